@@ -1,0 +1,1 @@
+"""The kernels, in numba-dpex Python. `python -m kernels` compiles them into dpops/_spirv."""

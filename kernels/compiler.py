@@ -1,0 +1,111 @@
+"""Compile one kernel to SPIR-V. The only user of numba-dpex's compiler internals."""
+
+import re
+import subprocess
+import typing
+from collections.abc import Callable
+from typing import Any
+
+import numba_dpex
+from dpcpp_llvm_spirv import get_llvm_spirv_path
+from llvmlite import binding as llvm
+from numba.core import types
+from numba.core.registry import cpu_target
+from numba_dpex.core import config
+
+from kernels.intrinsics.types import Pointer, PointerType
+
+_TRANSLATOR_OPTIONS = [
+    # Later versions repeat the NoSignedWrap decoration, which spirv-val rejects.
+    "--spirv-max-version=1.0",
+    "--spirv-ext=+SPV_EXT_shader_atomic_float_add",
+]
+# Patterns in a kernel's IR, and what each asks of the device or its compiler.
+_REQUIREMENTS = {
+    "fp64": r"\bdouble\b",
+    "fp16": r"\bhalf\b",
+    "atomic64": r"__spirv_Atomic\w+AS\d[ld]ii",
+    "exact_division": r"\bfdiv\b",
+}
+
+
+def _resolve(annotation: Any) -> tuple[types.Type, Any]:
+    """A parameter's numba type, and its description for the manifest."""
+    if annotation in (int, float):
+        scalar = types.int64 if annotation is int else types.float32
+        return scalar, str(scalar)
+    if typing.get_origin(annotation) is typing.Annotated:
+        base, detail = typing.get_args(annotation)
+        return (PointerType(detail), "pointer") if base is Pointer else _resolve(detail)
+    if typing.get_origin(annotation) is tuple:
+        members, descriptions = zip(*map(_resolve, typing.get_args(annotation)), strict=True)
+        return types.BaseTuple.from_types(members), list(descriptions)
+    fields, description = _resolve_all(annotation)
+    return types.BaseTuple.from_types(fields, annotation), description
+
+
+def _resolve_all(annotated: Any) -> tuple[list[types.Type], dict[str, Any]]:
+    hints = {name: hint for name, hint in annotated.__annotations__.items() if name != "return"}
+    resolved = {name: _resolve(hint) for name, hint in hints.items()}
+    return [pair[0] for pair in resolved.values()], {n: pair[1] for n, pair in resolved.items()}
+
+
+def describe_parameters(function: Callable[..., None]) -> dict[str, Any]:
+    """Each parameter in order: "int64", "float32", "pointer", a record's table or a list."""
+    return _resolve_all(function)[1]
+
+
+def _link(library: Any, descriptor: Any, context: Any) -> tuple[llvm.ModuleRef, str]:
+    """Stand in for numba-dpex's last step, to get the module before it is translated."""
+    body = library.get_function(descriptor.llvm_func_name)
+    entry = context.prepare_spir_kernel(body, descriptor.argtypes).name
+    library.finalize()
+    return library.final_module, entry
+
+
+def _lower(function: Callable[..., None], name: str) -> str:
+    """The kernel as the IR of one function, free of anything that varies between builds."""
+    cpu_target.target_context.refresh()  # or `range` has no lowering
+    config.DPEX_OPT = 0  # optimised once, below
+    dispatcher = numba_dpex.kernel(function)
+    dispatcher._compiler.check_queue_equivalence_of_args = lambda *_: None  # there are no arrays
+    dispatcher._compiler._compile_to_spirv = _link
+    signature = types.void(*_resolve_all(function)[0])
+    module, entry = dispatcher.get_compile_result(signature).kernel_device_ir_module
+
+    module.get_function(entry).name = name
+    module.data_layout += "-n8:16:32:64"  # or LLVM invents widths such as i63, which SPIR-V lacks
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration and symbol.name != name:
+            symbol.linkage = "internal"
+    passes = llvm.ModulePassManager()
+    passes.add_function_inlining_pass(1 << 30)
+    builder = llvm.PassManagerBuilder()
+    builder.opt_level, builder.disable_unroll_loops = 2, True  # unrolling is the driver's choice
+    builder.populate(passes)
+    passes.run(module)
+
+    for symbol in module.functions:
+        for block in symbol.blocks:
+            for value in (*block.instructions, block):
+                value.name = ""
+    return str(module)
+
+
+def _fix_group_size(text: str, group_size: int) -> str:
+    """Have the driver compile for this size, or its register choice could rule the size out."""
+    text = re.sub(r"(?m)^(define spir_kernel .*) \{$", r"\1 !reqd_work_group_size !9999 {", text)
+    return f"{text}\n!9999 = !{{i32 {group_size}, i32 1, i32 1}}\n"
+
+
+def compile_kernel(
+    function: Callable[..., None], name: str, group_size: int | None
+) -> tuple[bytes, list[str]]:
+    """The SPIR-V module with entry point `name`, and what it requires of a device."""
+    text = _lower(function, name)
+    if group_size:
+        text = _fix_group_size(text, group_size)
+    bitcode = llvm.parse_assembly(text, llvm.create_context()).as_bitcode()
+    command = [get_llvm_spirv_path(), *_TRANSLATOR_OPTIONS, "-o", "-", "-"]
+    spirv = subprocess.run(command, input=bitcode, stdout=subprocess.PIPE, check=True).stdout
+    return spirv, [need for need, pattern in _REQUIREMENTS.items() if re.search(pattern, text)]

@@ -1,0 +1,237 @@
+"""Concat. Each input is a piece: the same number of rows, and some of the result's columns.
+
+What a column is, and what happens to it on the way, is up to a `Mover`.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+from numba.core.types import uint8
+
+from kernels.copy import stream_bytes
+from kernels.gather import WORDS_PER_ITEM
+from kernels.intrinsics.groups import fence, item_id
+from kernels.intrinsics.integers import divide, pick
+from kernels.intrinsics.memory import load_pointer, pointer_to, private_array
+from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, Vector, device_function
+from kernels.work import GROUP_SIZE, Work, group_share
+
+DIRECT_PIECES = 4
+# Rows that one item of the tall GPU kernel copies. Measured on an NVIDIA H100.
+ROWS_PER_ITEM = 16
+# Narrow rows are put together here, in a core's first-level cache.
+STAGE_BYTES = 8192
+_stage = private_array(uint8, STAGE_BYTES)
+
+
+class Piece(NamedTuple):
+    start: Bytes
+    row_bytes: int  # from one row to the next
+    end: int  # the result's column after this piece's last
+
+
+class Pieces(NamedTuple):
+    """A few pieces come as arguments, which drivers handle best; more come in a table."""
+
+    count: int
+    direct: tuple[Piece, Piece, Piece, Piece]
+    table: Int64s  # one row per field of Piece
+    rows: int
+    columns: int
+
+
+class Mover(NamedTuple):
+    options: type  # the record of settings that its functions take
+    column: Vector  # of the result
+    fetch: Callable[..., Value]  # (options, piece number, row, column): one column
+    move: Callable[..., None]  # (options, piece number, to, row, column, count, past cache): a run
+
+
+@device_function
+def _end(pieces: Pieces, number: int) -> int:
+    if pieces.count <= DIRECT_PIECES:
+        return pick(pieces.direct, number).end
+    return pieces.table[2 * pieces.count + number]
+
+
+@device_function
+def _piece(pieces: Pieces, number: int) -> tuple[Bytes, int, int, int]:
+    """A piece's address, row stride, first column and end column."""
+    first, end = _end(pieces, number - 1) if number else 0, _end(pieces, number)
+    if pieces.count <= DIRECT_PIECES:
+        piece = pick(pieces.direct, number)
+        return piece.start, piece.row_bytes, first, end
+    return load_pointer(pieces.table + number), pieces.table[pieces.count + number], first, end
+
+
+@device_function
+def _find_piece(pieces: Pieces, column: int) -> int:
+    low, high = 0, pieces.count - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if _end(pieces, middle) <= column:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+class Copying(NamedTuple):
+    """A plain copy has no settings."""
+
+
+def copier(word: Vector) -> Mover:
+    word_bytes = word.nbytes
+
+    @device_function
+    def fetch(options: Copying, number: int, row: Bytes, column: int) -> Value:
+        return pointer_to(word, row)[column]
+
+    @device_function
+    def move(
+        options: Copying,
+        number: int,
+        to: Bytes,
+        row: Bytes,
+        column: int,
+        count: int,
+        past_cache: int,
+    ) -> None:
+        stream_bytes(to, row + column * word_bytes, count * word_bytes, past_cache)
+
+    return Mover(Copying, word, fetch, move)
+
+
+def concat_flat_gpu(mover: Mover) -> Callable[..., None]:
+    options_type, word, fetch, _ = mover
+    held_words = private_array(word, WORDS_PER_ITEM)
+
+    def kernel(
+        out: Annotated[Pointer, word],
+        pieces: Pieces,
+        options: Annotated[Any, options_type],
+        work: Work,
+    ) -> None:
+        """For few rows. Unit: words of the result.
+
+        An item owns words a group's width apart, and searches again only on leaving its piece.
+        """
+        begin, end = group_share(work)
+        held = held_words()
+        number, source, stride, first, last = 0, pieces.direct[0].start, 0, 0, 0
+        for step in range(WORDS_PER_ITEM):
+            at = min(begin + step * GROUP_SIZE + item_id(), end - 1)
+            row, column = divide(at, pieces.columns) if pieces.rows > 1 else (0, at)
+            if not first <= column < last:
+                number = _find_piece(pieces, column)
+                source, stride, first, last = _piece(pieces, number)
+            held[step] = fetch(options, number, source + row * stride, column - first)
+        for step in range(WORDS_PER_ITEM):
+            at = begin + step * GROUP_SIZE + item_id()
+            if at < end:
+                out[at] = held[step]
+
+    return kernel
+
+
+def concat_tall_gpu(mover: Mover) -> Callable[..., None]:
+    options_type, word, fetch, _ = mover
+    held_words = private_array(word, ROWS_PER_ITEM)
+
+    def kernel(
+        out: Annotated[Pointer, word],
+        pieces: Pieces,
+        options: Annotated[Any, options_type],
+        strips: int,
+        strip_columns: int,
+        work: Work,
+    ) -> None:
+        """For many rows, cut into `strips` no wider than a group. Unit: tiles.
+
+        An item keeps one column, so it finds its piece once. The group lies over as many whole
+        rows as fit, so neighbouring items write neighbouring words across pieces and rows.
+        """
+        band, strip = divide(group_share(work)[0], strips)
+        row_step, _ = divide(GROUP_SIZE, strip_columns)
+        row, column = divide(item_id(), strip_columns)
+        column += strip * strip_columns
+        if row >= row_step or column >= pieces.columns:
+            return
+        row += band * row_step * ROWS_PER_ITEM
+        number = _find_piece(pieces, column)
+        source, stride, first, _ = _piece(pieces, number)
+        held = held_words()
+        for step in range(ROWS_PER_ITEM):
+            own_row = min(row + step * row_step, pieces.rows - 1)
+            held[step] = fetch(options, number, source + own_row * stride, column - first)
+        for step in range(ROWS_PER_ITEM):
+            own_row = row + step * row_step
+            if own_row < pieces.rows:
+                out[own_row * pieces.columns + column] = held[step]
+
+    return kernel
+
+
+def concat_flat_cpu(mover: Mover) -> Callable[..., None]:
+    options_type, word, _, move = mover
+    word_bytes = word.nbytes
+
+    def kernel(
+        out: Bytes,
+        pieces: Pieces,
+        options: Annotated[Any, options_type],
+        past_cache: int,
+        work: Work,
+    ) -> None:
+        """For long pieces. Unit: words of the result, which an item writes in order."""
+        at, end = group_share(work)
+        row, column = divide(at, pieces.columns)
+        number = _find_piece(pieces, column)
+        while at < end:
+            source, stride, first, last = _piece(pieces, number)
+            count = min(last - column, end - at)
+            to = out + at * word_bytes
+            move(options, number, to, source + row * stride, column - first, count, past_cache)
+            at, column, number = at + count, last, number + 1
+            if number == pieces.count:
+                row, column, number = row + 1, 0, 0
+        fence()
+
+    return kernel
+
+
+def concat_tall_cpu(mover: Mover) -> Callable[..., None]:
+    options_type, word, _, move = mover
+    word_bytes = word.nbytes
+
+    def kernel(
+        out: Bytes,
+        pieces: Pieces,
+        options: Annotated[Any, options_type],
+        past_cache: int,
+        work: Work,
+    ) -> None:
+        """For narrow rows. Unit: rows. An item stages a band piece by piece, then writes it whole."""
+        begin, end = group_share(work)
+        stage, row_bytes = _stage(), pieces.columns * word_bytes
+        band_rows, _ = divide(STAGE_BYTES, row_bytes)
+        while begin < end:
+            rows = min(band_rows, end - begin)
+            for number in range(pieces.count):
+                source, stride, first, last = _piece(pieces, number)
+                to, source = stage + first * word_bytes, source + begin * stride
+                for row in range(rows):
+                    move(
+                        options,
+                        number,
+                        to + row * row_bytes,
+                        source + row * stride,
+                        0,
+                        last - first,
+                        0,
+                    )
+            stream_bytes(out + begin * row_bytes, stage, rows * row_bytes, past_cache)
+            begin += rows
+        fence()
+
+    return kernel

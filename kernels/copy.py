@@ -1,0 +1,82 @@
+"""Copying and filling runs of bytes."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from numba.core.types import int64
+
+from kernels.intrinsics.memory import (
+    CACHE_LINE_BYTES,
+    address_of,
+    load,
+    private_array,
+    store,
+    store_past_cache,
+)
+from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function, word
+from kernels.work import Work, item_share
+
+_Word1, _Word2, _Word4, _Word8, _Word16, _Word32 = (word(1 << power) for power in range(6))
+# Below this, the partial lines at a run's ends outweigh what its whole lines save.
+_MIN_STREAMED_BYTES = 4 * CACHE_LINE_BYTES
+_pattern = private_array(int64, 2)
+
+
+@device_function
+def _copy_both_ends(width: Vector, last: int, to: Bytes, source: Bytes) -> None:
+    head, tail = load(width, source), load(width, source + last)
+    store(to, head)
+    store(to + last, tail)
+
+
+@device_function
+def copy_bytes(to: Bytes, source: Bytes, nbytes: int) -> None:
+    """Copy at any alignment. A ragged end overlaps the word before it, so nothing is over-read."""
+    if nbytes > 32:
+        for at in range(0, nbytes - 32, 32):
+            store(to + at, load(_Word32, source + at))
+        store(to + (nbytes - 32), load(_Word32, source + (nbytes - 32)))
+    elif nbytes >= 16:
+        _copy_both_ends(_Word16, nbytes - 16, to, source)
+    elif nbytes >= 8:
+        _copy_both_ends(_Word8, nbytes - 8, to, source)
+    elif nbytes >= 4:
+        _copy_both_ends(_Word4, nbytes - 4, to, source)
+    elif nbytes >= 2:
+        _copy_both_ends(_Word2, nbytes - 2, to, source)
+    elif nbytes == 1:
+        store(to, load(_Word1, source))
+
+
+@device_function
+def stream_bytes(to: Bytes, source: Bytes, nbytes: int, past_cache: int) -> None:
+    """As `copy_bytes`; with `past_cache`, whole lines are written without being read first.
+
+    That saves a third of a large copy's memory traffic. The caller ends with a `fence`.
+    """
+    done = 0
+    head = -address_of(to) & (CACHE_LINE_BYTES - 1)
+    if past_cache and (nbytes >= _MIN_STREAMED_BYTES or head == 0):
+        if head:
+            copy_bytes(to, source, head)
+        done = head
+        while done + CACHE_LINE_BYTES <= nbytes:
+            low, high = load(_Word32, source + done), load(_Word32, source + (done + 32))
+            store_past_cache(to + done, low)
+            store_past_cache(to + (done + 32), high)
+            done += CACHE_LINE_BYTES
+    if done < nbytes:
+        copy_bytes(to + done, source + done, nbytes - done)
+
+
+def fill(element: Vector) -> Callable[..., None]:
+    def kernel(out: Annotated[Pointer, element], halves: tuple[int, int], work: Work) -> None:
+        """Set every word to the first bytes of a 16-byte pattern. Unit: words."""
+        pattern = _pattern()
+        pattern[0], pattern[1] = halves
+        value = load(element, pattern)
+        begin, end = item_share(work)
+        for at in range(begin, end):
+            out[at] = value
+
+    return kernel

@@ -1,0 +1,113 @@
+"""Gather: copy each position's row to the result. Data moves as untyped words."""
+
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
+
+from numba.core.types import int64
+
+from kernels.copy import stream_bytes
+from kernels.intrinsics.groups import fence, item_id
+from kernels.intrinsics.integers import divide
+from kernels.intrinsics.memory import load, local_array, pointer_to, prefetch, private_array, store
+from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function
+from kernels.locator import CHUNK, Locator, chunk_cells, locate, locate_chunk, locate_tile
+from kernels.work import GROUP_SIZE, Work, group_share
+
+# Loads that an item has in flight before its first store. Measured on an NVIDIA H100.
+WORDS_PER_ITEM = 4
+WORD_TILE = GROUP_SIZE * WORDS_PER_ITEM
+tile_cells = local_array("tile_cells", int64, WORD_TILE)
+
+# How far ahead a CPU item asks for rows, and for how much of each. Measured on AMD Zen 3.
+PREFETCH_ROWS = 8
+PREFETCH_BYTES = 512
+
+
+class Source(NamedTuple):
+    start: Bytes
+    cell_bytes: int
+    fallback: Bytes  # the row of a dropped position
+    fallback_stride: int  # bytes per position: 0 repeats one row
+
+
+@device_function
+def _row(source: Source, cell: int, position: int) -> Bytes:
+    if cell < 0:
+        return source.fallback + position * source.fallback_stride
+    return source.start + cell * source.cell_bytes
+
+
+def gather_words_gpu(word: Vector) -> Callable[..., None]:
+    held_words = private_array(word, WORDS_PER_ITEM)
+
+    def kernel(out: Annotated[Pointer, word], source: Source, locator: Locator, work: Work) -> None:
+        """For rows of one word. Unit: words. An item owns words a group's width apart."""
+        begin, end = group_share(work)
+        held = held_words()
+        for step in range(WORDS_PER_ITEM):
+            at = begin + step * GROUP_SIZE + item_id()
+            if at < end:
+                held[step] = pointer_to(word, _row(source, locate(locator, at), at))[0]
+        for step in range(WORDS_PER_ITEM):
+            at = begin + step * GROUP_SIZE + item_id()
+            if at < end:
+                out[at] = held[step]
+
+    return kernel
+
+
+def gather_rows_gpu(word: Vector) -> Callable[..., None]:
+    held_words = private_array(word, WORDS_PER_ITEM)
+
+    def kernel(
+        out: Annotated[Pointer, word], source: Source, row_words: int, locator: Locator, work: Work
+    ) -> None:
+        """Unit: words. The group locates its tile's rows once; items then own words as above."""
+        begin, end = group_share(work)
+        cells, held = tile_cells(), held_words()
+        first = locate_tile(locator, begin, end, row_words, cells)
+        for step in range(WORDS_PER_ITEM):
+            at = min(begin + step * GROUP_SIZE + item_id(), end - 1)
+            row, column = divide(at - first * row_words, row_words)
+            held[step] = pointer_to(word, _row(source, cells[row], first + row))[column]
+        for step in range(WORDS_PER_ITEM):
+            at = begin + step * GROUP_SIZE + item_id()
+            if at < end:
+                out[at] = held[step]
+
+    return kernel
+
+
+def gather_words_cpu(word: Vector) -> Callable[..., None]:
+    def kernel(out: Annotated[Pointer, word], source: Source, locator: Locator, work: Work) -> None:
+        """For rows of one word. Unit: words. The short copy loop keeps many misses in flight."""
+        begin, end = group_share(work)
+        cells = chunk_cells()
+        for first in range(begin, end, CHUNK):
+            count = min(CHUNK, end - first)
+            locate_chunk(locator, first, count, cells)
+            for at in range(count):
+                store(out + (first + at), load(word, _row(source, cells[at], first + at)))
+
+    return kernel
+
+
+def gather_rows_cpu(
+    out: Bytes, source: Source, row_bytes: int, past_cache: int, locator: Locator, work: Work
+) -> None:
+    """Unit: bytes, so that cores share even one long row."""
+    begin, end = group_share(work)
+    cells = chunk_cells()
+    first_row, skipped = divide(begin, row_bytes)
+    end_row = divide(end - 1, row_bytes)[0] + 1
+    for first in range(first_row, end_row, CHUNK):
+        count = min(CHUNK, end_row - first)
+        locate_chunk(locator, first, count, cells)
+        for at in range(count):
+            ahead = min(at + PREFETCH_ROWS, count - 1)
+            prefetch(_row(source, cells[ahead], first + ahead), min(row_bytes, PREFETCH_BYTES))
+            nbytes = min(row_bytes - skipped, end - begin)
+            row = _row(source, cells[at], first + at)
+            stream_bytes(out + begin, row + skipped, nbytes, past_cache)
+            begin, skipped = begin + nbytes, 0
+    fence()

@@ -1,0 +1,96 @@
+"""Work-items together: their ids, barriers, group sums and atomics.
+
+The ids are SPIR-V built-in calls because numba-dpex's own crash Intel's GPU compiler 22.43.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+
+from kernels.intrinsics.types import INT32, INT64, LOCAL, Typed, call_builtin, intrinsic
+from kernels.intrinsics.vectors import emit_convert
+
+# Operands from the SPIR-V specification.
+_DEVICE_SCOPE, _GROUP_SCOPE = INT32(1), INT32(2)
+_RELAXED = INT32(0)
+_ORDER_LOCAL_MEMORY, _ORDER_GLOBAL_MEMORY = INT32(0x110), INT32(0x210)
+_REDUCE, _EXCLUSIVE_SCAN = INT32(0), INT32(2)
+
+_MANGLED = {"i32": "i", "i64": "l", "float": "f", "double": "d"}
+
+
+def _spirv(name: str, parameters: str) -> str:
+    return f"_Z{len('__spirv_' + name)}__spirv_{name}{parameters}"
+
+
+def _id(name: str) -> Callable[[], int]:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        return call_builtin(builder, _spirv(f"BuiltIn{name}", "i"), INT64, [INT32(0)], "readnone")
+
+    return intrinsic(lambda typing: (types.int64(), emit))
+
+
+global_id = _id("GlobalInvocationId")
+group_id = _id("WorkgroupId")
+item_id = _id("LocalInvocationId")
+
+
+@intrinsic
+def barrier(typing: Any) -> Typed:
+    """Wait for the whole group, and make its writes to local memory visible."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        operands = [_GROUP_SCOPE, _GROUP_SCOPE, _ORDER_LOCAL_MEMORY]
+        call_builtin(
+            builder, _spirv("ControlBarrier", "iii"), ir.VoidType(), operands, "convergent"
+        )
+
+    return types.void(), emit
+
+
+@intrinsic
+def fence(typing: Any) -> Typed:
+    """Finish this item's writes, those that went past the cache included."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        operands = [_DEVICE_SCOPE, _ORDER_GLOBAL_MEMORY]
+        call_builtin(builder, _spirv("MemoryBarrier", "ii"), ir.VoidType(), operands)
+
+    return types.void(), emit
+
+
+def _group_add(operation: ir.Constant) -> Callable[[Any], int]:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        (value,) = args
+        name = _spirv("GroupIAdd", "ii" + _MANGLED[str(value.type)])
+        return call_builtin(
+            builder, name, value.type, [_GROUP_SCOPE, operation, value], "convergent"
+        )
+
+    return intrinsic(lambda typing, value: (value(value), emit))
+
+
+# Every item of the group must reach these. The driver builds them for its own sub-group width.
+group_sum = _group_add(_REDUCE)
+group_sum_before = _group_add(_EXCLUSIVE_SCAN)
+
+
+def _atomic(integer_name: str, float_name: str = "") -> Callable[[Any, Any], None]:
+    def typer(typing: Any, pointer: Any, value: Any) -> Typed:
+        def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+            operand = emit_convert(builder, args[1], value, pointer.element)
+            code = _MANGLED[str(operand.type)]
+            name = float_name if code in "fd" else integer_name
+            scope = _GROUP_SCOPE if pointer.space == LOCAL else _DEVICE_SCOPE
+            mangled = _spirv(name, f"PU3AS{pointer.space}{code}ii{code}")
+            call_builtin(builder, mangled, operand.type, [args[0], scope, _RELAXED, operand])
+
+        return types.void(pointer, value), emit
+
+    return intrinsic(typer)
+
+
+atomic_add = _atomic("AtomicIAdd", "AtomicFAddEXT")
+atomic_max = _atomic("AtomicSMax")

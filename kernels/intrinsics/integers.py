@@ -1,0 +1,78 @@
+"""Integer instructions. Python's `//` and `%` would add a zero check and a sign correction."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+
+from kernels.intrinsics.types import INT32, INT64, Typed, device_function, intrinsic
+
+_BINARY = types.int64(types.int64, types.int64)
+
+
+def _binary(emit: Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value]) -> Callable[..., int]:
+    return intrinsic(
+        lambda typing, a, b: (_BINARY, lambda _, builder, __, args: emit(builder, *args))
+    )
+
+
+def _emit_divide_32(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+    return builder.zext(builder.udiv(builder.trunc(a, INT32), builder.trunc(b, INT32)), INT64)
+
+
+divide_unsigned = _binary(ir.IRBuilder.udiv)
+shift_right_unsigned = _binary(ir.IRBuilder.lshr)
+_divide_32 = _binary(_emit_divide_32)
+
+
+@intrinsic
+def below(typing: Any, value: Any, limit: Any) -> Typed:
+    """`0 <= value < limit` in one comparison."""
+    return types.boolean(
+        types.int64, types.int64
+    ), lambda _, builder, __, args: builder.icmp_unsigned("<", *args)
+
+
+@intrinsic
+def count_ones(typing: Any, bits: Any) -> Typed:
+    return bits(bits), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def trailing_zeros(typing: Any, bits: Any) -> Typed:
+    """The type's width when no bit is set."""
+    return bits(bits), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(0))
+
+
+@device_function
+def divide(value: int, divisor: int) -> tuple[int, int]:
+    """Unsigned divmod, in 32 bits where the operands allow: GPUs emulate the 64-bit one."""
+    if (value | divisor) >> 32 == 0:
+        quotient = _divide_32(value, divisor)
+    else:
+        quotient = divide_unsigned(value, divisor)
+    return quotient, value - quotient * divisor
+
+
+def _emit_select(builder: ir.IRBuilder, condition: ir.Value, chosen: Any, other: Any) -> ir.Value:
+    if not isinstance(chosen.type, ir.Aggregate):
+        return builder.select(condition, chosen, other)
+    for at in range(len(chosen.type)):
+        fields = (builder.extract_value(record, at) for record in (chosen, other))
+        other = builder.insert_value(other, _emit_select(builder, condition, *fields), at)
+    return other
+
+
+@intrinsic
+def pick(typing: Any, members: Any, index: Any) -> Typed:
+    """`members[index]` by selects. numba's own switch translates to invalid SPIR-V."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        picked = builder.extract_value(args[0], 0)
+        for at in range(1, len(members)):
+            matches = builder.icmp_signed("==", args[1], INT64(at))
+            picked = _emit_select(builder, matches, builder.extract_value(args[0], at), picked)
+        return picked
+
+    return members.dtype(members, types.int64), emit

@@ -1,0 +1,156 @@
+"""Pointers: indexing, casts, cache hints, and arrays in local and private memory."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+from numba.extending import overload
+
+from kernels.intrinsics.types import (
+    BYTE,
+    GLOBAL,
+    INT32,
+    INT64,
+    LOCAL,
+    PRIVATE,
+    PointerType,
+    Typed,
+    call_builtin,
+    intrinsic,
+)
+from kernels.intrinsics.vectors import emit_convert
+
+CACHE_LINE_BYTES = 64
+
+
+def _cast(builder: ir.IRBuilder, pointer: ir.Value, element: ir.Type) -> ir.Value:
+    return builder.bitcast(pointer, element.as_pointer(pointer.type.addrspace))
+
+
+@intrinsic
+def _advance(typing: Any, pointer: Any, elements: Any) -> Typed:
+    return pointer(pointer, types.int64), lambda _, builder, __, args: builder.gep(
+        args[0], [args[1]]
+    )
+
+
+@intrinsic
+def _read(typing: Any, pointer: Any) -> Typed:
+    return pointer.element(pointer), lambda _, builder, __, args: builder.load(args[0])
+
+
+@intrinsic
+def _write(typing: Any, pointer: Any, value: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        builder.store(emit_convert(builder, args[1], value, pointer.element), args[0])
+
+    return types.void(pointer, value), emit
+
+
+def _on_pointers(operation: Callable[..., Any], body: Callable[..., Any]) -> None:
+    def select(*arguments: Any) -> Callable[..., Any] | None:
+        return body if isinstance(arguments[0], PointerType) else None
+
+    overload(operation, target="spirv", strict=False)(select)
+
+
+_on_pointers(operator.add, lambda pointer, elements: _advance(pointer, elements))
+_on_pointers(operator.iadd, lambda pointer, elements: _advance(pointer, elements))
+_on_pointers(operator.getitem, lambda pointer, index: _read(_advance(pointer, index)))
+_on_pointers(
+    operator.setitem, lambda pointer, index, value: _write(_advance(pointer, index), value)
+)
+
+
+@intrinsic
+def pointer_to(typing: Any, element: Any, pointer: Any) -> Typed:
+    """The same address with another element type. Indexing it assumes that type's alignment."""
+    result = PointerType(element.instance_type, pointer.space)
+    return result(element, pointer), lambda context, builder, _, args: builder.bitcast(
+        args[1], context.get_value_type(result)
+    )
+
+
+@intrinsic
+def address_of(typing: Any, pointer: Any) -> Typed:
+    return types.int64(pointer), lambda _, builder, __, args: builder.ptrtoint(args[0], INT64)
+
+
+@intrinsic
+def load_pointer(typing: Any, pointer: Any) -> Typed:
+    """Read an address as a pointer, not an integer, so that the driver sees the indirection."""
+    return PointerType(types.uint8)(pointer), lambda _, builder, __, args: builder.load(
+        _cast(builder, args[0], BYTE.as_pointer(GLOBAL))
+    )
+
+
+@intrinsic
+def load(typing: Any, element: Any, pointer: Any) -> Typed:
+    """Read an `element` from any address, aligned or not."""
+    result = element.instance_type
+    return result(element, pointer), lambda context, builder, _, args: builder.load(
+        _cast(builder, args[1], context.get_value_type(result)), align=1
+    )
+
+
+@intrinsic
+def store(typing: Any, pointer: Any, value: Any) -> Typed:
+    """Write `value` to any address, aligned or not."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        builder.store(args[1], _cast(builder, args[0], args[1].type), align=1)
+
+    return types.void(pointer, value), emit
+
+
+@intrinsic
+def store_past_cache(typing: Any, pointer: Any, vector: Any) -> Typed:
+    """Write an aligned vector without first reading its cache line."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        written = builder.store(args[1], _cast(builder, args[0], args[1].type), align=vector.nbytes)
+        written.set_metadata("nontemporal", builder.module.add_metadata([INT32(1)]))
+
+    return types.void(pointer, vector), emit
+
+
+@intrinsic
+def prefetch(typing: Any, pointer: Any, nbytes: Any) -> Typed:
+    """Start loading these bytes into the cache. Only a hint: it reads nothing and cannot fault."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        line = _cast(builder, args[0], BYTE)
+        call_builtin(builder, "_Z8prefetchPU3AS1Khm", ir.VoidType(), [line, args[1]])
+
+    return types.void(pointer, types.int64), emit
+
+
+def local_array(name: str, element: Any, length: int) -> Callable[[], Any]:
+    """Declare an array that a group shares; a kernel calls the result to get its pointer.
+
+    It is static because dpctl 0.17 cannot pass local memory as an argument.
+    """
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        array = ir.ArrayType(context.get_value_type(element), length)
+        variable = ir.GlobalVariable(builder.module, array, name, addrspace=LOCAL)
+        variable.linkage, variable.align = "internal", 16
+        variable.initializer = ir.Constant(array, ir.Undefined)
+        return _cast(builder, variable, array.element)
+
+    return intrinsic(lambda typing: (PointerType(element, LOCAL)(), emit))
+
+
+def private_array(element: Any, length: int) -> Callable[[], Any]:
+    """Declare an array of one item's own; a kernel calls the result to get its pointer."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        array = ir.ArrayType(context.get_value_type(element), length)
+        with builder.goto_entry_block():
+            variable = builder.alloca(array)
+        variable.align = CACHE_LINE_BYTES
+        return _cast(builder, variable, array.element)
+
+    return intrinsic(lambda typing: (PointerType(element, PRIVATE)(), emit))

@@ -1,0 +1,183 @@
+"""Arithmetic on vectors. A scalar beside a vector takes the vector's type."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+from numba.extending import overload
+
+from kernels.intrinsics.types import INT32, Typed, Vector, call_builtin, intrinsic
+
+# The IRBuilder method for signed, unsigned and floating-point operands.
+_ARITHMETIC = {
+    "add": ("add", "add", "fadd"),
+    "sub": ("sub", "sub", "fsub"),
+    "mul": ("mul", "mul", "fmul"),
+    "truediv": (None, None, "fdiv"),
+    "and_": ("and_", "and_", None),
+    "or_": ("or_", "or_", None),
+    "xor": ("xor", "xor", None),
+    "lshift": ("shl", "shl", None),
+    "rshift": ("ashr", "lshr", None),
+}
+_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+
+
+def _as_vector(numba_type: types.Type) -> Vector:
+    return (
+        numba_type if isinstance(numba_type, Vector) else Vector(str(types.unliteral(numba_type)))
+    )
+
+
+def _convert_lanes(builder: ir.IRBuilder, value: ir.Value, old: Vector, new: Vector) -> ir.Value:
+    old_kind, new_kind = old.dtype.kind, new.dtype.kind
+    if old.llvm == new.llvm:
+        return value
+    grows = new.dtype.itemsize >= old.dtype.itemsize
+    if old_kind == new_kind == "f":
+        method = "fpext" if grows else "fptrunc"
+    elif old_kind == "f":
+        method = "fptosi" if new_kind == "i" else "fptoui"
+    elif new_kind == "f":
+        method = "sitofp" if old_kind == "i" else "uitofp"
+    else:
+        method = ("sext" if old_kind == "i" else "zext") if grows else "trunc"
+    return getattr(builder, method)(value, new.llvm)
+
+
+def _shuffle(builder: ir.IRBuilder, value: ir.Value, lanes: list[int]) -> ir.Value:
+    mask = ir.Constant(ir.VectorType(INT32, len(lanes)), lanes)
+    return builder.shuffle_vector(value, ir.Constant(value.type, ir.Undefined), mask)
+
+
+def emit_convert(builder: ir.IRBuilder, value: ir.Value, old: Any, new: Any) -> ir.Value:
+    """Convert each lane as C does, repeating a single one to fill the vector."""
+    old, new = _as_vector(old), _as_vector(new)
+    value = _convert_lanes(builder, value, old, Vector(new.dtype.name, old.lanes))
+    if old.lanes == new.lanes:
+        return value
+    assert old.lanes == 1, f"cannot convert {old} to {new}"
+    first = builder.insert_element(ir.Constant(new.llvm, ir.Undefined), value, INT32(0))
+    return _shuffle(builder, first, [0] * new.lanes)
+
+
+@intrinsic
+def convert(typing: Any, value: Any, target: Any) -> Typed:
+    new = target.instance_type
+    return new(value, target), lambda _, builder, __, args: emit_convert(
+        builder, args[0], value, new
+    )
+
+
+@intrinsic
+def reinterpret(typing: Any, value: Any, target: Any) -> Typed:
+    """The same bits as another type of the same size."""
+    new = target.instance_type
+    llvm = _as_vector(new).llvm
+    return new(value, target), lambda _, builder, __, args: builder.bitcast(args[0], llvm)
+
+
+@intrinsic
+def where(typing: Any, condition: Any, chosen: Any, other: Any) -> Typed:
+    result = chosen if isinstance(chosen, Vector) else other
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        return builder.select(
+            args[0],
+            emit_convert(builder, args[1], chosen, result),
+            emit_convert(builder, args[2], other, result),
+        )
+
+    return result(condition, chosen, other), emit
+
+
+@intrinsic
+def lane(typing: Any, vector: Any, index: Any) -> Typed:
+    """One lane, as a vector of one."""
+    result = Vector(vector.dtype.name)
+    return result(vector, types.int32), lambda _, builder, __, args: builder.extract_element(*args)
+
+
+@intrinsic
+def pair(typing: Any, first: Any, second: Any) -> Typed:
+    """A vector of two lanes, of the type of `first`."""
+    result = Vector(_as_vector(first).dtype.name, 2)
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        vector = ir.Constant(result.llvm, ir.Undefined)
+        for index, value in enumerate(args):
+            vector = builder.insert_element(vector, value, INT32(index))
+        return vector
+
+    return result(first, second), emit
+
+
+@intrinsic
+def lane_numbers(typing: Any, target: Any) -> Typed:
+    """The vector 0, 1, 2, ..."""
+    vector = target.instance_type
+    return vector(target), lambda *_: ir.Constant(vector.llvm, list(range(vector.lanes)))
+
+
+@intrinsic
+def or_lanes(typing: Any, vector: Any) -> Typed:
+    """The bitwise OR of all lanes, as an int64."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        value, lanes = args[0], vector.lanes
+        while lanes > 2:
+            lanes //= 2
+            halves = [_shuffle(builder, value, list(range(at, at + lanes))) for at in (0, lanes)]
+            value = builder.or_(*halves)
+        value = builder.or_(*(builder.extract_element(value, INT32(at)) for at in (0, 1)))
+        return emit_convert(builder, value, Vector(vector.dtype.name), types.int64)
+
+    return types.int64(vector), emit
+
+
+@intrinsic
+def round_half_even(typing: Any, vector: Any) -> Typed:
+    assert vector.dtype == "float32"
+    name = "_Z4rintf" if vector.lanes == 1 else f"_Z4rintDv{vector.lanes}_f"
+    return vector(vector), lambda _, builder, __, args: call_builtin(
+        builder, name, vector.llvm, list(args), "readnone"
+    )
+
+
+def _emit_operator(builder: ir.IRBuilder, name: str, kind: str, operands: list[Any]) -> ir.Value:
+    if name in _ARITHMETIC:
+        return getattr(builder, str(_ARITHMETIC[name][{"i": 0, "f": 2}.get(kind, 1)]))(*operands)
+    if kind == "f":
+        compare = builder.fcmp_unordered if name == "ne" else builder.fcmp_ordered
+    else:
+        compare = builder.icmp_signed if kind == "i" else builder.icmp_unsigned
+    return compare(_COMPARISONS[name], *operands)
+
+
+def _define_operator(name: str) -> None:
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Typed:
+        vector = left if isinstance(left, Vector) else right
+        result = vector if name in _ARITHMETIC else Vector("bool", vector.lanes)
+
+        def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+            typed = zip(args, (left, right), strict=True)
+            operands = [emit_convert(builder, value, old, vector) for value, old in typed]
+            return _emit_operator(builder, name, vector.dtype.kind, operands)
+
+        return result(left, right), emit
+
+    def select(left: Any, right: Any) -> Callable[..., Any] | None:
+        if isinstance(left, Vector) or isinstance(right, Vector):
+            return lambda left, right: apply(left, right)
+        return None
+
+    overload(getattr(operator, name), target="spirv", strict=False)(select)
+    if name in _ARITHMETIC:
+        overload(getattr(operator, f"i{name.rstrip('_')}"), target="spirv", strict=False)(select)
+
+
+for _name in (*_ARITHMETIC, *_COMPARISONS):
+    _define_operator(_name)

@@ -1,0 +1,176 @@
+"""From a position in the indices to the cell it addresses, with every coordinate checked.
+
+Positions run in row-major order over three axes: outer, middle and inner. Each axis may move
+through the indices, through the cells (a batch), or both. A cell is where a row of data starts.
+"""
+
+from typing import NamedTuple
+
+from numba.core.types import int32, int64
+
+from kernels.intrinsics.groups import barrier, item_id
+from kernels.intrinsics.integers import below, divide, pick
+from kernels.intrinsics.memory import pointer_to, private_array
+from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
+from kernels.work import GROUP_SIZE, Work, group_share, item_share
+
+MODES = {"raise": 0, "drop": 1, "clip": 2, "wrap": 3}
+_RAISE, _DROP, _CLIP, _WRAP = MODES.values()
+# What a set sign bit means.
+NEGATIVES = {"outside": 0, "from_end": 1, "unsigned": 2}
+_, _FROM_END, _UNSIGNED = NEGATIVES.values()
+
+COORDINATES = 3
+# Stays negative whatever the other coordinates add, and does not overflow if all of them drop.
+DROPPED = -(1 << 61)
+
+# The positions that a CPU item locates at a time. Measured on AMD Zen 3.
+CHUNK = 512
+chunk_cells = private_array(int64, CHUNK)
+
+
+class Coordinate(NamedTuple):
+    indices: Bytes
+    length: int
+    cell_stride: int
+
+
+class Locator(NamedTuple):
+    coordinates: tuple[Coordinate, Coordinate, Coordinate]
+    used: int
+    index_bytes: int
+    mode: int
+    negatives: int
+    middle: int
+    inner: int
+    index_strides: tuple[int, int, int]
+    cell_strides: tuple[int, int, int]
+    first_cell: int
+    outside: Int64s  # set to 1 when mode "raise" meets a bad index
+
+
+@device_function
+def _cells_for_outsider(locator: Locator, coordinate: Coordinate, index: int) -> int:
+    """The rare case: the cells to move for an index that is negative or too large."""
+    length = coordinate.length
+    negative = index < 0 and locator.negatives != _UNSIGNED
+    if negative and locator.negatives == _FROM_END and index >= -length:
+        index += length
+    elif locator.mode == _CLIP:
+        index = 0 if negative else length - 1
+    elif locator.mode == _WRAP:
+        index = length - 1 - divide(~index, length)[1] if negative else divide(index, length)[1]
+    else:
+        if locator.mode == _RAISE:
+            locator.outside[0] = 1
+        return DROPPED
+    return index * coordinate.cell_stride
+
+
+@device_function
+def _cells_for(locator: Locator, coordinate: Coordinate, index: int) -> int:
+    if below(index, coordinate.length):
+        return index * coordinate.cell_stride
+    return _cells_for_outsider(locator, coordinate, index)
+
+
+@device_function
+def _read_index(locator: Locator, coordinate: Coordinate, at: int) -> int:
+    if locator.index_bytes == 4:
+        return pointer_to(int32, coordinate.indices)[at]
+    return pointer_to(int64, coordinate.indices)[at]
+
+
+@device_function
+def _start(locator: Locator, position: int) -> tuple[int, int, int]:
+    """A position's place in the indices, its cell before any index counts, and its inner step."""
+    outer, middle, inner = 0, 0, position
+    if inner >= locator.inner:
+        middle, inner = divide(inner, locator.inner)
+        if middle >= locator.middle:
+            outer, middle = divide(middle, locator.middle)
+    by_index, by_cell = locator.index_strides, locator.cell_strides
+    at = outer * by_index[0] + middle * by_index[1] + inner * by_index[2]
+    cell = outer * by_cell[0] + middle * by_cell[1] + inner * by_cell[2]
+    return at, locator.first_cell + cell, inner
+
+
+@device_function
+def locate(locator: Locator, position: int) -> int:
+    """The position's cell, or a negative number if it is dropped. All indices load together."""
+    at, cell, _ = _start(locator, position)
+    first, second, third = locator.coordinates
+    first_index = _read_index(locator, first, at) if locator.used > 0 else 0
+    second_index = _read_index(locator, second, at) if locator.used > 1 else 0
+    third_index = _read_index(locator, third, at) if locator.used > 2 else 0
+    cell += _cells_for(locator, first, first_index)
+    if locator.used > 1:
+        cell += _cells_for(locator, second, second_index)
+    if locator.used > 2:
+        cell += _cells_for(locator, third, third_index)
+    return cell
+
+
+@device_function
+def locate_tile(locator: Locator, begin: int, end: int, row_words: int, cells: Pointer) -> int:
+    """As a group, locate the rows that words `begin` to `end` belong to; return the first.
+
+    The barrier lets every item read the cells that the others found.
+    """
+    first, _ = divide(begin, row_words)
+    position = first + item_id()
+    while position * row_words < end:
+        cells[position - first] = locate(locator, position)
+        position += GROUP_SIZE
+    barrier()
+    return first
+
+
+@device_function
+def _add_coordinate(
+    locator: Locator, coordinate: Coordinate, indices: Pointer, count: int, cells: Pointer
+) -> None:
+    for done in range(count):
+        cells[done] += _cells_for(locator, coordinate, indices[done * locator.index_strides[2]])
+
+
+@device_function
+def locate_chunk(locator: Locator, position: int, count: int, cells: Pointer) -> None:
+    """Locate consecutive positions, one tight loop per coordinate and run of the inner axis."""
+    while count:
+        at, cell, inner = _start(locator, position)
+        run = min(count, locator.inner - inner)
+        for done in range(run):
+            cells[done] = cell + done * locator.cell_strides[2]
+        for number in range(locator.used):
+            coordinate = pick(locator.coordinates, number)
+            if locator.index_bytes == 4:
+                narrow = pointer_to(int32, coordinate.indices) + at
+                _add_coordinate(locator, coordinate, narrow, run, cells)
+            else:
+                wide = pointer_to(int64, coordinate.indices) + at
+                _add_coordinate(locator, coordinate, wide, run, cells)
+        position, count, cells = position + run, count - run, cells + run
+
+
+def check_indices_cpu(locator: Locator, work: Work) -> None:
+    """As `check_indices_gpu`."""
+    begin, end = group_share(work)
+    cells = chunk_cells()
+    for first in range(begin, end, CHUNK):
+        locate_chunk(locator, first, min(CHUNK, end - first), cells)
+
+
+def check_indices_gpu(locator: Locator, work: Work) -> None:
+    """Locate for the side effect alone: the report of a bad index. Unit: positions."""
+    begin, end = group_share(work)
+    for position in range(begin + item_id(), end, GROUP_SIZE):
+        locate(locator, position)
+
+
+def add_cells(locator: Locator, cells: Int64s, accumulate: int, work: Work) -> None:
+    """Store each position's cell, or add it to what an earlier pass stored. Unit: positions."""
+    begin, end = item_share(work)
+    for position in range(begin, end):
+        cell = locate(locator, position) + (cells[position] if accumulate else 0)
+        cells[position] = cell if cell > DROPPED // 2 else DROPPED

@@ -1,0 +1,53 @@
+"""The table of reductions. Each combines two vectors of any dtype and width."""
+
+from kernels.intrinsics.types import Value, device_function
+from kernels.intrinsics.vectors import where
+
+
+@device_function
+def _add(old: Value, new: Value) -> Value:
+    return old + new
+
+
+@device_function
+def _mul(old: Value, new: Value) -> Value:
+    return old * new
+
+
+@device_function
+def _xor(old: Value, new: Value) -> Value:
+    """For bools, of which any non-zero byte is true."""
+    return where(old != 0, where(new != 0, 0, old), new)
+
+
+# In all four, a tie keeps the old value. `value != value` finds NaN.
+@device_function
+def _min(old: Value, new: Value) -> Value:
+    return where((old <= new) | (old != old), old, new)
+
+
+@device_function
+def _max(old: Value, new: Value) -> Value:
+    return where((old >= new) | (old != old), old, new)
+
+
+@device_function
+def _fmin(old: Value, new: Value) -> Value:
+    return where((old <= new) | (new != new), old, new)
+
+
+@device_function
+def _fmax(old: Value, new: Value) -> Value:
+    return where((old >= new) | (new != new), old, new)
+
+
+# sub is add with each update multiplied by -1, which is exact; mean is add and one division.
+REDUCERS = {
+    "add": _add,
+    "mul": _mul,
+    "xor": _xor,
+    "min": _min,
+    "max": _max,
+    "fmin": _fmin,
+    "fmax": _fmax,
+}

@@ -1,0 +1,132 @@
+"""Scatter without atomics: an item applies, in order, the updates that only it can touch."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from numba.core.types import int32, int64
+
+from kernels.copy import copy_bytes
+from kernels.gather import PREFETCH_BYTES, PREFETCH_ROWS
+from kernels.intrinsics.groups import group_id
+from kernels.intrinsics.integers import below, divide
+from kernels.intrinsics.memory import load, prefetch, private_array, store
+from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
+from kernels.intrinsics.vectors import convert
+from kernels.locator import CHUNK, Locator, chunk_cells, locate_chunk
+from kernels.reducers import REDUCERS
+from kernels.scatter_rows import Rows
+from kernels.work import Work, nth_share
+
+_chunk_positions = private_array(int64, CHUNK)
+# Applies one position's row to the cell that starts at an address.
+_Apply = Callable[[Rows, Bytes, int], None]
+
+
+class Owners(NamedTuple):
+    """Each share of the positions is read by `count` items, which own `cells` cells each."""
+
+    count: int
+    cells: int
+    copy_bytes: int  # from one share's private copy of the result to the next, or 0
+
+
+@device_function
+def _keep_own(
+    cells: Pointer, positions: Pointer, first: int, count: int, low: int, span: int
+) -> int:
+    """Move the owned cells to the front, without a branch: ownership is a coin toss."""
+    kept = 0
+    for at in range(count):
+        cell = cells[at]
+        cells[kept], positions[kept] = cell, first + at
+        kept += below(cell - low, span)
+    return kept
+
+
+def _scatter(apply_word: _Apply, apply_row: _Apply, word_bytes: int) -> Callable[..., None]:
+    def kernel(rows: Rows, owners: Owners, locator: Locator, work: Work) -> None:
+        """Unit: positions."""
+        share, owner = divide(group_id(), owners.count)
+        begin, end = nth_share(work, share)
+        out = rows.out + share * owners.copy_bytes
+        cells, positions = chunk_cells(), _chunk_positions()
+        ahead_bytes = min(rows.width * word_bytes, PREFETCH_BYTES)
+        for first in range(begin, end, CHUNK):
+            count = min(CHUNK, end - first)
+            locate_chunk(locator, first, count, cells)
+            if rows.width == 1 and owners.count == 1:
+                for at in range(count):
+                    if cells[at] >= 0:
+                        apply_word(rows, out + cells[at] * rows.cell_bytes, first + at)
+                continue
+            count = _keep_own(cells, positions, first, count, owner * owners.cells, owners.cells)
+            if rows.width == 1:
+                for at in range(count):
+                    apply_word(rows, out + cells[at] * rows.cell_bytes, positions[at])
+                continue
+            for at in range(count):
+                ahead = min(at + PREFETCH_ROWS, count - 1)
+                prefetch(out + cells[ahead] * rows.cell_bytes, ahead_bytes)
+                prefetch(rows.updates + positions[ahead] * rows.update_bytes, ahead_bytes)
+                apply_row(rows, out + cells[at] * rows.cell_bytes, positions[at])
+
+    return kernel
+
+
+def put_cpu(word: Vector) -> Callable[..., None]:
+    word_bytes = word.nbytes
+
+    @device_function
+    def put_word(rows: Rows, to: Bytes, position: int) -> None:
+        store(to, load(word, rows.updates + position * rows.update_bytes))
+
+    @device_function
+    def put_row(rows: Rows, to: Bytes, position: int) -> None:
+        copy_bytes(to, rows.updates + position * rows.update_bytes, rows.width * word_bytes)
+
+    return _scatter(put_word, put_row, word_bytes)
+
+
+def claim_cpu() -> Callable[..., None]:
+    """Leave in each cell the last position that addresses it."""
+
+    @device_function
+    def claim(rows: Rows, to: Bytes, position: int) -> None:
+        store(to, int32(position))
+
+    return _scatter(claim, claim, 4)
+
+
+def reduce_cpu(name: str, dtype: str) -> Callable[..., None]:
+    """float16 updates go into float32 cells; all others into cells of their own dtype."""
+    combine, scales = REDUCERS[name], name == "add"
+    cell_dtype = "float32" if dtype == "float16" else dtype
+    cell, update = Vector(cell_dtype), Vector(dtype)
+    cell_bytes, update_bytes = cell.nbytes, update.nbytes
+    lanes = min(16, 32 // cell_bytes)
+    cell_vector, update_vector = Vector(cell_dtype, lanes), Vector(dtype, lanes)
+
+    @device_function
+    def reduce_at(rows: Rows, to: Bytes, new: Value, kind: Vector) -> None:
+        new = convert(new, kind)
+        store(to, combine(load(kind, to), new * rows.sign if scales else new))
+
+    @device_function
+    def reduce_word(rows: Rows, to: Bytes, position: int) -> None:
+        reduce_at(rows, to, load(update, rows.updates + position * rows.update_bytes), cell)
+
+    @device_function
+    def reduce_row(rows: Rows, to: Bytes, position: int) -> None:
+        row = rows.updates + position * rows.update_bytes
+        whole = rows.width & -lanes
+        for at in range(0, whole, lanes):
+            reduce_at(
+                rows,
+                to + at * cell_bytes,
+                load(update_vector, row + at * update_bytes),
+                cell_vector,
+            )
+        for at in range(whole, rows.width):
+            reduce_at(rows, to + at * cell_bytes, load(update, row + at * update_bytes), cell)
+
+    return _scatter(reduce_word, reduce_row, cell_bytes)

@@ -1,0 +1,178 @@
+"""A stable radix sort that brings together the positions that address one cell.
+
+A record is `cell << position_bits | position`. Each pass counts a digit per tile, scans the counts
+(one row per digit value) and moves the records.
+"""
+
+from typing import NamedTuple
+
+from numba.core.types import int32, int64, uint16
+
+from kernels.intrinsics.groups import atomic_add, barrier, group_id, group_sum_before, item_id
+from kernels.intrinsics.memory import local_array, pointer_to, private_array
+from kernels.intrinsics.types import Int64s, device_function
+from kernels.locator import Locator, locate
+from kernels.work import GROUP_SIZE, Work, group_share, item_share
+
+# The widest digit whose 16-bit counters, one per item and value, fit 32 KB with room to spare.
+GPU_DIGIT_BITS = 5
+_GPU_DIGITS = 1 << GPU_DIGIT_BITS
+_RECORDS_PER_ITEM = 8
+SORT_TILE = GROUP_SIZE * _RECORDS_PER_ITEM
+# An item scans 32 counters as 8 words; a ninth, unused, keeps neighbours on different banks.
+_WORDS_PER_ITEM = _GPU_DIGITS // 4
+_PADDED_WORDS = _WORDS_PER_ITEM + 1
+_ONE_PER_COUNTER = 0x0001000100010001
+_HISTOGRAM_COPIES = GROUP_SIZE // _GPU_DIGITS
+
+_tile_histogram = local_array("tile_histogram", int32, GROUP_SIZE)
+_tile_words = local_array("tile_words", int64, GROUP_SIZE * _PADDED_WORDS)
+_digit_shifts = local_array("digit_shifts", int64, _GPU_DIGITS)
+_held_records = private_array(int64, _RECORDS_PER_ITEM)
+_held_ranks = private_array(int32, _RECORDS_PER_ITEM)
+
+CPU_DIGIT_BITS = 8
+_CPU_DIGITS = 1 << CPU_DIGIT_BITS
+_digit_counters = private_array(int64, _CPU_DIGITS)
+
+
+class Pass(NamedTuple):
+    records: Int64s
+    shift: int  # of this pass's digit
+    counts: Int64s  # digit values by tiles
+    tiles: int
+
+
+def make_records(
+    records: Int64s, position_bits: int, cell_count: int, locator: Locator, work: Work
+) -> None:
+    """Unit: positions. A dropped position gets the cell after the last."""
+    begin, end = item_share(work)
+    for position in range(begin, end):
+        cell = locate(locator, position)
+        records[position] = (cell if cell >= 0 else cell_count) << position_bits | position
+
+
+def rank_records(records: Int64s, out: Int64s, work: Work) -> None:
+    """Sort a few records in one launch: each goes after all smaller ones. Unit: records."""
+    begin, end = item_share(work)
+    for at in range(begin, end):
+        record, rank = records[at], 0
+        for other in range(work.end):
+            rank += records[other] < record
+        out[rank] = record
+
+
+@device_function
+def _gpu_digit(step: Pass, record: int) -> int:
+    return (record >> step.shift) & (_GPU_DIGITS - 1)
+
+
+def count_digits_gpu(step: Pass, work: Work) -> None:
+    """Unit: records. Several copies of the histogram thin out the contention.
+
+    The first barrier ends the clearing, the second the counting.
+    """
+    begin, end = group_share(work)
+    item, histogram, held = item_id(), _tile_histogram(), _held_records()
+    histogram[item] = 0
+    for number in range(_RECORDS_PER_ITEM):
+        held[number] = step.records[min(begin + number * GROUP_SIZE + item, end - 1)]
+    barrier()
+    for number in range(_RECORDS_PER_ITEM):
+        if begin + number * GROUP_SIZE + item < end:
+            copy = item & (_HISTOGRAM_COPIES - 1)
+            atomic_add(histogram + (_gpu_digit(step, held[number]) * _HISTOGRAM_COPIES + copy), 1)
+    barrier()
+    if item < _GPU_DIGITS:
+        total = 0
+        for copy in range(_HISTOGRAM_COPIES):
+            total += histogram[item * _HISTOGRAM_COPIES + copy]
+        step.counts[item * step.tiles + begin // SORT_TILE] = total
+
+
+@device_function
+def _counter(digit: int, item: int) -> int:
+    """Where an item counts a digit value. In this order, a scan of the counters gives ranks."""
+    flat = digit * GROUP_SIZE + item
+    return flat + (flat >> GPU_DIGIT_BITS) * 4
+
+
+@device_function
+def _scan_counters(words: Int64s) -> None:
+    """Scan the group's counters in place. A product sums the four in a word at once."""
+    own = words + item_id() * _PADDED_WORDS
+    packed = 0
+    for at in range(_WORDS_PER_ITEM):
+        packed += own[at]
+    before = int64(group_sum_before(int32((packed * _ONE_PER_COUNTER) >> 48)))
+    for at in range(_WORDS_PER_ITEM):
+        inclusive = own[at] * _ONE_PER_COUNTER
+        own[at] = (inclusive << 16) + before * _ONE_PER_COUNTER
+        before += inclusive >> 48
+
+
+def move_records_gpu(step: Pass, totals: Int64s, out: Int64s, work: Work) -> None:
+    """Unit: records. An item ranks consecutive records, which keeps the sort stable.
+
+    The tile is then put in order in local memory, so that each digit value leaves as one run.
+    Counters and records share that memory, and a barrier ends each use of it.
+    """
+    begin, end = group_share(work)
+    item, words, shifts = item_id(), _tile_words(), _digit_shifts()
+    counters, held, ranks = pointer_to(uint16, words), _held_records(), _held_ranks()
+    for number in range(_RECORDS_PER_ITEM):
+        at = begin + item * _RECORDS_PER_ITEM + number
+        held[number] = step.records[at] if at < end else -1  # the filler sorts last
+    digit_total, digit_start = 0, 0
+    if item < _GPU_DIGITS:
+        digit_total, digit_start = totals[item], step.counts[item * step.tiles + begin // SORT_TILE]
+    for number in range(_PADDED_WORDS):
+        words[number * GROUP_SIZE + item] = 0
+    barrier()
+
+    for number in range(_RECORDS_PER_ITEM):
+        counter = counters + _counter(_gpu_digit(step, held[number]), item)
+        ranks[number] = counter[0]
+        counter[0] += 1
+    barrier()
+    _scan_counters(words)
+    digit_start += group_sum_before(digit_total)
+    barrier()
+    for number in range(_RECORDS_PER_ITEM):
+        ranks[number] += counters[_counter(_gpu_digit(step, held[number]), item)]
+    if item < _GPU_DIGITS:
+        shifts[item] = digit_start - counters[_counter(item, 0)]
+    barrier()
+
+    for number in range(_RECORDS_PER_ITEM):
+        words[ranks[number]] = held[number]
+    barrier()
+    for rank in range(item, end - begin, GROUP_SIZE):
+        out[shifts[_gpu_digit(step, words[rank])] + rank] = words[rank]
+
+
+def count_digits_cpu(step: Pass, work: Work) -> None:
+    """Unit: records. An item's whole share is one tile."""
+    begin, end = group_share(work)
+    counters = _digit_counters()
+    for digit in range(_CPU_DIGITS):
+        counters[digit] = 0
+    for at in range(begin, end):
+        counters[(step.records[at] >> step.shift) & (_CPU_DIGITS - 1)] += 1
+    for digit in range(_CPU_DIGITS):
+        step.counts[digit * step.tiles + group_id()] = counters[digit]
+
+
+def move_records_cpu(step: Pass, totals: Int64s, out: Int64s, work: Work) -> None:
+    """Unit: records. An item keeps a cursor per digit value."""
+    begin, end = group_share(work)
+    cursors, before = _digit_counters(), 0
+    for digit in range(_CPU_DIGITS):
+        cursors[digit] = before + step.counts[digit * step.tiles + group_id()]
+        before += totals[digit]
+    for at in range(begin, end):
+        record = step.records[at]
+        cursor = cursors + ((record >> step.shift) & (_CPU_DIGITS - 1))
+        out[cursor[0]] = record
+        cursor[0] += 1

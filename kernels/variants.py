@@ -1,0 +1,154 @@
+"""Every module that ships, and the constants that the host needs to launch them."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from kernels import (
+    bitmap,
+    concat,
+    copy,
+    folds,
+    gather,
+    hits,
+    locator,
+    requantize,
+    runs,
+    scan,
+    scatter_cpu,
+    scatter_gpu,
+    sort,
+)
+from kernels.intrinsics.types import word
+from kernels.work import GROUP_SIZE
+
+WIDTHS = (1, 2, 4, 8, 16)
+SIGNED = ("int8", "int16", "int32", "int64")
+UNSIGNED = ("uint8", "uint16", "uint32", "uint64")
+FLOATS = ("float16", "float32", "float64")
+
+CONSTANTS = {
+    "axes_per_launch": hits.AXES_PER_LAUNCH,
+    "coordinates": locator.COORDINATES,
+    "digit_bits": {"gpu": sort.GPU_DIGIT_BITS, "cpu": sort.CPU_DIGIT_BITS},
+    "direct_pieces": concat.DIRECT_PIECES,
+    "fan_in_bits": runs.FAN_IN_BITS,
+    "group_size": GROUP_SIZE,
+    "local_sum_bytes": scatter_gpu.LOCAL_SUM_BYTES,
+    "modes": locator.MODES,
+    "negatives": locator.NEGATIVES,
+    "pack_bits": bitmap.PACK_BITS,
+    "quantized_dtypes": requantize.QUANTIZED_DTYPES,
+    "rows_per_item": concat.ROWS_PER_ITEM,
+    "stage_bytes": concat.STAGE_BYTES,
+}
+
+
+class Variant(NamedTuple):
+    """A module's name is its family, its details and its shape, joined by underscores."""
+
+    family: str
+    details: tuple[Any, ...]
+    shape: str  # see kernels/work.py
+    function: Callable[..., None]
+    tile: int = 1  # the units of work that a GPU group owns
+
+    @property
+    def name(self) -> str:
+        return "_".join(map(str, (self.family, *self.details, self.shape)))
+
+    @property
+    def group_size(self) -> int | None:
+        return {"gpu": GROUP_SIZE, "cpu": 1}.get(self.shape)
+
+
+def _shared() -> Iterator[Variant]:
+    yield Variant("scan_counts", (), "gpu", scan.scan_counts_gpu)
+    yield Variant("scan_counts", (), "cpu", scan.scan_counts_cpu)
+    yield Variant("check_indices", (), "gpu", locator.check_indices_gpu, gather.WORD_TILE)
+    yield Variant("check_indices", (), "cpu", locator.check_indices_cpu)
+    yield Variant("add_cells", (), "any", locator.add_cells)
+    for width in WIDTHS:
+        yield Variant("fill", (width,), "any", copy.fill(word(width)))
+
+
+def _nonzero() -> Iterator[Variant]:
+    for width in WIDTHS:
+        yield Variant("pack_bits", (width,), "gpu", bitmap.pack_bits_gpu(width), bitmap.BITMAP_TILE)
+        yield Variant("pack_bits", (width,), "cpu", bitmap.pack_bits_cpu(width))
+    for dtype in ("int32", "int64"):
+        yield Variant("write_hits", (dtype,), "gpu", hits.write_hits_gpu(dtype), bitmap.BITMAP_TILE)
+        yield Variant("write_hits", (dtype,), "cpu", hits.write_hits_cpu(dtype))
+        yield Variant("pad_hits", (dtype,), "any", hits.pad_hits(dtype))
+
+
+def _gather() -> Iterator[Variant]:
+    yield Variant("gather_rows", (1,), "cpu", gather.gather_rows_cpu)
+    for width in WIDTHS:
+        unit, tile = word(width), gather.WORD_TILE
+        yield Variant("gather_words", (width,), "gpu", gather.gather_words_gpu(unit), tile)
+        yield Variant("gather_rows", (width,), "gpu", gather.gather_rows_gpu(unit), tile)
+        yield Variant("gather_words", (width,), "cpu", gather.gather_words_cpu(unit))
+
+
+def _direct_scatter() -> Iterator[Variant]:
+    tile = gather.WORD_TILE
+    yield Variant("claim", (), "gpu", scatter_gpu.claim_gpu, tile)
+    yield Variant("claim", (), "cpu", scatter_cpu.claim_cpu())
+    for width in WIDTHS:
+        yield Variant("put", (width,), "gpu", scatter_gpu.put_gpu(word(width)), tile)
+        yield Variant("put", (width,), "cpu", scatter_cpu.put_cpu(word(width)))
+    for dtype in ("int32", "int64", "float32", "float64"):
+        yield Variant("add_atomic", (dtype,), "gpu", scatter_gpu.add_atomic_gpu(dtype), tile)
+        yield Variant("add_local", (dtype,), "gpu", scatter_gpu.add_local_gpu(dtype))
+    # Sums and products have the same bits whether signed or not.
+    for names, dtypes in (
+        (("add", "mul"), SIGNED + FLOATS),
+        (("min", "max"), SIGNED + UNSIGNED + FLOATS),
+        (("fmin", "fmax"), FLOATS),
+        (("xor",), ("uint8",)),
+    ):
+        for name in names:
+            for dtype in dtypes:
+                yield Variant("reduce", (name, dtype), "cpu", scatter_cpu.reduce_cpu(name, dtype))
+    for dtype in ("float32", "float64"):
+        yield Variant("divide_by_counts", (dtype,), "cpu", folds.divide_by_counts(dtype))
+
+
+def _sorted_scatter() -> Iterator[Variant]:
+    yield Variant("make_records", (), "any", sort.make_records)
+    yield Variant("rank_records", (), "any", sort.rank_records)
+    yield Variant("count_digits", (), "gpu", sort.count_digits_gpu, sort.SORT_TILE)
+    yield Variant("move_records", (), "gpu", sort.move_records_gpu, sort.SORT_TILE)
+    yield Variant("count_digits", (), "cpu", sort.count_digits_cpu)
+    yield Variant("move_records", (), "cpu", sort.move_records_cpu)
+    yield Variant("keep_last", (), "any", runs.keep_last)
+    for details in (
+        *(("add", dtype, 1) for dtype in SIGNED + UNSIGNED + FLOATS),
+        *(("add", dtype, 4) for dtype in FLOATS),
+        *(("mul", dtype, 1) for dtype in SIGNED + FLOATS),
+        ("xor", "uint8", 1),
+    ):
+        yield Variant("fold", details, "any", runs.fold_runs(folds.arithmetic(*details)))
+    for dtype, part in (("complex64", "float32"), ("complex128", "float64")):
+        yield Variant("fold", ("mul", dtype, 1), "any", runs.fold_runs(folds.complex_product(part)))
+    for itemsize in (1, 2, 4, 8):
+        yield Variant("select", (itemsize,), "any", runs.fold_runs(folds.selection(itemsize)))
+
+
+def _concat() -> Iterator[Variant]:
+    movers = {width: concat.copier(word(width)) for width in WIDTHS} | {
+        dtype: requantize.requantizer(dtype) for dtype in requantize.QUANTIZED_DTYPES
+    }
+    for key, mover in movers.items():
+        yield Variant("concat_flat", (key,), "gpu", concat.concat_flat_gpu(mover), gather.WORD_TILE)
+        yield Variant("concat_tall", (key,), "gpu", concat.concat_tall_gpu(mover))
+        if key not in WIDTHS[1:]:  # a CPU copies bytes at any alignment
+            yield Variant("concat_flat", (key,), "cpu", concat.concat_flat_cpu(mover))
+            yield Variant("concat_tall", (key,), "cpu", concat.concat_tall_cpu(mover))
+
+
+VARIANTS = {
+    variant.name: variant
+    for family in (_shared, _nonzero, _gather, _direct_scatter, _sorted_scatter, _concat)
+    for variant in family()
+}
