@@ -1,0 +1,37 @@
+"""Exact, reproducible and fast nonzero, gather, scatter and concat for dpnp arrays."""
+
+import importlib as _importlib
+import typing as _typing
+
+from dpops._cpu_runtime import expose_cpu_runtime as _expose_cpu_runtime
+from dpops._version import __version__ as __version__
+
+__all__ = [
+    "compress",
+    "concat",
+    "concat_quantized",
+    "gather_elements",
+    "gather_nd",
+    "nonzero",
+    "pool_limit",
+    "pool_size",
+    "release_pool",
+    "scatter",
+    "scatter_elements",
+    "set_pool_limit",
+]
+
+_expose_cpu_runtime()
+
+if _typing.TYPE_CHECKING:
+    from dpops._api import *  # noqa: F403
+else:
+    # Deferred, so that the planning code in _ops can be loaded where there is no dpnp.
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'dpops' has no attribute {name!r}")
+        function = globals()[name] = getattr(_importlib.import_module("dpops._api"), name)
+        return function
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,129 @@
+from typing import Any
+
+from dpops._api.errors import public
+from dpops._api.operands import AnyArray, DeviceArray, Operands, on_host, uploaded, wrap_with
+from dpops._ops import compress as compress_op
+from dpops._ops import nonzero as nonzero_op
+
+
+@public
+def nonzero(
+    x: DeviceArray,
+    *,
+    size: int | None = None,
+    fill_value: int | None = None,
+    dtype: Any = "int64",
+    return_count: bool = False,
+) -> Any:
+    """Return the coordinates of the non-zero elements, in row-major order.
+
+    NaN, subnormals and ``1j`` are non-zero; ``-0.0`` is zero.
+
+    Parameters
+    ----------
+    x : dpnp.ndarray
+        Any dtype, rank and strides.
+    size : int, optional
+        Return exactly this many columns, truncating or padding. The call then does not wait
+        for the device.
+    fill_value : int, optional
+        The padding. By default each axis's length, which is out of range, so that a later
+        gather or scatter raises or drops it.
+    dtype : {"int64", "int32"}
+        int32 is refused if a coordinate might not fit.
+    return_count : bool
+        Also return the true number of non-zero elements.
+
+    Returns
+    -------
+    coordinates : dpnp.ndarray
+        Of shape ``(x.ndim, N)``. Its transpose, or ``tuple`` of it, indexes `gather_nd` and
+        `scatter`.
+    count : dpnp.ndarray
+        With `return_count`: int64, of rank 0.
+
+    Examples
+    --------
+    >>> x = dpnp.asarray([[0, 3, 0], [4, 0, 5]])
+    >>> print(dpops.nonzero(x))
+    [[0 1 1]
+     [1 0 2]]
+    >>> coordinates, count = dpops.nonzero(x, size=4, return_count=True)
+    >>> print(coordinates[:, -1], count)
+    [2 3] 3
+    """
+    operands = Operands()
+    data = operands.data("x", x)
+    with operands.stream() as stream:
+        results = nonzero_op.nonzero(
+            stream,
+            data,
+            size=size,
+            fill_value=on_host(fill_value),
+            dtype=dtype,
+            return_count=return_count,
+        )
+    return wrap_with(*results)
+
+
+@public
+def compress(
+    condition: AnyArray,
+    x: DeviceArray,
+    axis: int | None = None,
+    *,
+    size: int | None = None,
+    fill_value: complex = 0,
+    return_count: bool = False,
+) -> Any:
+    """Keep the slices of `x` where `condition` is true, as `numpy.compress` does.
+
+    Parameters
+    ----------
+    condition : array_like
+        One axis, or with ``axis=None`` the shape of `x`. A short one counts as false at its end.
+    x : dpnp.ndarray
+        Any dtype, rank and strides.
+    axis : int, optional
+        The axis to select along. By default `x` is flattened.
+    size : int, optional
+        Keep exactly this many slices, truncating or padding. The call then does not wait for
+        the device, unless `condition` is longer than the axis.
+    fill_value : scalar
+        The padding.
+    return_count : bool
+        Also return the number of true conditions.
+
+    Returns
+    -------
+    kept : dpnp.ndarray
+    count : dpnp.ndarray
+        With `return_count`: int64, of rank 0.
+
+    Raises
+    ------
+    IndexError
+        If `condition` is true past the end of the axis.
+
+    Examples
+    --------
+    >>> x = dpnp.asarray([[1, 2], [3, 4], [5, 6]])
+    >>> print(dpops.compress([True, False, True], x, axis=0))
+    [[1 2]
+     [5 6]]
+    >>> print(dpops.compress(x > 4, x, size=3, fill_value=-1))
+    [ 5  6 -1]
+    """
+    operands = Operands()
+    data, mask = operands.data("x", x), operands.anywhere("condition", condition)
+    with operands.stream() as stream:
+        results = compress_op.compress(
+            stream,
+            uploaded(stream, mask),
+            data,
+            axis,
+            size=size,
+            fill_value=on_host(fill_value),
+            return_count=return_count,
+        )
+    return wrap_with(*results)

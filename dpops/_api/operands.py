@@ -1,0 +1,124 @@
+"""From the caller's arrays to views on one queue, and back."""
+
+from typing import Any
+
+import dpctl
+import dpnp
+import numpy as np
+
+from dpops._ops import checks
+from dpops._ops.indexing import Indices
+from dpops._ops.stream import Stream
+from dpops._ops.view import View
+from dpops._sycl.compat import ExecutionPlacementError, tensor
+from dpops._sycl.devices import queue_for
+from dpops._sycl.pool import MEMORY_TYPES
+from dpops._sycl.stream import SyclStream, as_tensor
+
+# A dpnp array, a usm_ndarray, or any object with __sycl_usm_array_interface__.
+DeviceArray = Any
+# That, or a NumPy array, a list or a scalar.
+AnyArray = Any
+HostArray = np.ndarray[Any, Any]
+Operand = View | HostArray
+
+_new_view = tuple.__new__  # twice as fast as View(...), which counts for thousands of inputs
+
+
+def _tensor(value: Any) -> Any:
+    """The usm_ndarray behind `value`, or None for host data."""
+    if isinstance(value, dpnp.ndarray):
+        return value.get_array()
+    if isinstance(value, tensor.usm_ndarray):
+        return value
+    return tensor.asarray(value) if hasattr(value, "__sycl_usm_array_interface__") else None
+
+
+def is_on_device(value: Any) -> bool:
+    return _tensor(value) is not None
+
+
+def on_host(value: Any) -> Any:
+    """A setting such as a scale, which may come as a device array or as a list with some."""
+    if isinstance(value, list | tuple):
+        return [on_host(item) for item in value]
+    array = _tensor(value)
+    return value if array is None else tensor.asnumpy(array)
+
+
+class Operands:
+    """The arrays of one call. Compute follows data: they decide its queue and USM type."""
+
+    def __init__(self) -> None:
+        self.queue: dpctl.SyclQueue | None = None
+        self._first_name = ""
+        self._memory_types: set[type] = set()
+
+    def data(self, name: str, value: DeviceArray, number: int | None = None) -> View:
+        """`number` is the array's place in the list called `name`."""
+        array = value.get_array() if type(value) is dpnp.ndarray else _tensor(value)
+        if array is None or array.sycl_queue is not self.queue:
+            self._meet(name if number is None else f"{name}[{number}]", value, array)
+        memory, address = array.usm_data, array._pointer
+        self._memory_types.add(type(memory))
+        fields = memory, address - memory._pointer, address, array.shape, array.strides, array.dtype
+        return _new_view(View, fields)
+
+    def _meet(self, name: str, value: Any, array: Any) -> None:
+        if array is None:
+            raise TypeError(
+                f"{name} must be on a device, got {type(value).__name__}: "
+                f"convert it with dpnp.asarray"
+            )
+        if self.queue is None:
+            self.queue, self._first_name = array.sycl_queue, name
+        elif array.sycl_queue != self.queue:
+            raise ExecutionPlacementError(
+                f"{name} and {self._first_name} are on different queues: move one with "
+                f"dpnp.asarray({name}, sycl_queue={self._first_name}.sycl_queue)"
+            )
+
+    def anywhere(self, name: str, value: AnyArray) -> Operand:
+        return self.data(name, value) if is_on_device(value) else checks.numbers(name, value)
+
+    def index_array(self, name: str, value: AnyArray) -> Operand:
+        operand = self.anywhere(name, value)
+        if isinstance(value, list | tuple) and isinstance(operand, np.ndarray) and not operand.size:
+            return operand.astype(np.int64)  # NumPy calls an empty list float
+        return operand
+
+    def indices(self, value: AnyArray) -> Operand | list[Operand]:
+        if isinstance(value, tuple):
+            return [self.index_array(f"indices[{n}]", item) for n, item in enumerate(value)]
+        return self.index_array("indices", value)
+
+    def out(self, value: DeviceArray | None) -> View | None:
+        if value is None:
+            return None
+        view = self.data("out", value)
+        if not _tensor(value).flags.writable:
+            raise ValueError("out is read-only")
+        return view
+
+    def stream(self) -> SyclStream:
+        present = (name for name, kind in MEMORY_TYPES.items() if kind in self._memory_types)
+        queue = queue_for() if self.queue is None else self.queue
+        return SyclStream(queue, next(present, "device"))
+
+
+def uploaded(stream: Stream, operand: Operand) -> View:
+    return operand if isinstance(operand, View) else stream.upload(operand)
+
+
+def uploaded_indices(stream: Stream, indices: Operand | list[Operand]) -> Indices:
+    if isinstance(indices, list):
+        return tuple(uploaded(stream, operand) for operand in indices)
+    return uploaded(stream, indices)
+
+
+def wrap(view: View, out: DeviceArray | None = None) -> dpnp.ndarray:
+    return dpnp.ndarray._create_from_usm_ndarray(as_tensor(view)) if out is None else out
+
+
+def wrap_with(view: View, extra: View | None, out: DeviceArray | None = None) -> Any:
+    return wrap(view, out) if extra is None else (wrap(view, out), wrap(extra))

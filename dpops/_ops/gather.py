@@ -1,0 +1,78 @@
+"""gather_nd and gather_elements, which differ only in their Indexing."""
+
+from typing import Any
+
+from dpops._ops import checks
+from dpops._ops.arrays import deliver, destination, fill, full
+from dpops._ops.bounds import CheckedIndices
+from dpops._ops.cells import address_cells
+from dpops._ops.indexing import Indexing
+from dpops._ops.launch import launch, writes_past_cache
+from dpops._ops.locator import Locator
+from dpops._ops.stream import Stream
+from dpops._ops.view import View, widest_word
+
+_CACHE_LINE_BYTES = 64
+
+
+def gather_rows(
+    stream: Stream,
+    out: View,
+    row_bytes: int,
+    source: tuple[View, int],
+    fallback: tuple[View, int],
+    locator: Locator,
+) -> None:
+    """Fill contiguous `out` with rows. A source is a first row and the bytes to the next.
+
+    Each position takes its cell's row of `source` or, if dropped, its own row of `fallback`.
+    """
+    word_bytes = widest_word(row_bytes)
+    if stream.tuning.shape == "gpu":
+        addresses = (out.address, source[0].address, fallback[0].address)
+        word_bytes = widest_word(row_bytes, source[1], fallback[1], *addresses)
+    elif word_bytes != row_bytes:
+        word_bytes = 1  # a CPU copies rows at any alignment
+    row_words = row_bytes // word_bytes
+    launch(
+        stream,
+        f"gather_{'words' if row_words == 1 else 'rows'}_{word_bytes}",
+        out.nbytes // word_bytes,
+        unit_bytes=max(2 * word_bytes, _CACHE_LINE_BYTES // row_words),
+        out=out,
+        source=(*source, *fallback),
+        row_words=row_words,
+        row_bytes=row_bytes,
+        past_cache=writes_past_cache(stream, out.nbytes),
+        locator=locator,
+    )
+
+
+def gather(
+    stream: Stream,
+    x: View,
+    indexing: Indexing,
+    *,
+    mode: Any = "raise",
+    wrap_negative: bool = True,
+    fill_value: Any = 0,
+    out: View | None = None,
+) -> View:
+    shape = indexing.gathered_shape
+    checks.output(out, shape, x.dtype)
+    written = destination(stream, shape, x.dtype, out, (x, *indexing.sources))
+    indices = CheckedIndices(stream, indexing, mode, wrap_negative)
+    fills = indices.rule.mode == "drop"
+    filler = checks.scalar("fill_value", fill_value, x.dtype) if fills else 0
+    if written is out or not (x.size and written.size):
+        indices.check()
+
+    if not x.size:
+        fill(stream, written, filler)
+    elif written.size:
+        cells = address_cells(stream, indices, x)
+        fallback = full(stream, (cells.width,), x.dtype, filler) if fills else cells.start
+        source = (cells.start, cells.cell_bytes)
+        gather_rows(stream, written, cells.row_bytes, source, (fallback, 0), cells.locator)
+        indices.confirm()
+    return deliver(stream, written, out)

@@ -1,0 +1,126 @@
+"""nonzero: pack a bitmap with counts, scan the counts, allocate, write."""
+
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dpops._ops import checks
+from dpops._ops.arrays import BYTE, INT32, INT64, full, packed
+from dpops._ops.launch import ceil_div, launch, round_up, share_of, writes_past_cache
+from dpops._ops.manifest import CONSTANTS
+from dpops._ops.stream import Stream
+from dpops._ops.view import DType, Shape, View
+
+_AXES: int = CONSTANTS["axes_per_launch"]
+_PACK_BITS: int = CONSTANTS["pack_bits"]
+# The bits that are zero in a zero of either sign.
+_MAGNITUDES = {"e": (1 << 15) - 1, "f": (1 << 31) - 1, "d": (1 << 63) - 1, "D": (1 << 63) - 1}
+_MAGNITUDES["F"] = _MAGNITUDES["f"] << 32 | _MAGNITUDES["f"]
+
+
+class _Bitmap(NamedTuple):
+    words: View
+    bits: int
+    lead: int  # the bits before the first element's
+    tile_bits: int
+    starts: View  # the hits before each tile
+
+
+def _count_hits(stream: Stream, x: View, total: View) -> _Bitmap:
+    """Read `x`, which is not empty, once; store the number of hits in `total`."""
+    itemsize = x.dtype.itemsize
+    if not x.is_contiguous or x.address % itemsize:
+        x = packed(stream, x)
+    lead = x.address // itemsize % _PACK_BITS
+    bits, family = round_up(lead + x.size, 64), f"pack_bits_{itemsize}"
+    tile_bits = share_of(stream, family, bits, itemsize)
+    tiles = ceil_div(bits, tile_bits)
+    words, starts = stream.empty((tiles * tile_bits // 8,), BYTE), stream.empty((tiles,), INT64)
+    elements = (x, x.size, lead, _MAGNITUDES.get(x.dtype.char, -1))
+    launch(stream, family, bits, share=tile_bits, x=elements, bitmap=words, counts=starts)
+    launch(stream, "scan_counts", 1, counts=starts, length=tiles, totals=total)
+    return _Bitmap(words, bits, lead, tile_bits, starts)
+
+
+def count_nonzero(stream: Stream, x: View) -> int:
+    total = stream.mailbox()
+    _count_hits(stream, x, total)
+    return stream.read(total)
+
+
+def _four(values: Shape, first: int) -> Shape:
+    return (values[first : first + _AXES] + (1,) * _AXES)[:_AXES]
+
+
+def _table(out: View, shape: Shape, first_axis: int) -> dict[str, Any]:
+    columns = out.shape[1]
+    return {
+        "start": out.at(first_axis * columns),
+        "columns": columns,
+        "axes": min(_AXES, len(shape) - first_axis),
+        "lengths": _four(shape, first_axis),
+        "inner": prod(shape[first_axis + _AXES :]),
+    }
+
+
+def _index_dtype(dtype: Any, largest: int) -> DType:
+    checked: DType = np.dtype(dtype)
+    if checked not in (INT64, INT32):
+        raise TypeError(f"dtype must be int64 or int32, got {checked}")
+    if largest > np.iinfo(checked).max:
+        raise ValueError(f"dtype {checked} cannot hold the coordinate {largest}: use int64")
+    return checked
+
+
+def nonzero(
+    stream: Stream,
+    x: View,
+    *,
+    size: Any = None,
+    fill_value: Any = None,
+    dtype: Any = INT64,
+    return_count: bool = False,
+) -> tuple[View, View | None]:
+    """The coordinates and, if asked for, the count."""
+    shape = x.shape
+    pads_with_lengths = size is not None and fill_value is None
+    dtype = _index_dtype(dtype, max(shape, default=0) - (not pads_with_lengths))
+    pads = shape
+    if fill_value is not None:
+        pads = (int(checks.scalar("fill_value", fill_value, dtype)),) * len(shape)
+
+    if size is None:
+        total = stream.mailbox()
+        bitmap = _count_hits(stream, x, total) if x.size else None
+        columns = stream.read(total) if bitmap else 0
+        if return_count:
+            total = full(stream, (), INT64, columns, result=True)
+    else:
+        columns = checks.non_negative("size", size)
+        total = (
+            stream.empty((), INT64, result=True)
+            if x.size
+            else full(stream, (), INT64, 0, result=True)
+        )
+        bitmap = _count_hits(stream, x, total) if x.size else None
+
+    out = stream.empty((len(shape), columns), dtype, result=True)
+    for first_axis in range(0, len(shape) if columns else 0, _AXES):
+        table = _table(out, shape, first_axis)
+        if bitmap:
+            launch(
+                stream,
+                f"write_hits_int{8 * dtype.itemsize}",
+                bitmap.bits,
+                share=bitmap.tile_bits,
+                bitmap=bitmap.words,
+                lead=bitmap.lead,
+                starts=bitmap.starts,
+                table=table,
+                past_cache=writes_past_cache(stream, out.nbytes),
+            )
+        if size is not None:
+            family = f"pad_hits_int{8 * dtype.itemsize}"
+            launch(stream, family, columns, table=table, pads=_four(pads, first_axis), total=total)
+    return out, total if return_count else None

@@ -1,0 +1,1 @@
+"""The Stream over dpctl: devices, queues, memory, loading and ordering."""
