@@ -1,0 +1,77 @@
+import dpctl
+import numpy as np
+import pytest
+
+import dpops
+from dpops._sycl import compat
+from dpops._sycl.devices import queue_for
+from dpops._sycl.queues import pretending, state_of
+from dpops._sycl.stream import SyclStream
+from tests.mirror import POISON, ROWS, Mirror
+
+
+class SyclMirror(Mirror):
+    def __init__(self, queue, **pretence):
+        self.queue, self.pretence = queue, pretence
+
+    def upload(self, raw_bytes):
+        return compat.tensor.asarray(raw_bytes, sycl_queue=self.queue)
+
+    def view(self, memory, offset_bytes, like):
+        strides = tuple(stride // like.itemsize for stride in like.strides) if like.size else None
+        offset = offset_bytes // like.itemsize
+        return compat.tensor.usm_ndarray(
+            like.shape, like.dtype, strides=strides, buffer=memory.usm_data, offset=offset
+        )
+
+    def download(self, array):
+        return compat.tensor.asnumpy(array.get_array() if hasattr(array, "get_array") else array)
+
+    def run(self, name, args, kwargs):
+        with pretending(self.queue, **self.pretence):
+            return getattr(dpops, name)(*args, **kwargs)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def queue():
+    """dpnp's default queue. Without a device this raises, so the suite fails and never skips."""
+    return queue_for()
+
+
+@pytest.fixture(scope="session", params=ROWS)
+def ops(request, queue):
+    """The operations on NumPy arrays, under each tuning row."""
+    device = state_of(queue).device
+    if request.param.endswith("eager"):
+        device = device._replace(compute_units=7)
+    return SyclMirror(queue, device=device, tuning=ROWS[request.param])
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def row(request, queue):
+    """Run the test's own dpops calls under each shipped tuning row."""
+    with pretending(queue, tuning=ROWS[request.param]):
+        yield request.param
+
+
+@pytest.fixture(autouse=True)
+def poisoned_memory(request, monkeypatch):
+    """Results and scratch start as garbage, so that a kernel cannot rely on what was there."""
+    allocate = SyclStream.allocate
+
+    def allocate_poisoned(stream, nbytes, result):
+        memory, address = allocate(stream, nbytes, result)
+        memory.memset(POISON)
+        return memory, address
+
+    if not request.node.get_closest_marker("unpoisoned"):
+        monkeypatch.setattr(SyclStream, "allocate", allocate_poisoned)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def pytest_report_header():
+    return f"dpctl {dpctl.__version__} on {queue_for().sycl_device.name}"
