@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from kernels.compiler import compile_kernel, describe_parameters
+from kernels.compiler import compile_kernel, describe_parameters, with_argument_block
 from kernels.variants import CONSTANTS, VARIANTS
 
 _SHIPPED = Path(__file__).resolve().parent.parent / "dpops" / "_spirv"
@@ -15,7 +15,8 @@ _SHIPPED = Path(__file__).resolve().parent.parent / "dpops" / "_spirv"
 
 def _compile(name: str) -> tuple[bytes, dict[str, Any]]:
     variant = VARIANTS[name]
-    spirv, requires = compile_kernel(variant.function, name, variant.group_size)
+    function = with_argument_block(variant.function) if variant.shape == "cpu" else variant.function
+    spirv, requires = compile_kernel(function, name, variant.group_size)
     return spirv, {"shape": variant.shape, "tile": variant.tile, "requires": requires}
 
 

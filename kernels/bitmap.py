@@ -19,27 +19,27 @@ PACK_BITS = 16
 BITMAP_TILE = GROUP_SIZE * 32
 _Packs = Annotated[Pointer, uint16]
 _Weights = Vector("uint16", PACK_BITS)
-_SixteenBytes = Vector("uint64", 2)
+_Quads = Vector("uint32", PACK_BITS // 4)
 
 
 class Elements(NamedTuple):
     start: Bytes
-    count: int
+    size: int
     lead: int
     magnitude: int  # the bits that make an element non-zero: all but a float's sign
 
 
 @device_function
 def _full_byte_pack(start: Bytes, magnitude: int) -> int:
-    """Test eight bytes at a time: carry into each top bit, then multiply those into one byte."""
-    octets = pointer_to(_SixteenBytes, start)[0]
-    low_bits = 0x7F7F7F7F7F7F7F7F
-    tops = (((octets & low_bits) + low_bits) | octets) & ~low_bits
-    gathered = (tops * 0x0002040810204081) >> 56
-    return or_lanes(gathered << (lane_numbers(_SixteenBytes) * 8))
+    """Test four bytes at a time: carry into each top bit, then multiply those together."""
+    quads = pointer_to(_Quads, start)[0]
+    low_bits = 0x7F7F7F7F
+    tops = (((quads & low_bits) + low_bits) | quads) & ~low_bits
+    return or_lanes((tops * 0x00204081) >> 28 << (lane_numbers(_Quads) * 4))
 
 
-def _packer(itemsize: int) -> Callable[[Elements, int], int]:
+def _packers(itemsize: int) -> tuple[Callable[[Bytes, int], int], Callable[[Elements, int], int]]:
+    """Functions that give the bits of a pack: one that lies wholly inside the array, and any."""
     parts = 2 if itemsize == 16 else 1  # complex128 is tested as two 64-bit halves
     part, vector = (Vector(f"uint{8 * itemsize // parts}", lanes) for lanes in (1, PACK_BITS))
 
@@ -57,19 +57,19 @@ def _packer(itemsize: int) -> Callable[[Elements, int], int]:
     @device_function
     def pack(x: Elements, bit: int) -> int:
         first = bit - x.lead
-        if first >= 0 and first + PACK_BITS <= x.count:
+        if first >= 0 and first + PACK_BITS <= x.size:
             return full_pack(x.start + first * itemsize, x.magnitude)
         bits = 0
-        for at in range(max(first, 0) * parts, min(first + PACK_BITS, x.count) * parts):
+        for at in range(max(first, 0) * parts, min(first + PACK_BITS, x.size) * parts):
             if convert(pointer_to(part, x.start)[at] & x.magnitude, int64):
                 bits |= 1 << ((at >> (parts - 1)) - first)
         return bits
 
-    return pack
+    return full_pack, pack
 
 
 def pack_bits_gpu(itemsize: int) -> Callable[..., None]:
-    pack = _packer(itemsize)
+    _, pack = _packers(itemsize)
 
     def kernel(x: Elements, bitmap: _Packs, counts: Int64s, work: Work) -> None:
         """Unit: bits. An item owns two packs, half a tile apart; both load before either stores."""
@@ -86,16 +86,24 @@ def pack_bits_gpu(itemsize: int) -> Callable[..., None]:
 
 
 def pack_bits_cpu(itemsize: int) -> Callable[..., None]:
-    pack = _packer(itemsize)
+    full_pack, pack = _packers(itemsize)
 
     def kernel(x: Elements, bitmap: _Packs, counts: Int64s, work: Work) -> None:
-        """Unit: bits. An item's whole share is one tile."""
+        """Unit: bits. An item's whole share is one tile, and its inner packs need no edge check."""
         begin, end = group_share(work)
+        inner_begin = max(begin, PACK_BITS)
+        inner_end = max(inner_begin, min(end, (x.lead + x.size) & -PACK_BITS))
+        start = x.start + (inner_begin - x.lead) * itemsize
+        for at in range(inner_begin // PACK_BITS, inner_end // PACK_BITS):
+            bitmap[at] = full_pack(start, x.magnitude)
+            start += PACK_BITS * itemsize
+        if begin == 0:
+            bitmap[0] = pack(x, 0)
+        for first in range(inner_end, end, PACK_BITS):
+            bitmap[first // PACK_BITS] = pack(x, first)
         total = 0
-        for first in range(begin, end, PACK_BITS):
-            bits = pack(x, first)
-            bitmap[first // PACK_BITS] = bits
-            total += count_ones(bits)
+        for at in range(begin // 64, end // 64):
+            total += count_ones(pointer_to(int64, bitmap)[at])
         counts[group_id()] = total
 
     return kernel

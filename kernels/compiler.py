@@ -13,7 +13,8 @@ from numba.core import types
 from numba.core.registry import cpu_target
 from numba_dpex.core import config
 
-from kernels.intrinsics.types import Pointer, PointerType
+from kernels.intrinsics.memory import argument_loader
+from kernels.intrinsics.types import Int64s, Pointer, PointerType, device_function
 
 _TRANSLATOR_OPTIONS = [
     # Later versions repeat the NoSignedWrap decoration, which spirv-val rejects.
@@ -73,6 +74,8 @@ def _lower(function: Callable[..., None], name: str) -> str:
     signature = types.void(*_resolve_all(function)[0])
     module, entry = dispatcher.get_compile_result(signature).kernel_device_ir_module
 
+    # Integers wrap in these kernels, but numba tells LLVM that they never do.
+    module = llvm.parse_assembly(str(module).replace(" nsw ", " "), llvm.create_context())
     module.get_function(entry).name = name
     module.data_layout += "-n8:16:32:64"  # or LLVM invents widths such as i63, which SPIR-V lacks
     for symbol in (*module.functions, *module.global_variables):
@@ -96,6 +99,16 @@ def _fix_group_size(text: str, group_size: int) -> str:
     """Have the driver compile for this size, or its register choice could rule the size out."""
     text = re.sub(r"(?m)^(define spir_kernel .*) \{$", r"\1 !reqd_work_group_size !9999 {", text)
     return f"{text}\n!9999 = !{{i32 {group_size}, i32 1, i32 1}}\n"
+
+
+def with_argument_block(function: Callable[..., None]) -> Callable[..., None]:
+    """The same kernel, reading its arguments from memory: each one passed costs a launch 2 µs."""
+    body, load_arguments = device_function(function), argument_loader(_resolve_all(function)[0])
+
+    def kernel(block: Int64s) -> None:
+        body(*load_arguments(block))
+
+    return kernel
 
 
 def compile_kernel(

@@ -33,7 +33,7 @@ class Piece(NamedTuple):
 class Pieces(NamedTuple):
     """A few pieces come as arguments, which drivers handle best; more come in a table."""
 
-    count: int
+    size: int
     direct: tuple[Piece, Piece, Piece, Piece]
     table: Int64s  # one row per field of Piece
     rows: int
@@ -49,24 +49,24 @@ class Mover(NamedTuple):
 
 @device_function
 def _end(pieces: Pieces, number: int) -> int:
-    if pieces.count <= DIRECT_PIECES:
+    if pieces.size <= DIRECT_PIECES:
         return pick(pieces.direct, number).end
-    return pieces.table[2 * pieces.count + number]
+    return pieces.table[2 * pieces.size + number]
 
 
 @device_function
 def _piece(pieces: Pieces, number: int) -> tuple[Bytes, int, int, int]:
     """A piece's address, row stride, first column and end column."""
     first, end = _end(pieces, number - 1) if number else 0, _end(pieces, number)
-    if pieces.count <= DIRECT_PIECES:
+    if pieces.size <= DIRECT_PIECES:
         piece = pick(pieces.direct, number)
         return piece.start, piece.row_bytes, first, end
-    return load_pointer(pieces.table + number), pieces.table[pieces.count + number], first, end
+    return load_pointer(pieces.table + number), pieces.table[pieces.size + number], first, end
 
 
 @device_function
 def _find_piece(pieces: Pieces, column: int) -> int:
-    low, high = 0, pieces.count - 1
+    low, high = 0, pieces.size - 1
     while low < high:
         middle = (low + high) >> 1
         if _end(pieces, middle) <= column:
@@ -193,7 +193,7 @@ def concat_flat_cpu(mover: Mover) -> Callable[..., None]:
             to = out + at * word_bytes
             move(options, number, to, source + row * stride, column - first, count, past_cache)
             at, column, number = at + count, last, number + 1
-            if number == pieces.count:
+            if number == pieces.size:
                 row, column, number = row + 1, 0, 0
         fence()
 
@@ -217,7 +217,7 @@ def concat_tall_cpu(mover: Mover) -> Callable[..., None]:
         band_rows, _ = divide(STAGE_BYTES, row_bytes)
         while begin < end:
             rows = min(band_rows, end - begin)
-            for number in range(pieces.count):
+            for number in range(pieces.size):
                 source, stride, first, last = _piece(pieces, number)
                 to, source = stage + first * word_bytes, source + begin * stride
                 for row in range(rows):

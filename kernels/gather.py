@@ -10,7 +10,8 @@ from kernels.intrinsics.groups import fence, item_id
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import load, local_array, pointer_to, prefetch, private_array, store
 from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function
-from kernels.locator import CHUNK, Locator, chunk_cells, locate, locate_chunk, locate_tile
+from kernels.locator import Locator, locate, locate_tile
+from kernels.locator_cpu import CHUNK, chunk_cells, direct_visitor, locate_chunk
 from kernels.work import GROUP_SIZE, Work, group_share
 
 # Loads that an item has in flight before its first store. Measured on an NVIDIA H100.
@@ -19,7 +20,7 @@ WORD_TILE = GROUP_SIZE * WORDS_PER_ITEM
 tile_cells = local_array("tile_cells", int64, WORD_TILE)
 
 # How far ahead a CPU item asks for rows, and for how much of each. Measured on AMD Zen 3.
-PREFETCH_ROWS = 8
+PREFETCH_ROWS = 16
 PREFETCH_BYTES = 512
 
 
@@ -79,15 +80,31 @@ def gather_rows_gpu(word: Vector) -> Callable[..., None]:
 
 
 def gather_words_cpu(word: Vector) -> Callable[..., None]:
-    def kernel(out: Annotated[Pointer, word], source: Source, locator: Locator, work: Work) -> None:
-        """For rows of one word. Unit: words. The short copy loop keeps many misses in flight."""
-        begin, end = group_share(work)
+    @device_function
+    def copy_word(ends: tuple[Pointer, Bytes], offset: int, position: int) -> None:
+        store(ends[0] + position, load(word, ends[1] + offset))
+
+    copy_directly = direct_visitor(copy_word)
+
+    def kernel(
+        out: Annotated[Pointer, word], source: Source, cached: int, locator: Locator, work: Work
+    ) -> None:
+        """For rows of one word. Unit: words.
+
+        Unless they are likely `cached`, an item asks for a whole chunk's words before it reads any.
+        """
+        first, end = group_share(work)
         cells = chunk_cells()
-        for first in range(begin, end, CHUNK):
+        while first < end:
+            if cached:
+                first = copy_directly(locator, first, end, source.cell_bytes, (out, source.start))
             count = min(CHUNK, end - first)
             locate_chunk(locator, first, count, cells)
+            for at in range(0 if cached else count):
+                prefetch(source.start + max(cells[at], 0) * source.cell_bytes, 1)
             for at in range(count):
                 store(out + (first + at), load(word, _row(source, cells[at], first + at)))
+            first += count
 
     return kernel
 

@@ -20,8 +20,8 @@ _PerAxis = tuple[int, int, int, int]
 
 _tile_hits = local_array("tile_hits", uint16, BITMAP_TILE)
 
-# A block's hits and their coordinates along one axis stay in a core's first-level cache.
-_BLOCK_BITS = 2048
+# Shorter blocks write more partial cache lines; longer ones overflow 16-bit offsets.
+_BLOCK_BITS = 8192
 _LANES = 8
 _Offsets, _Ints, _Floats = (Vector(dtype, _LANES) for dtype in ("uint16", "int32", "float32"))
 _byte_table = private_array(_Offsets, 256)
@@ -48,7 +48,7 @@ def write_hits_gpu(dtype: str) -> Callable[..., None]:
         The barrier ends the staging of the tile's hits; then neighbours write neighbouring columns.
         """
         begin, _ = group_share(work)
-        first_column = starts[begin // BITMAP_TILE]
+        first_column = starts[begin // BITMAP_TILE] if begin else 0
         bits = pointer_to(uint32, bitmap)[begin // 32 + item_id()]
         slot, hits = group_scan(int32(count_ones(bits)))
         staged = _tile_hits()
@@ -137,7 +137,7 @@ def write_hits_cpu(dtype: str) -> Callable[..., None]:
         staged = pointer_to(uint8, _block_coordinates())
         _build_byte_table(byte_table)
         begin, end = group_share(work)
-        column = starts[group_id()]
+        column = starts[group_id()] if begin else 0
         for block in range(begin, end, _BLOCK_BITS):
             words = pointer_to(int64, bitmap) + (block >> 6)
             count = _list_hits(words, min(_BLOCK_BITS, end - block), byte_table, hits)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from numba.core.types import int32, int64
 
 from kernels.intrinsics.groups import barrier, item_id
-from kernels.intrinsics.integers import below, divide, pick
-from kernels.intrinsics.memory import pointer_to, private_array
+from kernels.intrinsics.integers import below, divide
+from kernels.intrinsics.memory import pointer_to
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
 from kernels.work import GROUP_SIZE, Work, group_share, item_share
 
@@ -23,10 +23,6 @@ _, _FROM_END, _UNSIGNED = NEGATIVES.values()
 COORDINATES = 3
 # Stays negative whatever the other coordinates add, and does not overflow if all of them drop.
 DROPPED = -(1 << 61)
-
-# The positions that a CPU item locates at a time. Measured on AMD Zen 3.
-CHUNK = 512
-chunk_cells = private_array(int64, CHUNK)
 
 
 class Coordinate(NamedTuple):
@@ -50,7 +46,7 @@ class Locator(NamedTuple):
 
 
 @device_function
-def _cells_for_outsider(locator: Locator, coordinate: Coordinate, index: int) -> int:
+def cells_for_outsider(locator: Locator, coordinate: Coordinate, index: int) -> int:
     """The rare case: the cells to move for an index that is negative or too large."""
     length = coordinate.length
     negative = index < 0 and locator.negatives != _UNSIGNED
@@ -71,7 +67,7 @@ def _cells_for_outsider(locator: Locator, coordinate: Coordinate, index: int) ->
 def _cells_for(locator: Locator, coordinate: Coordinate, index: int) -> int:
     if below(index, coordinate.length):
         return index * coordinate.cell_stride
-    return _cells_for_outsider(locator, coordinate, index)
+    return cells_for_outsider(locator, coordinate, index)
 
 
 @device_function
@@ -82,7 +78,7 @@ def _read_index(locator: Locator, coordinate: Coordinate, at: int) -> int:
 
 
 @device_function
-def _start(locator: Locator, position: int) -> tuple[int, int, int]:
+def start_of(locator: Locator, position: int) -> tuple[int, int, int]:
     """A position's place in the indices, its cell before any index counts, and its inner step."""
     outer, middle, inner = 0, 0, position
     if inner >= locator.inner:
@@ -98,7 +94,7 @@ def _start(locator: Locator, position: int) -> tuple[int, int, int]:
 @device_function
 def locate(locator: Locator, position: int) -> int:
     """The position's cell, or a negative number if it is dropped. All indices load together."""
-    at, cell, _ = _start(locator, position)
+    at, cell, _ = start_of(locator, position)
     first, second, third = locator.coordinates
     first_index = _read_index(locator, first, at) if locator.used > 0 else 0
     second_index = _read_index(locator, second, at) if locator.used > 1 else 0
@@ -124,41 +120,6 @@ def locate_tile(locator: Locator, begin: int, end: int, row_words: int, cells: P
         position += GROUP_SIZE
     barrier()
     return first
-
-
-@device_function
-def _add_coordinate(
-    locator: Locator, coordinate: Coordinate, indices: Pointer, count: int, cells: Pointer
-) -> None:
-    for done in range(count):
-        cells[done] += _cells_for(locator, coordinate, indices[done * locator.index_strides[2]])
-
-
-@device_function
-def locate_chunk(locator: Locator, position: int, count: int, cells: Pointer) -> None:
-    """Locate consecutive positions, one tight loop per coordinate and run of the inner axis."""
-    while count:
-        at, cell, inner = _start(locator, position)
-        run = min(count, locator.inner - inner)
-        for done in range(run):
-            cells[done] = cell + done * locator.cell_strides[2]
-        for number in range(locator.used):
-            coordinate = pick(locator.coordinates, number)
-            if locator.index_bytes == 4:
-                narrow = pointer_to(int32, coordinate.indices) + at
-                _add_coordinate(locator, coordinate, narrow, run, cells)
-            else:
-                wide = pointer_to(int64, coordinate.indices) + at
-                _add_coordinate(locator, coordinate, wide, run, cells)
-        position, count, cells = position + run, count - run, cells + run
-
-
-def check_indices_cpu(locator: Locator, work: Work) -> None:
-    """As `check_indices_gpu`."""
-    begin, end = group_share(work)
-    cells = chunk_cells()
-    for first in range(begin, end, CHUNK):
-        locate_chunk(locator, first, min(CHUNK, end - first), cells)
 
 
 def check_indices_gpu(locator: Locator, work: Work) -> None:

@@ -20,25 +20,28 @@ def _xor(old: Value, new: Value) -> Value:
     return where(old != 0, where(new != 0, 0, old), new)
 
 
-# In all four, a tie keeps the old value. `value != value` finds NaN.
+# In all four, a tie keeps the old value. `value != value` finds NaN. None is a single choice
+# between old and new: that compiles to a masked store, which is slow on AMD processors.
 @device_function
 def _min(old: Value, new: Value) -> Value:
-    return where((old <= new) | (old != old), old, new)
+    return where(new < old, new, old) - where(new != new, new, 0)
 
 
 @device_function
 def _max(old: Value, new: Value) -> Value:
-    return where((old >= new) | (old != old), old, new)
+    return where(new > old, new, old) - where(new != new, new, 0)
 
 
 @device_function
 def _fmin(old: Value, new: Value) -> Value:
-    return where((old <= new) | (new != new), old, new)
+    old = where(old != old, new, old)
+    return where(new < old, new, old)
 
 
 @device_function
 def _fmax(old: Value, new: Value) -> Value:
-    return where((old >= new) | (new != new), old, new)
+    old = where(old != old, new, old)
+    return where(new > old, new, old)
 
 
 # sub is add with each update multiplied by -1, which is exact; mean is add and one division.

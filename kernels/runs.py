@@ -20,7 +20,7 @@ _FAN_IN = 1 << FAN_IN_BITS
 
 class Runs(NamedTuple):
     records: Int64s
-    count: int
+    size: int
     position_bits: int
     cell_count: int  # also the cell of dropped positions
 
@@ -54,7 +54,7 @@ def _position(runs: Runs, at: int) -> int:
 
 @device_function
 def _reaches(runs: Runs, at: int, cell: int) -> bool:
-    return at < runs.count and _cell(runs, at) == cell
+    return at < runs.size and _cell(runs, at) == cell
 
 
 @device_function
@@ -62,7 +62,7 @@ def _partial_row(runs: Runs, level: int, at: int) -> int:
     """Where the partials keep this level's block that starts at record `at`."""
     row = at >> (level * FAN_IN_BITS)
     for lower in range(1, level):
-        row += runs.count >> (lower * FAN_IN_BITS)
+        row += runs.size >> (lower * FAN_IN_BITS)
     return row
 
 
@@ -128,7 +128,7 @@ def fold_runs(fold: Fold) -> Callable[..., None]:
                 build_block(rows, options, runs, tree, number, column)
                 continue
             at = number * tree.chunk
-            chunk_end = min(at + tree.chunk, runs.count)
+            chunk_end = min(at + tree.chunk, runs.size)
             if at:
                 earlier_cell = _cell(runs, at - 1)
                 while at < chunk_end and _cell(runs, at) == earlier_cell:

@@ -12,7 +12,8 @@ from kernels.intrinsics.integers import below, divide
 from kernels.intrinsics.memory import load, prefetch, private_array, store
 from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert
-from kernels.locator import CHUNK, Locator, chunk_cells, locate_chunk
+from kernels.locator import Locator
+from kernels.locator_cpu import CHUNK, chunk_cells, direct_visitor, locate_chunk
 from kernels.reducers import REDUCERS
 from kernels.scatter_rows import Rows
 from kernels.work import Work, nth_share
@@ -23,9 +24,9 @@ _Apply = Callable[[Rows, Bytes, int], None]
 
 
 class Owners(NamedTuple):
-    """Each share of the positions is read by `count` items, which own `cells` cells each."""
+    """Each share of the positions is read by `per_share` items, which own `cells` cells each."""
 
-    count: int
+    per_share: int
     cells: int
     copy_bytes: int  # from one share's private copy of the result to the next, or 0
 
@@ -44,31 +45,39 @@ def _keep_own(
 
 
 def _scatter(apply_word: _Apply, apply_row: _Apply, word_bytes: int) -> Callable[..., None]:
-    def kernel(rows: Rows, owners: Owners, locator: Locator, work: Work) -> None:
-        """Unit: positions."""
-        share, owner = divide(group_id(), owners.count)
-        begin, end = nth_share(work, share)
+    @device_function
+    def visit(target: tuple[Rows, Bytes], offset: int, position: int) -> None:
+        apply_word(target[0], target[1] + offset, position)
+
+    apply_directly = direct_visitor(visit)
+
+    def kernel(rows: Rows, owners: Owners, cached: int, locator: Locator, work: Work) -> None:
+        """Unit: positions. Unless the cells are likely `cached`, an item asks for them ahead."""
+        share, owner = divide(group_id(), owners.per_share)
+        first, end = nth_share(work, share)
         out = rows.out + share * owners.copy_bytes
         cells, positions = chunk_cells(), _chunk_positions()
         ahead_bytes = min(rows.width * word_bytes, PREFETCH_BYTES)
-        for first in range(begin, end, CHUNK):
+        while first < end:
+            if cached and rows.width == 1 and owners.per_share == 1:
+                first = apply_directly(locator, first, end, rows.cell_bytes, (rows, out))
             count = min(CHUNK, end - first)
             locate_chunk(locator, first, count, cells)
-            if rows.width == 1 and owners.count == 1:
-                for at in range(count):
-                    if cells[at] >= 0:
-                        apply_word(rows, out + cells[at] * rows.cell_bytes, first + at)
-                continue
-            count = _keep_own(cells, positions, first, count, owner * owners.cells, owners.cells)
+            kept = _keep_own(cells, positions, first, count, owner * owners.cells, owners.cells)
+            first += count
             if rows.width == 1:
-                for at in range(count):
+                for at in range(0 if cached else kept):
+                    prefetch(out + cells[at] * rows.cell_bytes, 1)
+                for at in range(kept):
                     apply_word(rows, out + cells[at] * rows.cell_bytes, positions[at])
                 continue
-            for at in range(count):
-                ahead = min(at + PREFETCH_ROWS, count - 1)
-                prefetch(out + cells[ahead] * rows.cell_bytes, ahead_bytes)
-                prefetch(rows.updates + positions[ahead] * rows.update_bytes, ahead_bytes)
-                apply_row(rows, out + cells[at] * rows.cell_bytes, positions[at])
+            for at in range(-PREFETCH_ROWS, kept):
+                ahead = at + PREFETCH_ROWS
+                if ahead < kept and not cached:
+                    prefetch(out + cells[ahead] * rows.cell_bytes, ahead_bytes)
+                    prefetch(rows.updates + positions[ahead] * rows.update_bytes, ahead_bytes)
+                if at >= 0:
+                    apply_row(rows, out + cells[at] * rows.cell_bytes, positions[at])
 
     return kernel
 

@@ -11,6 +11,7 @@ from kernels import (
     gather,
     hits,
     locator,
+    locator_cpu,
     requantize,
     runs,
     scan,
@@ -65,7 +66,7 @@ def _shared() -> Iterator[Variant]:
     yield Variant("scan_counts", (), "gpu", scan.scan_counts_gpu)
     yield Variant("scan_counts", (), "cpu", scan.scan_counts_cpu)
     yield Variant("check_indices", (), "gpu", locator.check_indices_gpu, gather.WORD_TILE)
-    yield Variant("check_indices", (), "cpu", locator.check_indices_cpu)
+    yield Variant("check_indices", (), "cpu", locator_cpu.check_indices_cpu)
     yield Variant("add_cells", (), "any", locator.add_cells)
     for width in WIDTHS:
         yield Variant("fill", (width,), "any", copy.fill(word(width)))

@@ -1,7 +1,7 @@
 """How a launch shares out its work. A kernel has one of three shapes.
 
 gpu: groups of GROUP_SIZE items own a tile each, with neighbouring items on neighbouring words.
-cpu: groups of one item own one long contiguous share each.
+cpu: groups of one item own one long contiguous share each. Arguments come in a block of memory.
 any: items own a share each and never cooperate, so the host picks the share for the device.
 """
 

@@ -14,7 +14,11 @@ POISON = 0xA5
 # The shipped rows, and each with thresholds so low that small inputs take the paths of large ones.
 ROWS = TUNINGS | {
     "cpu-eager": TUNINGS["cpu"]._replace(
-        min_share_bytes=16, rank_sort_records=0, past_cache_bytes=0, claim_row_bytes=0
+        min_share_bytes=16,
+        rank_sort_records=0,
+        past_cache_bytes=0,
+        core_cache_bytes=64,
+        claim_row_bytes=0,
     ),
     "gpu-eager": TUNINGS["gpu"]._replace(
         min_share_bytes=16, rank_sort_records=0, cells_per_update=1, launch_items=4096

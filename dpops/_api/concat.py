@@ -9,29 +9,20 @@ from dpops._api.operands import AnyArray, DeviceArray, Operands, on_host, wrap
 from dpops._ops import checks
 from dpops._ops import concat as concat_op
 from dpops._ops.stream import Stream
-from dpops._ops.view import DType, View
+from dpops._ops.view import DType, Views
 from dpops._sycl.compat import tensor
 from dpops._sycl.stream import as_tensor
 
 _NEEDS = {"e": "fp16", "d": "fp64", "D": "fp64"}
 
 
-def _inputs(operands: Operands, arrays: Iterable[DeviceArray]) -> list[View]:
-    if not isinstance(arrays, Iterable):
-        raise TypeError(f"arrays must be a sequence of arrays, got {type(arrays).__name__}")
-    data = operands.data
-    views = [data("arrays", array, number) for number, array in enumerate(arrays)]
-    if not views:
-        raise ValueError("arrays must hold at least one array")
-    return views
-
-
-def _result_dtype(stream: Stream, views: list[View], asked: Any) -> DType:
+def _result_dtype(stream: Stream, inputs: Views, asked: Any) -> DType:
     if asked is None:
-        samples = {view.dtype: view for view in views}.values()
-        if len(samples) == 1:
-            return views[0].dtype
-        asked = tensor.result_type(*map(as_tensor, samples))  # which knows the device's dtypes
+        if len(inputs.distinct_dtypes()) == 1:
+            return inputs.dtypes[0]
+        in_order = dict.fromkeys(inputs.dtypes)  # promotion is not associative
+        samples = [as_tensor(inputs.view(inputs.dtypes.index(dtype))) for dtype in in_order]
+        asked = tensor.result_type(*samples)  # given arrays, it knows which dtypes the device has
     dtype: DType = checks.numbers("dtype", np.empty(0, asked)).dtype
     if _NEEDS.get(dtype.char) in stream.device.lacks:
         raise TypeError(
@@ -73,9 +64,11 @@ def concat(
      [4 5 6]]
     """
     operands = Operands()
-    views, target = _inputs(operands, arrays), operands.out(out)
+    inputs, target = operands.data_list("arrays", arrays), operands.out(out)
     with operands.stream() as stream:
-        result = concat_op.concat(stream, views, axis, _result_dtype(stream, views, dtype), target)
+        result = concat_op.concat(
+            stream, inputs, axis, _result_dtype(stream, inputs, dtype), target
+        )
     return wrap(result, out)
 
 
@@ -127,11 +120,11 @@ def concat_quantized(
     [ 1  3  3  5  3  7 11 15]
     """
     operands = Operands()
-    views, target = _inputs(operands, arrays), operands.out(out)
+    inputs, target = operands.data_list("arrays", arrays), operands.out(out)
     with operands.stream() as stream:
         result = concat_op.concat_quantized(
             stream,
-            views,
+            inputs,
             on_host(scales),
             on_host(zero_points),
             axis=axis,

@@ -1,5 +1,6 @@
 """From the caller's arrays to views on one queue, and back."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import dpctl
@@ -9,7 +10,7 @@ import numpy as np
 from dpops._ops import checks
 from dpops._ops.indexing import Indices
 from dpops._ops.stream import Stream
-from dpops._ops.view import View
+from dpops._ops.view import View, Views
 from dpops._sycl.compat import ExecutionPlacementError, tensor
 from dpops._sycl.devices import queue_for
 from dpops._sycl.pool import MEMORY_TYPES
@@ -22,7 +23,10 @@ AnyArray = Any
 HostArray = np.ndarray[Any, Any]
 Operand = View | HostArray
 
-_new_view = tuple.__new__  # twice as fast as View(...), which counts for thousands of inputs
+
+def _view(array: Any) -> View:
+    memory, address = array.usm_data, array._pointer
+    return View(memory, address - memory._pointer, address, array.shape, array.strides, array.dtype)
 
 
 def _tensor(value: Any) -> Any:
@@ -34,12 +38,10 @@ def _tensor(value: Any) -> Any:
     return tensor.asarray(value) if hasattr(value, "__sycl_usm_array_interface__") else None
 
 
-def is_on_device(value: Any) -> bool:
-    return _tensor(value) is not None
-
-
 def on_host(value: Any) -> Any:
     """A setting such as a scale, which may come as a device array or as a list with some."""
+    if value is None or isinstance(value, int | float):
+        return value
     if isinstance(value, list | tuple):
         return [on_host(item) for item in value]
     array = _tensor(value)
@@ -54,17 +56,32 @@ class Operands:
         self._first_name = ""
         self._memory_types: set[type] = set()
 
-    def data(self, name: str, value: DeviceArray, number: int | None = None) -> View:
-        """`number` is the array's place in the list called `name`."""
-        array = value.get_array() if type(value) is dpnp.ndarray else _tensor(value)
-        if array is None or array.sycl_queue is not self.queue:
-            self._meet(name if number is None else f"{name}[{number}]", value, array)
-        memory, address = array.usm_data, array._pointer
-        self._memory_types.add(type(memory))
-        fields = memory, address - memory._pointer, address, array.shape, array.strides, array.dtype
-        return _new_view(View, fields)
+    def data(self, name: str, value: DeviceArray) -> View:
+        return _view(self._admit(name, value))
 
-    def _meet(self, name: str, value: Any, array: Any) -> None:
+    def data_list(self, name: str, values: Iterable[DeviceArray]) -> Views:
+        """The usual list, of dpnp arrays on one queue, is read without a Python call for each."""
+        if not isinstance(values, Iterable):
+            raise TypeError(f"{name} must be a sequence of arrays, got {type(values).__name__}")
+        values = list(values)
+        if not values:
+            raise ValueError(f"{name} must hold at least one array")
+        self._admit(f"{name}[0]", values[0])
+        queue, plain = self.queue, dpnp.ndarray
+        arrays = [value._array_obj for value in values if type(value) is plain]
+        if len([array for array in arrays if array.sycl_queue is queue]) < len(values):
+            arrays = [self._admit(f"{name}[{n}]", value) for n, value in enumerate(values)]
+        self._memory_types.update([type(array.usm_data) for array in arrays])
+        return Views(
+            [array._pointer for array in arrays],
+            [array.shape for array in arrays],
+            [array.strides for array in arrays],
+            [array.dtype for array in arrays],
+            lambda number: _view(arrays[number]),
+        )
+
+    def _admit(self, name: str, value: DeviceArray) -> Any:
+        array = _tensor(value)
         if array is None:
             raise TypeError(
                 f"{name} must be on a device, got {type(value).__name__}: "
@@ -77,9 +94,11 @@ class Operands:
                 f"{name} and {self._first_name} are on different queues: move one with "
                 f"dpnp.asarray({name}, sycl_queue={self._first_name}.sycl_queue)"
             )
+        self._memory_types.add(type(array.usm_data))
+        return array
 
     def anywhere(self, name: str, value: AnyArray) -> Operand:
-        return self.data(name, value) if is_on_device(value) else checks.numbers(name, value)
+        return checks.numbers(name, value) if _tensor(value) is None else self.data(name, value)
 
     def index_array(self, name: str, value: AnyArray) -> Operand:
         operand = self.anywhere(name, value)

@@ -4,6 +4,7 @@ A cell is a place where a contiguous row starts. Cells are evenly spaced from th
 so a position's cell is one integer however the array is strided.
 """
 
+from functools import lru_cache
 from math import gcd, prod
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from dpops._ops.view import Shape, View, contiguous_from, reach
 
 class Cells(NamedTuple):
     start: View  # cell 0
-    count: int
+    span: int  # the number of cells
     spacing: int  # elements from one cell to the next
     width: int  # elements in a row
     shape: Shape  # of the positions
@@ -34,41 +35,58 @@ class Cells(NamedTuple):
     def row_bytes(self) -> int:
         return self.width * self.start.dtype.itemsize
 
+    def are_cached(self, stream: Stream, row_bytes: int) -> bool:
+        """Whether the cells that consecutive positions can address fit a core's own cache."""
+        return self.span // self.batches * row_bytes <= stream.tuning.core_cache_bytes
+
     def tile(self, data: View) -> bool:
         """Whether the cells' rows are, in order, the whole of `data`."""
-        fills = self.spacing == self.width and self.count * self.width == data.size
+        fills = self.spacing == self.width and self.span * self.width == data.size
         return fills and data.is_contiguous
 
 
+class _Layout(NamedTuple):
+    lowest: int  # elements from the array's first to cell 0
+    span: int
+    spacing: int
+    width: int
+    shape: Shape
+    position_strides: Shape  # in cells, as are those of the addressed axes
+    addressed_strides: Shape
+
+
+@lru_cache(maxsize=1024)
+def _layout(
+    shape: Shape, strides: Shape, positions: Shape, data_axes: tuple[int | None, ...], addressed: range, row_axis: int
+) -> _Layout:
+    """Row axes that are not contiguous become further axes of the positions."""
+    run_axis = max(row_axis, contiguous_from(shape, strides))
+    positions += shape[row_axis:run_axis]
+    walked = (*data_axes, *range(row_axis, run_axis), *addressed)
+    lengths = positions + shape[addressed.start : addressed.stop]
+    steps = tuple(0 if axis is None or n == 1 else strides[axis] for axis, n in zip(walked, lengths, strict=True))
+    width = prod(shape[run_axis:])
+    spacing = gcd(*steps) or width
+    low, high = reach(lengths, steps)
+    steps = tuple(step // spacing for step in steps)
+    span, split = (high - low) // spacing + 1, len(positions)
+    return _Layout(low, span, spacing, width, positions, steps[:split], steps[split:])
+
+
 def address_cells(stream: Stream, indices: CheckedIndices, data: View) -> Cells:
-    """For at least one position. Row axes that are not contiguous become axes of the positions."""
+    """For at least one position, in an array that is not empty."""
     indexing = indices.indexing
+    addressed = range(indexing.axis, indexing.axis + len(indexing.lengths))
     row_axis = len(data.shape) - len(indexing.row)
-    run_axis = max(row_axis, contiguous_from(data.shape, data.strides))
-    shape = indexing.positions + data.shape[row_axis:run_axis]
-    width = prod(data.shape[run_axis:])
-
-    data_axes = (*indexing.data_axes, *range(row_axis, run_axis))
-    index_axes = (*indexing.index_axes, *[None] * (run_axis - row_axis))
-    strides = [0 if axis is None else data.strides[axis] for axis in data_axes]
-    addressed = list(zip(indexing.lengths, data.strides[indexing.axis :], strict=False))
-    moves = [pair for pair in (*zip(shape, strides, strict=True), *addressed) if pair[0] > 1]
-    spacing = gcd(*(stride for _, stride in moves)) or width
-    low, high = reach(moves)
-    count = (high - low) // spacing + 1
-
-    coordinates = [
-        Coordinate(
-            view.at(
-                0, shape, tuple(0 if axis is None else view.strides[axis] for axis in index_axes)
-            ),
-            length,
-            stride // spacing,
-        )
-        for view, (length, stride) in zip(indices.coordinates, addressed, strict=True)
-    ]
-    cell_strides = tuple(stride // spacing for stride in strides)
-    locator = make_locator(
-        stream, shape, cell_strides, coordinates, indices.rule, -low // spacing, count
+    lowest, span, spacing, width, shape, position_strides, addressed_strides = _layout(
+        data.shape, data.strides, indexing.positions, indexing.data_axes, addressed, row_axis
     )
-    return Cells(data.at(low), count, spacing, width, shape, prod(shape[: indexing.axis]), locator)
+    index_axes = indexing.index_axes + (None,) * (len(shape) - len(indexing.positions))
+    coordinates = []
+    for view, length, stride in zip(indices.coordinates, indexing.lengths, addressed_strides, strict=True):
+        strides = tuple([0 if axis is None else view.strides[axis] for axis in index_axes])
+        coordinates.append(Coordinate(view.at(0, shape, strides), length, stride))
+    locator = make_locator(
+        stream, shape, position_strides, coordinates, indices.rule, -lowest // spacing, span
+    )
+    return Cells(data.at(lowest), span, spacing, width, shape, prod(shape[: indexing.axis]), locator)

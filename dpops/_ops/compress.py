@@ -46,4 +46,4 @@ def compress(
     )
     indexing = nd_indexing(x.shape, (kept.reshaped(kept.size),), 0, axis)
     mode = "clip" if size is None else "fill"  # neither waits; without size all are in range
-    return gather(stream, x, indexing, mode=mode, fill_value=fill_value), count
+    return gather(stream, x, indexing, mode=mode, fill_value=fill_value, ascending=True), count

@@ -1,5 +1,6 @@
 """concat and concat_quantized."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,19 @@ from dpops._ops.arrays import deliver, destination, flattened, packed
 from dpops._ops.manifest import CONSTANTS
 from dpops._ops.pieces import as_pieces, copy_pieces, move_pieces
 from dpops._ops.stream import Stream
-from dpops._ops.view import DType, Shape, View
+from dpops._ops.view import DType, Shape, View, Views
 
 _QUANTIZED = {np.dtype(name): code for code, name in enumerate(CONSTANTS["quantized_dtypes"])}
 
 
-def _joined(stream: Stream, views: list[View], axis: Any) -> tuple[list[View], int, Shape]:
-    """The inputs, the axis and the result's shape."""
+def _joined(stream: Stream, inputs: Views, axis: Any) -> tuple[Views, int, Shape, list[int]]:
+    """The inputs, the axis, the result's shape, and each input's length along the axis."""
     if axis is None:
-        views, axis = [flattened(stream, view) for view in views], 0
-    first = views[0].shape
+        inputs, axis = Views.of([flattened(stream, view) for view in inputs.each()]), 0
+    shapes, first = inputs.shapes, inputs.shapes[0]
     if not first:
         raise ValueError("arrays of rank 0 have no axis to join along: pass axis=None")
     axis = checks.axis_number(axis, len(first))
-    shapes = [view.shape for view in views]
     before, after = first[:axis], first[axis + 1 :]
     for shape in dict.fromkeys(shapes):
         if len(shape) != len(first) or shape[:axis] != before or shape[axis + 1 :] != after:
@@ -30,24 +30,29 @@ def _joined(stream: Stream, views: list[View], axis: Any) -> tuple[list[View], i
                 f"arrays must have the same shape but for axis {axis}, "
                 f"got {first} at arrays[0] and {shape} at arrays[{shapes.index(shape)}]"
             )
-    return views, axis, (*before, sum([shape[axis] for shape in shapes]), *after)
+    lengths = [shape[axis] for shape in shapes]
+    return inputs, axis, (*before, sum(lengths), *after), lengths
 
 
-def concat(
-    stream: Stream, views: list[View], axis: Any, dtype: DType, out: View | None = None
-) -> View:
+def _without_empty(inputs: Views, lengths: list[int]) -> Views:
+    return inputs if all(lengths) else Views.of(list(compress(inputs.each(), lengths)))
+
+
+def concat(stream: Stream, inputs: Views, axis: Any, dtype: DType, out: View | None = None) -> View:
     """For at least one input."""
-    others = {view.dtype for view in views} - {dtype}
+    others = inputs.distinct_dtypes() - {dtype}
     for other in others:
         checks.castable("an array", other, dtype)
-    views, axis, shape = _joined(stream, views, axis)
+    inputs, axis, shape, lengths = _joined(stream, inputs, axis)
     checks.output(out, shape, dtype)
-    written = destination(stream, shape, dtype, out, views)
+    written = destination(stream, shape, dtype, out, inputs.each())
     if written.size:
-        views = [view for view in views if view.shape[axis]]
+        inputs = _without_empty(inputs, lengths)
         if others:
-            views = [view if view.dtype == dtype else packed(stream, view, dtype) for view in views]
-        copy_pieces(stream, written, as_pieces(stream, views, axis))
+            inputs = Views.of(
+                [v if v.dtype == dtype else packed(stream, v, dtype) for v in inputs.each()]
+            )
+        copy_pieces(stream, written, as_pieces(stream, inputs, axis))
     return deliver(stream, written, out)
 
 
@@ -74,7 +79,7 @@ def _quantized_dtype(name: str, dtype: DType) -> None:
 
 def concat_quantized(
     stream: Stream,
-    views: list[View],
+    inputs: Views,
     scales: Any,
     zero_points: Any = 0,
     *,
@@ -86,31 +91,30 @@ def concat_quantized(
     out: View | None = None,
 ) -> View:
     """For at least one input."""
-    dtypes = {view.dtype for view in views}
+    dtypes, count = inputs.distinct_dtypes(), len(inputs.dtypes)
     for source_dtype in dtypes:
         _quantized_dtype("the dtype of each array", source_dtype)
     if dtype is None and len(dtypes) > 1:
         raise TypeError(f"dtype is needed for arrays of several dtypes: {sorted(map(str, dtypes))}")
-    dtype = views[0].dtype if dtype is None else np.dtype(dtype)
+    dtype = inputs.dtypes[0] if dtype is None else np.dtype(dtype)
     _quantized_dtype("dtype", dtype)
     zero_first = checks.choice("rounding", rounding, ("onnx", "acl")) == "acl"
     settings = [
-        _float32s("scales", scales, len(views)),
-        _float32s("zero_points", zero_points, len(views)),
-        np.array([_QUANTIZED[view.dtype] for view in views], np.float32),
+        _float32s("scales", scales, count),
+        _float32s("zero_points", zero_points, count),
+        np.array([_QUANTIZED[own] for own in inputs.dtypes], np.float32),
     ]
     divisor = _float32s("out_scale", out_scale, 1)[0]
     if divisor == 0:
         raise ValueError(f"out_scale must not be zero in float32, got {out_scale!r}")
     zero = checks.scalar("out_zero_point", out_zero_point, dtype).item() if dtype.kind != "f" else 0
 
-    views, axis, shape = _joined(stream, views, axis)
+    inputs, axis, shape, lengths = _joined(stream, inputs, axis)
     checks.output(out, shape, dtype)
-    written = destination(stream, shape, dtype, out, views)
+    written = destination(stream, shape, dtype, out, inputs.each())
     if written.size:
-        kept = [number for number, view in enumerate(views) if view.shape[axis]]
-        table = stream.upload(np.stack(settings, axis=1)[kept])
+        table = stream.upload(np.stack(settings, axis=1).compress(lengths, axis=0))
         options = (table, divisor, zero if zero_first else 0, 0 if zero_first else zero)
-        pieces = as_pieces(stream, [views[number] for number in kept], axis)
+        pieces = as_pieces(stream, _without_empty(inputs, lengths), axis)
         move_pieces(stream, written, pieces, dtype.name, dtype.itemsize, options)
     return deliver(stream, written, out)

@@ -22,6 +22,7 @@ def gather_rows(
     source: tuple[View, int],
     fallback: tuple[View, int],
     locator: Locator,
+    cached: bool = False,
 ) -> None:
     """Fill contiguous `out` with rows. A source is a first row and the bytes to the next.
 
@@ -44,6 +45,7 @@ def gather_rows(
         row_words=row_words,
         row_bytes=row_bytes,
         past_cache=writes_past_cache(stream, out.nbytes),
+        cached=cached,
         locator=locator,
     )
 
@@ -57,7 +59,9 @@ def gather(
     wrap_negative: bool = True,
     fill_value: Any = 0,
     out: View | None = None,
+    ascending: bool = False,
 ) -> View:
+    """`ascending` is a hint that the indices are in order, so that the hardware prefetches."""
     shape = indexing.gathered_shape
     checks.output(out, shape, x.dtype)
     written = destination(stream, shape, x.dtype, out, (x, *indexing.sources))
@@ -73,6 +77,7 @@ def gather(
         cells = address_cells(stream, indices, x)
         fallback = full(stream, (cells.width,), x.dtype, filler) if fills else cells.start
         source = (cells.start, cells.cell_bytes)
-        gather_rows(stream, written, cells.row_bytes, source, (fallback, 0), cells.locator)
+        cached = ascending or cells.are_cached(stream, cells.row_bytes)
+        gather_rows(stream, written, cells.row_bytes, source, (fallback, 0), cells.locator, cached)
         indices.confirm()
     return deliver(stream, written, out)

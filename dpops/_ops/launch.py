@@ -44,20 +44,16 @@ def writes_past_cache(stream: Stream, nbytes: int) -> bool:
     return nbytes >= stream.tuning.past_cache_bytes
 
 
-def _flatten(parameters: Any, values: Any, flat: list[Argument]) -> None:
-    """A record is given as a dict or, in its declared order, as a tuple."""
-    if isinstance(values, dict):
-        values = [values[name] for name in parameters]
-    kinds = parameters.values() if isinstance(parameters, dict) else parameters
-    for kind, value in zip(kinds, values, strict=True):
-        if kind == "int64":
-            flat.append(int(value))
-        elif kind == "pointer":
+def _flatten(parameters: dict[str, Any], values: dict[str, Any], flat: list[Argument]) -> None:
+    """A record is given as a dict, or as all of its scalars and pointers in their order."""
+    for name, kind in parameters.items():
+        value = values[name]
+        if type(kind) is str:
             flat.append(value)
-        elif kind == "float32":
-            flat.append(float(value))
-        else:
+        elif type(value) is dict:
             _flatten(kind, value, flat)
+        else:
+            flat += value
 
 
 def launch(

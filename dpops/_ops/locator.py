@@ -43,7 +43,8 @@ def _locator(
     dtype = coordinates[0].indices.dtype if coordinates else INT64
     signed = "from_end" if rule.wrap_negative else "outside"
     return {
-        "coordinates": [*coordinates, *[(rule.outside, 1, 0)] * (_COORDINATES - len(coordinates))],
+        "coordinates": sum(coordinates, ())
+        + (rule.outside, 1, 0) * (_COORDINATES - len(coordinates)),
         "used": len(coordinates),
         "index_bytes": dtype.itemsize,
         "mode": CONSTANTS["modes"][rule.mode],
@@ -81,7 +82,7 @@ def coordinate_passes(
     passes = []
     for alike in by_layout.values():
         view = alike[0].indices
-        axes = merge_axes(view.shape, view.strides, [0] * len(view.shape))
+        axes = merge_axes(view.shape, view.strides, (0,) * len(view.shape))
         for first in range(0, len(alike), _COORDINATES):
             passes.append(_locator(axes, alike[first : first + _COORDINATES], rule, 0))
     return passes

@@ -24,7 +24,7 @@ class _Bitmap(NamedTuple):
     bits: int
     lead: int  # the bits before the first element's
     tile_bits: int
-    starts: View  # the hits before each tile
+    starts: View  # the hits before each tile but the first
 
 
 def _count_hits(stream: Stream, x: View, total: View) -> _Bitmap:
@@ -36,10 +36,12 @@ def _count_hits(stream: Stream, x: View, total: View) -> _Bitmap:
     bits, family = round_up(lead + x.size, 64), f"pack_bits_{itemsize}"
     tile_bits = share_of(stream, family, bits, itemsize)
     tiles = ceil_div(bits, tile_bits)
-    words, starts = stream.empty((tiles * tile_bits // 8,), BYTE), stream.empty((tiles,), INT64)
+    words = stream.empty((tiles * tile_bits // 8,), BYTE)
+    starts = stream.empty((tiles,), INT64) if tiles > 1 else total  # one tile needs no scan
     elements = (x, x.size, lead, _MAGNITUDES.get(x.dtype.char, -1))
     launch(stream, family, bits, share=tile_bits, x=elements, bitmap=words, counts=starts)
-    launch(stream, "scan_counts", 1, counts=starts, length=tiles, totals=total)
+    if tiles > 1:
+        launch(stream, "scan_counts", 1, counts=starts, length=tiles, totals=total)
     return _Bitmap(words, bits, lead, tile_bits, starts)
 
 
@@ -68,7 +70,7 @@ def _index_dtype(dtype: Any, largest: int) -> DType:
     checked: DType = np.dtype(dtype)
     if checked not in (INT64, INT32):
         raise TypeError(f"dtype must be int64 or int32, got {checked}")
-    if largest > np.iinfo(checked).max:
+    if largest >= 1 << (8 * checked.itemsize - 1):
         raise ValueError(f"dtype {checked} cannot hold the coordinate {largest}: use int64")
     return checked
 

@@ -1,6 +1,6 @@
 """The engine of concat: inputs become pieces of rows, and one launch moves them all."""
 
-from itertools import accumulate
+from itertools import accumulate, chain
 from math import gcd, prod
 from typing import Any, NamedTuple
 
@@ -10,7 +10,14 @@ from dpops._ops.arrays import packed
 from dpops._ops.launch import ceil_div, launch, writes_past_cache
 from dpops._ops.manifest import CONSTANTS
 from dpops._ops.stream import Stream
-from dpops._ops.view import View, contiguous_from, contiguous_strides, single_stride, widest_word
+from dpops._ops.view import (
+    View,
+    Views,
+    contiguous_from,
+    contiguous_strides,
+    single_stride,
+    widest_word,
+)
 
 _DIRECT: int = CONSTANTS["direct_pieces"]
 _GROUP_SIZE: int = CONSTANTS["group_size"]
@@ -20,7 +27,7 @@ _STAGED_ROWS = 4
 
 
 class Pieces(NamedTuple):
-    views: list[View]  # none is empty
+    inputs: Views  # none is empty
     row_bytes: list[int]  # from one row of each to its next
     widths: list[int]  # in elements
     rows: int
@@ -33,43 +40,52 @@ def _row_stride(view: View, axis: int) -> int | None:
     return single_stride(view.shape[:axis], view.strides[:axis])
 
 
-def as_pieces(stream: Stream, views: list[View], axis: int) -> Pieces:
-    """For views that are not empty, and agree in shape but for `axis`."""
-    shape = views[0].shape
+def as_pieces(stream: Stream, inputs: Views, axis: int) -> Pieces:
+    """For inputs that are not empty, and agree in shape but for `axis`."""
+    shape = inputs.shapes[0]
     rows, inner = prod(shape[:axis]), prod(shape[axis + 1 :])
+    widths = [own[axis] * inner for own in inputs.shapes]
+    # Most calls have plain rows and at most one axis before them, which needs no View.
     plain = contiguous_strides(shape[axis:])
-    pieces = Pieces(views.copy(), [0] * len(views), [v.shape[axis] * inner for v in views], rows)
-    for number, view in enumerate(views):
-        # This loop is most of the host's cost for many inputs, so usual layouts come first.
-        strides = view.strides
-        if strides[axis:] == plain and axis <= 1:
-            stride = strides[0] if axis else 0
-        elif (found := _row_stride(view, axis)) is not None:
-            stride = found
-        else:
-            pieces.views[number], stride = packed(stream, view), pieces.widths[number]
-        if rows > 1:
-            pieces.row_bytes[number] = stride * view.dtype.itemsize
-    return pieces
+    if (axis <= 1 or rows == 1) and all(own[axis:] == plain for own in set(inputs.strides)):
+        if rows == 1:
+            return Pieces(inputs, [0] * len(widths), widths, rows)
+        strides = [own[0] for own in inputs.strides]
+    else:
+        views = [
+            v if _row_stride(v, axis) is not None else packed(stream, v) for v in inputs.each()
+        ]
+        inputs, strides = Views.of(views), [_row_stride(view, axis) or 0 for view in views]
+    row_bytes = [
+        stride * dtype.itemsize for stride, dtype in zip(strides, inputs.dtypes, strict=True)
+    ]
+    return Pieces(inputs, row_bytes, widths, rows)
 
 
 def move_pieces(
     stream: Stream, out: View, pieces: Pieces, mover: str, word_bytes: int, options: Any
 ) -> None:
     """Write contiguous `out`, whose columns are words of `word_bytes`."""
-    views, itemsize = pieces.views, out.dtype.itemsize
-    ends = [end * itemsize // word_bytes for end in accumulate(pieces.widths)]
-    rows, columns = pieces.rows, ends[-1]
+    inputs, count = pieces.inputs, len(pieces.widths)
+    itemsize = out.dtype.itemsize
+    rows, columns = pieces.rows, sum(pieces.widths) * itemsize // word_bytes
     direct, table = [(out, 0, 0)] * _DIRECT, out
-    if len(views) <= _DIRECT:
-        direct[: len(views)] = zip(views, pieces.row_bytes, ends, strict=True)
+    if count <= _DIRECT:
+        ends = [end * itemsize // word_bytes for end in accumulate(pieces.widths)]
+        direct[:count] = zip(inputs.each(), pieces.row_bytes, ends, strict=True)
     else:
-        stream.hold(views)
-        addresses = np.array([view.address for view in views], np.uint64).view(np.int64)
-        table = stream.upload(np.concatenate((addresses, pieces.row_bytes, ends)))
+        stream.hold(inputs)
+        fields = np.empty((3, count), np.int64)
+        fields.view(np.uint64)[0], fields[1], fields[2] = (
+            inputs.addresses,
+            pieces.row_bytes,
+            pieces.widths,
+        )
+        fields[2] = fields[2].cumsum() * itemsize // word_bytes
+        table = stream.upload(fields)
     arguments: dict[str, Any] = {
         "out": out,
-        "pieces": (len(views), direct, table, rows, columns),
+        "pieces": (count, *chain(*direct), table, rows, columns),
         "options": options,
         "past_cache": writes_past_cache(stream, out.nbytes),
     }
@@ -93,8 +109,7 @@ def copy_pieces(stream: Stream, out: View, pieces: Pieces) -> None:
     word_bytes = 1  # a CPU copies at any alignment
     if stream.tuning.shape == "gpu":
         lengths = gcd(*pieces.widths) * out.dtype.itemsize
-        addresses = [view.address for view in pieces.views]
-        word_bytes = widest_word(lengths, out.address, *pieces.row_bytes, *addresses)
+        word_bytes = widest_word(lengths, out.address, *pieces.row_bytes, *pieces.inputs.addresses)
     move_pieces(stream, out, pieces, str(word_bytes), word_bytes, ())
 
 
@@ -103,4 +118,4 @@ def copy_array(stream: Stream, out: View, source: View) -> None:
     if not (out.is_contiguous and source.is_contiguous):
         stream.copy(out, source)
     elif out.size:
-        copy_pieces(stream, out, Pieces([source], [0], [source.size], 1))
+        copy_pieces(stream, out, Pieces(Views.of([source]), [0], [source.size], 1))

@@ -8,7 +8,7 @@ import numpy as np
 
 from dpops._ops.manifest import Kernel
 from dpops._ops.tuning import Device, Tuning
-from dpops._ops.view import DType, Shape, View, contiguous_strides
+from dpops._ops.view import DType, Shape, View, Views, contiguous_strides
 
 Argument = View | int | float
 
@@ -46,7 +46,7 @@ class Stream(ABC):
         """Run at least `items` work-items. Each view stands for a pointer and its byte offset."""
 
     @abstractmethod
-    def hold(self, views: list[View]) -> None:
+    def hold(self, views: Views) -> None:
         """Keep alive memory that a kernel reaches through a table of addresses."""
 
     @abstractmethod

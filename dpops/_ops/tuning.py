@@ -27,6 +27,7 @@ class Tuning(NamedTuple):
     cells_per_update: int  # up to here, a slot per cell beats sorting
     claim_row_bytes: int  # from here, set finds the winners first and copies only those
     past_cache_bytes: int = 0  # from here, a CPU writes a result past the cache
+    core_cache_bytes: int = 0  # past here, a CPU prefetches the cells
     private_copy_bytes: int = 0  # up to here, each core reduces into its own copy
     launch_items: int = 1 << 30  # Intel GPUs index a launch with 31 bits
 
@@ -52,6 +53,7 @@ TUNINGS = {
         cells_per_update=4,
         claim_row_bytes=32,
         past_cache_bytes=12 << 20,
+        core_cache_bytes=1 << 20,
         private_copy_bytes=4 << 20,
     ),
 }

@@ -1,6 +1,7 @@
-"""An array's place in device memory, and the arithmetic of layouts."""
+"""An array's place in device memory, and the arithmetic of layouts, cached for small calls."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from math import gcd, prod
 from typing import Any, NamedTuple
 
@@ -53,9 +54,32 @@ class View(NamedTuple):
 
     def bounds(self) -> tuple[int, int]:
         """The lowest address, and the one after the highest."""
-        low, high = reach(zip(self.shape, self.strides, strict=True))
+        low, high = reach(self.shape, self.strides)
         itemsize = self.dtype.itemsize
         return self.address + low * itemsize, self.address + (high + 1) * itemsize
+
+
+class Views(NamedTuple):
+    """Many views, field by field: for thousands of inputs, an object each costs too much."""
+
+    addresses: list[int]
+    shapes: list[Shape]
+    strides: list[Shape]
+    dtypes: list[DType]
+    view: Callable[[int], View]  # makes one on demand, and keeps them all alive
+
+    @classmethod
+    def of(cls, views: list[View]) -> "Views":
+        _, _, *fields = map(list, zip(*views, strict=True))
+        addresses, shapes, strides, dtypes = fields
+        return cls(addresses, shapes, strides, dtypes, views.__getitem__)
+
+    def each(self) -> Iterator[View]:
+        return map(self.view, range(len(self.addresses)))
+
+    def distinct_dtypes(self) -> set[DType]:
+        first = self.dtypes[0]
+        return {first} if self.dtypes.count(first) == len(self.dtypes) else set(self.dtypes)
 
 
 def contiguous_strides(shape: Shape) -> Shape:
@@ -75,10 +99,11 @@ def contiguous_from(shape: Shape, strides: Shape) -> int:
     return 0
 
 
-def reach(axes: Iterable[tuple[int, int]]) -> tuple[int, int]:
-    """The lowest and highest offset that these (length, stride) pairs arrive at."""
+@lru_cache(maxsize=1024)
+def reach(shape: Shape, strides: Shape) -> tuple[int, int]:
+    """The lowest and highest offset that these axes arrive at."""
     low = high = 0
-    for length, stride in axes:
+    for length, stride in zip(shape, strides, strict=True):
         if stride < 0:
             low += (length - 1) * stride
         else:
@@ -86,8 +111,9 @@ def reach(axes: Iterable[tuple[int, int]]) -> tuple[int, int]:
     return low, high
 
 
-def merge_axes(shape: Shape, *strides: Sequence[int]) -> list[tuple[int, ...]]:
-    """The fewest axes, as (length, stride, ...), that walk every list of strides in this order."""
+@lru_cache(maxsize=1024)
+def merge_axes(shape: Shape, *strides: Shape) -> tuple[tuple[int, ...], ...]:
+    """The fewest axes, as (length, stride, ...), that walk every set of strides in this order."""
     merged: list[tuple[int, ...]] = []
     for length, *steps in zip(shape, *strides, strict=True):
         if length == 1:
@@ -95,7 +121,7 @@ def merge_axes(shape: Shape, *strides: Sequence[int]) -> list[tuple[int, ...]]:
         if merged and list(merged[-1][1:]) == [step * length for step in steps]:
             length *= merged.pop()[0]
         merged.append((length, *steps))
-    return merged
+    return tuple(merged)
 
 
 def single_stride(shape: Shape, strides: Shape) -> int | None:

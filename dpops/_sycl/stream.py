@@ -11,8 +11,9 @@ import numpy as np
 
 from dpops._ops.manifest import Kernel
 from dpops._ops.stream import Argument, Stream
-from dpops._ops.view import View
+from dpops._ops.view import View, Views
 from dpops._sycl import compat
+from dpops._sycl.arguments import dpctl_arguments
 from dpops._sycl.devices import load
 from dpops._sycl.pool import USM_TYPES
 from dpops._sycl.queues import state_of
@@ -83,21 +84,14 @@ class SyclStream(Stream):
                     f"but {self.device.name} allows it {loaded.max_group_size}"
                 )
             group_size = loaded.max_group_size
-        values: list[Any] = []
-        for argument in arguments:
-            if type(argument) is int:
-                values.append(ctypes.c_int64(argument))
-            elif isinstance(argument, View):
-                values += argument.memory, ctypes.c_int64(argument.offset)
-            else:
-                values.append(ctypes.c_float(argument))
-        self._in_use.append(values)
+        values = dpctl_arguments(self._queue, kernel, arguments)
+        self._in_use += arguments, values
         sizes = [items + -items % group_size], [group_size]
         self._steps.append(
             partial(self._submit, self._queue.submit_async, loaded.entry, values, *sizes)
         )
 
-    def hold(self, views: list[View]) -> None:
+    def hold(self, views: Views) -> None:
         self._in_use.append(views)
 
     def copy(self, to: View, source: View) -> None:

@@ -1,5 +1,6 @@
 """Pointers: indexing, casts, cache hints, and arrays in local and private memory."""
 
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -125,6 +126,24 @@ def prefetch(typing: Any, pointer: Any, nbytes: Any) -> Typed:
         call_builtin(builder, "_Z8prefetchPU3AS1Khm", ir.VoidType(), [line, args[1]])
 
     return types.void(pointer, types.int64), emit
+
+
+def argument_loader(parameters: list[Any]) -> Callable[[Any], Any]:
+    """A function that reads these from a block: 8 bytes for each scalar and each whole pointer."""
+    result = types.Tuple(parameters)
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        packer, slots = context.get_arg_packer(parameters), itertools.count()
+        flat: list[ir.Value] = []
+        for llvm_type in packer.argument_types:
+            if flat and flat[-1].type.is_pointer:
+                flat.append(INT64(0))  # the pointer's offset
+            else:
+                slot = builder.gep(args[0], [INT64(next(slots))])
+                flat.append(builder.load(_cast(builder, slot, llvm_type)))
+        return context.make_tuple(builder, result, packer.from_arguments(builder, flat))
+
+    return intrinsic(lambda typing, block: (result(block), emit))
 
 
 def local_array(name: str, element: Any, length: int) -> Callable[[], Any]:

@@ -35,7 +35,7 @@ def put(job: Job, locator: Locator | None = None, slots: View | None = None) -> 
 def _claim(job: Job) -> View:
     """For each cell, the last position that addresses it, or -1."""
     cells = job.cells
-    slots = full(job.stream, (cells.count,), INT32, -1)
+    slots = full(job.stream, (cells.span,), INT32, -1)
     if job.stream.tuning.shape == "gpu":
         launch(job.stream, "claim", cells.positions, slots=slots, locator=cells.locator)
     else:
@@ -52,10 +52,10 @@ def assign(job: Job, x: View | None, deterministic: bool = True) -> None:
     claims = (
         not any_winner
         and cells.row_bytes >= tuning.claim_row_bytes
-        and cells.count <= cells.positions * tuning.cells_per_update
+        and cells.span <= cells.positions * tuning.cells_per_update
         and cells.positions < 1 << 31
     )
-    writes_all = x is not out or cells.count <= cells.positions // 2
+    writes_all = x is not out or cells.span <= cells.positions // 2
     if claims and writes_all and cells.tile(out) and (x is None or x.is_contiguous):
         # Every row of the result is written once: from its winner, or else from x.
         before = (x, cells.row_bytes) if x else (full(stream, (cells.width,), out.dtype, 0), 0)

@@ -33,4 +33,4 @@ def add_atomically(job: Job, reduce: str) -> None:
         launch(stream, family, numbers, share=share, rows=rows, size=size, locator=cells.locator)
     else:
         family = f"add_atomic_{dtype.name}"
-        launch(stream, family, numbers, rows=rows, low=0, span=cells.count, locator=cells.locator)
+        launch(stream, family, numbers, rows=rows, low=0, span=cells.span, locator=cells.locator)

@@ -21,7 +21,7 @@ def apply_in_order(job: Job, family: str, rows: dict[str, Any], row_bytes: int) 
     if cells.batches >= cores:
         share, owners = ceil_div(cells.batches, cores) * (cells.positions // cells.batches), 1
     else:
-        share, owners = cells.positions, min(cores, cells.count)
+        share, owners = cells.positions, min(cores, cells.span)
     launch(
         job.stream,
         family,
@@ -29,7 +29,8 @@ def apply_in_order(job: Job, family: str, rows: dict[str, Any], row_bytes: int) 
         share=share,
         readers=owners,
         rows=rows,
-        owners=(owners, ceil_div(cells.count, owners), 0),
+        owners=(owners, ceil_div(cells.span, owners), 0),
+        cached=cells.are_cached(job.stream, row_bytes),
         locator=cells.locator,
     )
 
@@ -59,7 +60,8 @@ def reduce_by_owners(job: Job, reduce: str) -> None:
         cells.positions,
         share=share,
         rows=rows | {"out": private},
-        owners=(1, cells.count, copy_bytes),
+        owners=(1, cells.span, copy_bytes),
+        cached=cells.are_cached(stream, cells.row_bytes),
         locator=cells.locator,
     )
     launch(
@@ -69,5 +71,6 @@ def reduce_by_owners(job: Job, reduce: str) -> None:
         share=copies,
         rows=(out, 0, private, copy_bytes, out.nbytes // dtype.itemsize, 1),
         owners=(1, 1, 0),
+        cached=True,
         locator=first_cell_only(copies, private),
     )

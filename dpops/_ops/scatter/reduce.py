@@ -21,12 +21,12 @@ def _onto(job: Job, out: View, width: int) -> Job:
 
 def _divide_by_counts(job: Job, include_self: bool) -> None:
     stream, cells, part = job.stream, job.cells, real_part(job.out.dtype)
-    counts = full(stream, (cells.count,), INT64, 0)
+    counts = full(stream, (cells.span,), INT64, 0)
     reduce_by_owners(_onto(job, counts, 1).with_constant(1), "add")
     launch(
         stream,
         f"divide_by_counts_{part.name}",
-        cells.count,
+        cells.span,
         unit_bytes=2 * cells.row_bytes,
         totals=job.out,
         width=cells.row_bytes // part.itemsize,
@@ -44,7 +44,7 @@ def _owners_can_reduce(job: Job, reduce: str) -> bool:
         return False
     if reduce == "mean" or out.dtype == np.float16:
         return (
-            cells.tile(out) and cells.count <= cells.positions * job.stream.tuning.cells_per_update
+            cells.tile(out) and cells.span <= cells.positions * job.stream.tuning.cells_per_update
         )
     return True
 

@@ -42,36 +42,36 @@ def _sort(stream: Stream, records: View, low_bit: int, bits: int) -> View:
 def _sorted_runs(job: Job) -> dict[str, Any]:
     stream, cells, count = job.stream, job.cells, job.cells.positions
     position_bits = (count - 1).bit_length()
-    if position_bits + cells.count.bit_length() > 63:
+    if position_bits + cells.span.bit_length() > 63:
         raise ValueError(
-            f"{count:,} updates into {cells.count:,} places are too many for one call: "
+            f"{count:,} updates into {cells.span:,} places are too many for one call: "
             f"keep their product under 2**61"
         )
     runs: dict[str, Any] = {
         "records": stream.empty((count,), INT64),
         "position_bits": position_bits,
-        "cell_count": cells.count,
+        "cell_count": cells.span,
     }
     launch(stream, "make_records", count, locator=cells.locator, **runs)
     job.indices.confirm()  # after which only mode "drop" has records past the last cell
-    highest = cells.count - (job.indices.rule.mode != "drop")
+    highest = cells.span - (job.indices.rule.mode != "drop")
     records = _sort(stream, runs["records"], position_bits, highest.bit_length())
-    return runs | {"records": records, "count": count}
+    return runs | {"records": records, "size": count}
 
 
 def last_positions(job: Job) -> Locator:
     """A locator that drops all but the last position of each cell."""
     runs = _sorted_runs(job)
-    cells = job.stream.empty((runs["count"],), INT64)
+    cells = job.stream.empty((runs["size"],), INT64)
     launch(
         job.stream, "keep_last", cells.size, unit_bytes=_CACHE_LINE_BYTES, runs=runs, cells=cells
     )
-    return listed_cells(cells, job.cells.count)
+    return listed_cells(cells, job.cells.span)
 
 
 def _fold(job: Job, family: str, rows: dict[str, Any], options: Any, state_bytes: int) -> None:
     stream, runs, width = job.stream, _sorted_runs(job), rows["width"]
-    count = runs["count"]
+    count = runs["size"]
     blocks = [count >> shift for shift in range(_FAN_IN_BITS, count.bit_length(), _FAN_IN_BITS)]
     partials = stream.empty((sum(blocks), width, state_bytes), BYTE)
     # On a GPU, neighbouring items should read neighbouring columns or, failing those, records.

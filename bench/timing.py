@@ -1,0 +1,28 @@
+"""How every benchmark here takes a time."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Timing(NamedTuple):
+    seconds: float  # the median
+    spread: float  # the interquartile range, as a share of the median
+
+
+def seconds_of(call: Callable[[], Any]) -> float:
+    """The result is freed on the clock too."""
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def measure(call: Callable[[], Any], budget_seconds: float = 0.6) -> Timing:
+    call()
+    samples = [seconds_of(call) for _ in range(5)]
+    while sum(samples) < budget_seconds and len(samples) < 2000:
+        samples.append(seconds_of(call))
+    low, median, high = np.percentile(samples, [25, 50, 75])
+    return Timing(float(median), float((high - low) / median))
