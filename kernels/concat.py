@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from numba.core.types import uint8
 
 from kernels.copy import stream_bytes
-from kernels.gather import WORDS_PER_ITEM
+from kernels.gather import WORD_TILE, WORDS_PER_ITEM
 from kernels.intrinsics.groups import fence, item_id
 from kernels.intrinsics.integers import divide, pick
 from kernels.intrinsics.memory import load_pointer, pointer_to, private_array
@@ -114,22 +114,24 @@ def concat_flat_gpu(mover: Mover) -> Callable[..., None]:
     ) -> None:
         """For few rows. Unit: words of the result.
 
-        An item owns words a group's width apart, and searches again only on leaving its piece.
+        An item owns words a group's width apart. Most tiles lie within one row of one piece.
         """
         begin, end = group_share(work)
-        held = held_words()
-        number, source, stride, first, last = 0, pieces.direct[0].start, 0, 0, 0
-        for step in range(WORDS_PER_ITEM):
-            at = min(begin + step * GROUP_SIZE + item_id(), end - 1)
-            row, column = divide(at, pieces.columns) if pieces.rows > 1 else (0, at)
-            if not first <= column < last:
-                number = _find_piece(pieces, column)
-                source, stride, first, last = _piece(pieces, number)
-            held[step] = fetch(options, number, source + row * stride, column - first)
-        for step in range(WORDS_PER_ITEM):
-            at = begin + step * GROUP_SIZE + item_id()
-            if at < end:
-                out[at] = held[step]
+        row, column = divide(begin, pieces.columns)
+        number = _find_piece(pieces, column)
+        source, stride, first, last = _piece(pieces, number)
+        if column + WORD_TILE <= last:
+            held, own = held_words(), column - first + item_id()
+            for step in range(WORDS_PER_ITEM):
+                held[step] = fetch(options, number, source + row * stride, own + step * GROUP_SIZE)
+            for step in range(WORDS_PER_ITEM):
+                out[begin + item_id() + step * GROUP_SIZE] = held[step]
+            return
+        for at in range(begin + item_id(), end, GROUP_SIZE):
+            row, column = divide(at, pieces.columns)
+            number = _find_piece(pieces, column)
+            source, stride, first, last = _piece(pieces, number)
+            out[at] = fetch(options, number, source + row * stride, column - first)
 
     return kernel
 

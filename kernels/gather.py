@@ -39,20 +39,11 @@ def _row(source: Source, cell: int, position: int) -> Bytes:
 
 
 def gather_words_gpu(word: Vector) -> Callable[..., None]:
-    held_words = private_array(word, WORDS_PER_ITEM)
-
     def kernel(out: Annotated[Pointer, word], source: Source, locator: Locator, work: Work) -> None:
         """For rows of one word. Unit: words. An item owns words a group's width apart."""
         begin, end = group_share(work)
-        held = held_words()
-        for step in range(WORDS_PER_ITEM):
-            at = begin + step * GROUP_SIZE + item_id()
-            if at < end:
-                held[step] = pointer_to(word, _row(source, locate(locator, at), at))[0]
-        for step in range(WORDS_PER_ITEM):
-            at = begin + step * GROUP_SIZE + item_id()
-            if at < end:
-                out[at] = held[step]
+        for at in range(begin + item_id(), end, GROUP_SIZE):
+            out[at] = pointer_to(word, _row(source, locate(locator, at), at))[0]
 
     return kernel
 
@@ -63,7 +54,7 @@ def gather_rows_gpu(word: Vector) -> Callable[..., None]:
     def kernel(
         out: Annotated[Pointer, word], source: Source, row_words: int, locator: Locator, work: Work
     ) -> None:
-        """Unit: words. The group locates its tile's rows once; items then own words as above."""
+        """Unit: words. The group locates its tile's rows once; an item owns words as above."""
         begin, end = group_share(work)
         cells, held = tile_cells(), held_words()
         first = locate_tile(locator, begin, end, row_words, cells)

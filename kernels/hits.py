@@ -1,24 +1,31 @@
 """Last step of nonzero: turn the bitmap's set bits, the hits, into coordinates."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numba.core.types import float32, int32, int64, uint8, uint16, uint32
 
 from kernels.bitmap import BITMAP_TILE
 from kernels.copy import stream_bytes
-from kernels.intrinsics.groups import barrier, fence, group_id, item_id
-from kernels.intrinsics.integers import count_ones, divide, pick, trailing_zeros
-from kernels.intrinsics.memory import load, local_array, pointer_to, private_array, store
-from kernels.intrinsics.types import Bytes, Int64s, Pointer, Vector, device_function
+from kernels.intrinsics.groups import barrier, fence, group_id, group_sum_before, item_id
+from kernels.intrinsics.integers import (
+    count_ones,
+    divide,
+    pick,
+    trailing_zeros,
+)
+from kernels.intrinsics.memory import address_of, load, local_array, pointer_to, private_array, store
+from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, where
-from kernels.scan import group_scan
+from kernels.scan import Starts, start_at
 from kernels.work import GROUP_SIZE, Work, group_share, item_share
 
 AXES_PER_LAUNCH = 4
 _PerAxis = tuple[int, int, int, int]
 
 _tile_hits = local_array("tile_hits", uint16, BITMAP_TILE)
+_tile_total = local_array("tile_total", int32, 1)
+_Unsigned32, _Unsigned64 = Vector("uint32"), Vector("uint64")
 
 # Shorter blocks write more partial cache lines; longer ones overflow 16-bit offsets.
 _BLOCK_BITS = 8192
@@ -36,38 +43,72 @@ class Table(NamedTuple):
     columns: int  # hits past this many are left out
     axes: int
     lengths: _PerAxis
+    reciprocals: _PerAxis  # as `_peel_narrow` takes them
     inner: int  # the number of elements in the axes after these
+
+
+@device_function
+def _peel_narrow(flat: Value, length: int, reciprocal: int) -> tuple[Value, Value]:
+    """divmod in 32 bits, given `(2**32 - 1) // length`. The product's estimate is at most 1 short."""
+    estimate = convert((convert(flat, _Unsigned64) * convert(reciprocal, _Unsigned32)) >> 32, _Unsigned32)
+    rest = flat - estimate * length
+    return where(rest >= length, estimate + 1, estimate), where(rest >= length, rest - length, rest)
+
+
+@device_function
+def _peel_wide(flat: int, length: int, reciprocal: int) -> tuple[int, int]:
+    return divide(flat, length)
+
+
+def _coordinate_writer(number: Any, peel: Callable[..., tuple[Value, Value]]) -> Callable[..., None]:
+    @device_function
+    def write(table: Table, out: Pointer, staged: Pointer, hits: int, first: int) -> None:
+        """The sweep starts before the first column, so that neighbours fill whole cache lines."""
+        lead = (address_of(out) // 8) & 15
+        for hit in range(item_id() - lead, hits, GROUP_SIZE):
+            if hit < 0:
+                continue
+            flat = convert(first + staged[hit], number)
+            if table.inner > 1:
+                flat = convert(divide(convert(flat, int64), table.inner)[0], number)
+            for axis in range(AXES_PER_LAUNCH - 1, -1, -1):
+                if axis < table.axes:
+                    length, reciprocal = pick(table.lengths, axis), pick(table.reciprocals, axis)
+                    flat, out[axis * table.columns + hit] = peel(flat, length, reciprocal)
+
+    return write
+
+
+_write_narrow = _coordinate_writer(_Unsigned32, _peel_narrow)
+_write_wide = _coordinate_writer(int64, _peel_wide)
 
 
 def write_hits_gpu(dtype: str) -> Callable[..., None]:
     coordinate = Vector(dtype)
 
-    def kernel(bitmap: Bytes, lead: int, starts: Int64s, table: Table, work: Work) -> None:
-        """Unit: bits. An item owns 32 bits, and the scan tells it where their hits belong.
+    def kernel(bitmap: Bytes, lead: int, starts: Starts, table: Table, wide: int, work: Work) -> None:
+        """Unit: bits. An item owns 32 bits, and the work-group scan says where their hits belong.
 
         The barrier ends the staging of the tile's hits; then neighbours write neighbouring columns.
         """
         begin, _ = group_share(work)
-        first_column = starts[begin // BITMAP_TILE] if begin else 0
+        first_column = start_at(starts, begin // BITMAP_TILE)
         bits = pointer_to(uint32, bitmap)[begin // 32 + item_id()]
-        slot, hits = group_scan(int32(count_ones(bits)))
-        staged = _tile_hits()
+        slot, staged, total = group_sum_before(int32(count_ones(bits))), _tile_hits(), _tile_total()
         while bits:
             staged[slot] = item_id() * 32 + int64(trailing_zeros(uint32(bits)))
             slot = int32(slot + 1)
             bits = uint32(bits & (bits - 1))
+        if item_id() == GROUP_SIZE - 1:
+            total[0] = slot
         barrier()
 
         out = pointer_to(coordinate, table.start) + first_column
-        for hit in range(item_id(), min(hits, table.columns - first_column), GROUP_SIZE):
-            flat = begin - lead + staged[hit]
-            if table.inner > 1:
-                flat, _ = divide(flat, table.inner)
-            for axis in range(AXES_PER_LAUNCH - 1, -1, -1):
-                if axis < table.axes:
-                    length = pick(table.lengths, axis)
-                    flat, index = divide(flat, length) if flat >= length else (0, flat)
-                    out[axis * table.columns + hit] = index
+        hits = min(total[0], table.columns - first_column)
+        if wide:
+            _write_wide(table, out, staged, hits, begin - lead)
+        else:
+            _write_narrow(table, out, staged, hits, begin - lead)
 
     return kernel
 
@@ -130,14 +171,14 @@ def write_hits_cpu(dtype: str) -> Callable[..., None]:
     itemsize = wide.dtype.itemsize
 
     def kernel(
-        bitmap: Bytes, lead: int, starts: Int64s, table: Table, past_cache: int, work: Work
+        bitmap: Bytes, lead: int, starts: Starts, table: Table, past_cache: int, work: Work
     ) -> None:
         """Unit: bits. An item lists a block's hits, then writes them axis by axis, last first."""
         byte_table, hits = _byte_table(), _block_hits()
         staged = pointer_to(uint8, _block_coordinates())
         _build_byte_table(byte_table)
         begin, end = group_share(work)
-        column = starts[group_id()] if begin else 0
+        column = start_at(starts, group_id())
         for block in range(begin, end, _BLOCK_BITS):
             words = pointer_to(int64, bitmap) + (block >> 6)
             count = _list_hits(words, min(_BLOCK_BITS, end - block), byte_table, hits)

@@ -9,13 +9,15 @@ from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 from kernels.intrinsics.integers import divide
-from kernels.intrinsics.memory import pointer_to
+from kernels.intrinsics.memory import pointer_to, private_array
 from kernels.intrinsics.types import Bytes, Int64s, Value, Vector, device_function
 from kernels.scatter_rows import Rows
 from kernels.work import Work, item_share
 
 FAN_IN_BITS = 5
 _FAN_IN = 1 << FAN_IN_BITS
+# Updates that an item asks for before it uses the first. Measured on an NVIDIA H100.
+_LOADS_IN_FLIGHT = 4
 
 
 class Runs(NamedTuple):
@@ -54,7 +56,7 @@ def _position(runs: Runs, at: int) -> int:
 
 @device_function
 def _reaches(runs: Runs, at: int, cell: int) -> bool:
-    return at < runs.size and _cell(runs, at) == cell
+    return (at < runs.size) & (_cell(runs, min(at, runs.size - 1)) == cell)
 
 
 @device_function
@@ -77,6 +79,7 @@ def keep_last(runs: Runs, cells: Int64s, work: Work) -> None:
 
 def fold_runs(fold: Fold) -> Callable[..., None]:
     options_type, state_type, begin_state, lift, combine, finish = fold
+    held_states = private_array(state_type, _LOADS_IN_FLIGHT)
 
     @device_function
     def node(
@@ -108,12 +111,25 @@ def fold_runs(fold: Fold) -> Callable[..., None]:
     ) -> int:
         at, cell = first, _cell(runs, first)
         state = begin_state(rows, options, cell, column)
+        held = held_states()
         while _reaches(runs, at, cell):
             level, block = 0, _FAN_IN
             while at & (block - 1) == 0 and _reaches(runs, at + block - 1, cell):
                 level, block = level + 1, block * _FAN_IN
-            state = combine(state, node(rows, options, runs, tree, level, at, column))
-            at += block >> FAN_IN_BITS
+            if level:
+                state = combine(state, node(rows, options, runs, tree, level, at, column))
+                at += block >> FAN_IN_BITS
+                continue
+            count = 1
+            for step in range(1, _LOADS_IN_FLIGHT):
+                count += _reaches(runs, at + step, cell)
+            count = min(count, _FAN_IN - (at & (_FAN_IN - 1)))
+            for step in range(_LOADS_IN_FLIGHT):
+                held[step] = lift(rows, options, _position(runs, at + min(step, count - 1)), column)
+            for step in range(_LOADS_IN_FLIGHT):
+                if step < count:
+                    state = combine(state, held[step])
+            at += count
         finish(rows, options, cell, column, state, at - first)
         return at
 

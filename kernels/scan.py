@@ -1,5 +1,7 @@
 """The work-group scan, and the device-wide scan of counts that is built on it."""
 
+from typing import NamedTuple
+
 from numba.core.types import int64
 
 from kernels.intrinsics.groups import group_sum, group_sum_before, item_id
@@ -7,9 +9,23 @@ from kernels.intrinsics.memory import private_array
 from kernels.intrinsics.types import Int64s, device_function
 from kernels.work import GROUP_SIZE, Work, group_share
 
-_COUNTS_PER_ITEM = 16
+_COUNTS_PER_ITEM = 4
 SCAN_TILE = GROUP_SIZE * _COUNTS_PER_ITEM
 _held_counts = private_array(int64, _COUNTS_PER_ITEM)
+
+
+class Starts(NamedTuple):
+    """Counts scanned in two levels: in rows of SCAN_TILE, and then the rows' totals."""
+
+    in_row: Int64s
+    of_row: Int64s
+
+
+@device_function
+def start_at(starts: Starts, number: int) -> int:
+    """The first count of either level is not read: where it is the only one, it is not scanned."""
+    in_row = starts.in_row[number] if number else 0
+    return in_row + (starts.of_row[number // SCAN_TILE] if number >= SCAN_TILE else 0)
 
 
 @device_function
@@ -18,38 +34,37 @@ def group_scan(value: int) -> tuple[int, int]:
     return group_sum_before(value), group_sum(value)
 
 
-def scan_counts_gpu(counts: Int64s, length: int, totals: Int64s, work: Work) -> None:
+def scan_counts_gpu(counts: Int64s, size: int, row_size: int, totals: Int64s, work: Work) -> None:
     """Replace each row of `counts` by its exclusive prefix sums, and store its total. Unit: rows.
 
-    A group owns a row and carries its sum from tile to tile, so no group waits for another.
-    An item owns consecutive counts of the tile.
+    The last row may be short. A group owns a row and carries its sum from tile to tile, so no
+    group waits for another. An item owns consecutive counts of the tile.
     """
     row, _ = group_share(work)
-    counts += row * length
+    end = min((row + 1) * row_size, size)
     held = _held_counts()
     carry = 0
-    for tile in range(0, length, SCAN_TILE):
+    for tile in range(row * row_size, end, SCAN_TILE):
         first = tile + item_id() * _COUNTS_PER_ITEM
+        for step in range(_COUNTS_PER_ITEM):
+            held[step] = counts[first + step] if first + step < end else 0
         own = 0
         for step in range(_COUNTS_PER_ITEM):
-            held[step] = own
-            own += counts[first + step] if first + step < length else 0
+            held[step], own = own, own + held[step]
         before, total = group_scan(own)
         for step in range(_COUNTS_PER_ITEM):
-            if first + step < length:
+            if first + step < end:
                 counts[first + step] = carry + before + held[step]
         carry += total
     if item_id() == 0:
         totals[row] = carry
 
 
-def scan_counts_cpu(counts: Int64s, length: int, totals: Int64s, work: Work) -> None:
+def scan_counts_cpu(counts: Int64s, size: int, row_size: int, totals: Int64s, work: Work) -> None:
     """As `scan_counts_gpu`. An item owns whole rows, which hold only a few counts per core."""
     begin, end = group_share(work)
     for row in range(begin, end):
         total = 0
-        for at in range(row * length, (row + 1) * length):
-            count = counts[at]
-            counts[at] = total
-            total += count
+        for at in range(row * row_size, min((row + 1) * row_size, size)):
+            counts[at], total = total, total + counts[at]
         totals[row] = total

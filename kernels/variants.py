@@ -40,6 +40,7 @@ CONSTANTS = {
     "pack_bits": bitmap.PACK_BITS,
     "quantized_dtypes": requantize.QUANTIZED_DTYPES,
     "rows_per_item": concat.ROWS_PER_ITEM,
+    "scan_tile": scan.SCAN_TILE,
     "stage_bytes": concat.STAGE_BYTES,
 }
 

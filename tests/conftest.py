@@ -43,7 +43,7 @@ def ops(request, queue):
     """The operations on NumPy arrays, under each tuning row."""
     device = state_of(queue).device
     if request.param.endswith("eager"):
-        device = device._replace(compute_units=7)
+        device = device._replace(compute_units=7, cache_bytes=200_000)
     return SyclMirror(queue, device=device, tuning=ROWS[request.param])
 
 

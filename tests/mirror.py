@@ -21,7 +21,7 @@ ROWS = TUNINGS | {
         claim_row_bytes=0,
     ),
     "gpu-eager": TUNINGS["gpu"]._replace(
-        min_share_bytes=16, rank_sort_records=0, cells_per_update=1, launch_items=4096
+        min_share_bytes=16, rank_sort_records=0, cells_per_update=1, launch_items=4096, narrow_elements=0
     ),
 }
 
@@ -70,7 +70,10 @@ class Mirror(ABC):
             return value
         owner = _owner(value)
         if id(owner) not in memories:
-            memories[id(owner)] = owner, self.upload(np.append(_bytes(owner), np.zeros(16, "u1")))
+            memories[id(owner)] = (
+                owner,
+                self.upload(_bytes(owner) if owner.size else np.zeros(16, "u1")),
+            )
         offset = value.ctypes.data - owner.ctypes.data if value.size else 0
         return self.view(memories[id(owner)][1], offset, value)
 
@@ -85,7 +88,7 @@ class Mirror(ABC):
                 kwargs["out"][...] = self.download(main)
         finally:
             for owner, memory in memories.values():
-                unchanged = np.array_equal(self.download(memory)[:-16], _bytes(owner))
+                unchanged = np.array_equal(self.download(memory)[: owner.nbytes], _bytes(owner))
                 assert unchanged, f"{name} changed memory outside its result"
         if isinstance(results, tuple):
             return tuple(map(self.download, results))

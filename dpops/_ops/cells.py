@@ -57,14 +57,22 @@ class _Layout(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _layout(
-    shape: Shape, strides: Shape, positions: Shape, data_axes: tuple[int | None, ...], addressed: range, row_axis: int
+    shape: Shape,
+    strides: Shape,
+    positions: Shape,
+    data_axes: tuple[int | None, ...],
+    addressed: range,
+    row_axis: int,
 ) -> _Layout:
     """Row axes that are not contiguous become further axes of the positions."""
     run_axis = max(row_axis, contiguous_from(shape, strides))
     positions += shape[row_axis:run_axis]
     walked = (*data_axes, *range(row_axis, run_axis), *addressed)
     lengths = positions + shape[addressed.start : addressed.stop]
-    steps = tuple(0 if axis is None or n == 1 else strides[axis] for axis, n in zip(walked, lengths, strict=True))
+    steps = tuple(
+        0 if axis is None or n == 1 else strides[axis]
+        for axis, n in zip(walked, lengths, strict=True)
+    )
     width = prod(shape[run_axis:])
     spacing = gcd(*steps) or width
     low, high = reach(lengths, steps)
@@ -83,10 +91,14 @@ def address_cells(stream: Stream, indices: CheckedIndices, data: View) -> Cells:
     )
     index_axes = indexing.index_axes + (None,) * (len(shape) - len(indexing.positions))
     coordinates = []
-    for view, length, stride in zip(indices.coordinates, indexing.lengths, addressed_strides, strict=True):
+    for view, length, stride in zip(
+        indices.coordinates, indexing.lengths, addressed_strides, strict=True
+    ):
         strides = tuple([0 if axis is None else view.strides[axis] for axis in index_axes])
         coordinates.append(Coordinate(view.at(0, shape, strides), length, stride))
     locator = make_locator(
         stream, shape, position_strides, coordinates, indices.rule, -lowest // spacing, span
     )
-    return Cells(data.at(lowest), span, spacing, width, shape, prod(shape[: indexing.axis]), locator)
+    return Cells(
+        data.at(lowest), span, spacing, width, shape, prod(shape[: indexing.axis]), locator
+    )

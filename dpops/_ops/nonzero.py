@@ -1,5 +1,6 @@
 """nonzero: pack a bitmap with counts, scan the counts, allocate, write."""
 
+from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from dpops._ops import checks
 from dpops._ops.arrays import BYTE, INT32, INT64, full, packed
 from dpops._ops.launch import ceil_div, launch, round_up, share_of, writes_past_cache
 from dpops._ops.manifest import CONSTANTS
+from dpops._ops.scan import scan
 from dpops._ops.stream import Stream
 from dpops._ops.view import DType, Shape, View
 
@@ -24,7 +26,7 @@ class _Bitmap(NamedTuple):
     bits: int
     lead: int  # the bits before the first element's
     tile_bits: int
-    starts: View  # the hits before each tile but the first
+    starts: tuple[View, View]  # the hits before each tile
 
 
 def _count_hits(stream: Stream, x: View, total: View) -> _Bitmap:
@@ -37,11 +39,10 @@ def _count_hits(stream: Stream, x: View, total: View) -> _Bitmap:
     tile_bits = share_of(stream, family, bits, itemsize)
     tiles = ceil_div(bits, tile_bits)
     words = stream.empty((tiles * tile_bits // 8,), BYTE)
-    starts = stream.empty((tiles,), INT64) if tiles > 1 else total  # one tile needs no scan
+    counts = stream.empty((tiles,), INT64) if tiles > 1 else total  # one tile needs no scan
     elements = (x, x.size, lead, _MAGNITUDES.get(x.dtype.char, -1))
-    launch(stream, family, bits, share=tile_bits, x=elements, bitmap=words, counts=starts)
-    if tiles > 1:
-        launch(stream, "scan_counts", 1, counts=starts, length=tiles, totals=total)
+    launch(stream, family, bits, share=tile_bits, x=elements, bitmap=words, counts=counts)
+    starts = scan(stream, counts, total) if tiles > 1 else (total, total)
     return _Bitmap(words, bits, lead, tile_bits, starts)
 
 
@@ -55,15 +56,16 @@ def _four(values: Shape, first: int) -> Shape:
     return (values[first : first + _AXES] + (1,) * _AXES)[:_AXES]
 
 
-def _table(out: View, shape: Shape, first_axis: int) -> dict[str, Any]:
-    columns = out.shape[1]
-    return {
-        "start": out.at(first_axis * columns),
-        "columns": columns,
-        "axes": min(_AXES, len(shape) - first_axis),
-        "lengths": _four(shape, first_axis),
-        "inner": prod(shape[first_axis + _AXES :]),
-    }
+@lru_cache(maxsize=1024)
+def _axes_by_launch(shape: Shape) -> list[tuple[int, Shape]]:
+    """The first axis of each launch, and the fields of its `Table` that the shape decides."""
+    launches = []
+    for first in range(0, len(shape), _AXES):
+        lengths = _four(shape, first)
+        reciprocals = [0xFFFFFFFF // max(length, 1) for length in lengths]
+        axes, inner = min(_AXES, len(shape) - first), prod(shape[first + _AXES :])
+        launches.append((first, (axes, *lengths, *reciprocals, inner)))
+    return launches
 
 
 def _index_dtype(dtype: Any, largest: int) -> DType:
@@ -108,8 +110,8 @@ def nonzero(
         bitmap = _count_hits(stream, x, total) if x.size else None
 
     out = stream.empty((len(shape), columns), dtype, result=True)
-    for first_axis in range(0, len(shape) if columns else 0, _AXES):
-        table = _table(out, shape, first_axis)
+    for first_axis, axes in _axes_by_launch(shape) if columns else ():
+        table = (out.at(first_axis * columns), columns, *axes)
         if bitmap:
             launch(
                 stream,
@@ -120,6 +122,7 @@ def nonzero(
                 lead=bitmap.lead,
                 starts=bitmap.starts,
                 table=table,
+                wide=bitmap.bits >= stream.tuning.narrow_elements,
                 past_cache=writes_past_cache(stream, out.nbytes),
             )
         if size is not None:

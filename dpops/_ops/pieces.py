@@ -1,7 +1,9 @@
 """The engine of concat: inputs become pieces of rows, and one launch moves them all."""
 
+from functools import reduce
 from itertools import accumulate, chain
-from math import gcd, prod
+from math import prod
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,8 +110,9 @@ def move_pieces(
 def copy_pieces(stream: Stream, out: View, pieces: Pieces) -> None:
     word_bytes = 1  # a CPU copies at any alignment
     if stream.tuning.shape == "gpu":
-        lengths = gcd(*pieces.widths) * out.dtype.itemsize
-        word_bytes = widest_word(lengths, out.address, *pieces.row_bytes, *pieces.inputs.addresses)
+        width_bytes = reduce(or_, pieces.widths) * out.dtype.itemsize
+        places = reduce(or_, pieces.inputs.addresses) | reduce(or_, pieces.row_bytes)
+        word_bytes = widest_word(width_bytes, places, out.address)
     move_pieces(stream, out, pieces, str(word_bytes), word_bytes, ())
 
 

@@ -29,6 +29,7 @@ class Tuning(NamedTuple):
     past_cache_bytes: int = 0  # from here, a CPU writes a result past the cache
     core_cache_bytes: int = 0  # past here, a CPU prefetches the cells
     private_copy_bytes: int = 0  # up to here, each core reduces into its own copy
+    narrow_elements: int = 1 << 32  # below this, a GPU finds coordinates in 32 bits
     launch_items: int = 1 << 30  # Intel GPUs index a launch with 31 bits
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import types
 
-from kernels.intrinsics.types import INT32, INT64, LOCAL, Typed, call_builtin, intrinsic
+from kernels.intrinsics.types import INT32, INT64, LOCAL, Typed, call_builtin, intrinsic, spirv_name
 from kernels.intrinsics.vectors import emit_convert
 
 # Operands from the SPIR-V specification.
@@ -21,13 +21,11 @@ _REDUCE, _EXCLUSIVE_SCAN = INT32(0), INT32(2)
 _MANGLED = {"i32": "i", "i64": "l", "float": "f", "double": "d"}
 
 
-def _spirv(name: str, parameters: str) -> str:
-    return f"_Z{len('__spirv_' + name)}__spirv_{name}{parameters}"
-
-
 def _id(name: str) -> Callable[[], int]:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        return call_builtin(builder, _spirv(f"BuiltIn{name}", "i"), INT64, [INT32(0)], "readnone")
+        return call_builtin(
+            builder, spirv_name(f"BuiltIn{name}", "i"), INT64, [INT32(0)], "readnone"
+        )
 
     return intrinsic(lambda typing: (types.int64(), emit))
 
@@ -44,7 +42,7 @@ def barrier(typing: Any) -> Typed:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         operands = [_GROUP_SCOPE, _GROUP_SCOPE, _ORDER_LOCAL_MEMORY]
         call_builtin(
-            builder, _spirv("ControlBarrier", "iii"), ir.VoidType(), operands, "convergent"
+            builder, spirv_name("ControlBarrier", "iii"), ir.VoidType(), operands, "convergent"
         )
 
     return types.void(), emit
@@ -56,7 +54,7 @@ def fence(typing: Any) -> Typed:
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         operands = [_DEVICE_SCOPE, _ORDER_GLOBAL_MEMORY]
-        call_builtin(builder, _spirv("MemoryBarrier", "ii"), ir.VoidType(), operands)
+        call_builtin(builder, spirv_name("MemoryBarrier", "ii"), ir.VoidType(), operands)
 
     return types.void(), emit
 
@@ -64,7 +62,7 @@ def fence(typing: Any) -> Typed:
 def _group_add(operation: ir.Constant) -> Callable[[Any], int]:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
         (value,) = args
-        name = _spirv("GroupIAdd", "ii" + _MANGLED[str(value.type)])
+        name = spirv_name("GroupIAdd", "ii" + _MANGLED[str(value.type)])
         return call_builtin(
             builder, name, value.type, [_GROUP_SCOPE, operation, value], "convergent"
         )
@@ -84,7 +82,7 @@ def _atomic(integer_name: str, float_name: str = "") -> Callable[[Any, Any], Non
             code = _MANGLED[str(operand.type)]
             name = float_name if code in "fd" else integer_name
             scope = _GROUP_SCOPE if pointer.space == LOCAL else _DEVICE_SCOPE
-            mangled = _spirv(name, f"PU3AS{pointer.space}{code}ii{code}")
+            mangled = spirv_name(name, f"PU3AS{pointer.space}{code}ii{code}")
             call_builtin(builder, mangled, operand.type, [args[0], scope, _RELAXED, operand])
 
         return types.void(pointer, value), emit

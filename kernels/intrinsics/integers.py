@@ -21,8 +21,7 @@ def _emit_divide_32(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value
     return builder.zext(builder.udiv(builder.trunc(a, INT32), builder.trunc(b, INT32)), INT64)
 
 
-divide_unsigned = _binary(ir.IRBuilder.udiv)
-shift_right_unsigned = _binary(ir.IRBuilder.lshr)
+_divide_64 = _binary(ir.IRBuilder.udiv)
 _divide_32 = _binary(_emit_divide_32)
 
 
@@ -51,7 +50,7 @@ def divide(value: int, divisor: int) -> tuple[int, int]:
     if (value | divisor) >> 32 == 0:
         quotient = _divide_32(value, divisor)
     else:
-        quotient = divide_unsigned(value, divisor)
+        quotient = _divide_64(value, divisor)
     return quotient, value - quotient * divisor
 
 

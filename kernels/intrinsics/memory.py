@@ -20,6 +20,7 @@ from kernels.intrinsics.types import (
     Typed,
     call_builtin,
     intrinsic,
+    spirv_name,
 )
 from kernels.intrinsics.vectors import emit_convert
 
@@ -123,7 +124,9 @@ def prefetch(typing: Any, pointer: Any, nbytes: Any) -> Typed:
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         line = _cast(builder, args[0], BYTE)
-        call_builtin(builder, "_Z8prefetchPU3AS1Khm", ir.VoidType(), [line, args[1]])
+        call_builtin(
+            builder, spirv_name("ocl_prefetch", "PU3AS1Khm"), ir.VoidType(), [line, args[1]]
+        )
 
     return types.void(pointer, types.int64), emit
 

@@ -108,10 +108,15 @@ _models.register(Vector, _VectorModel)
 _models.register(PointerType, _PointerModel)
 
 
+def spirv_name(name: str, mangled_parameters: str) -> str:
+    """The symbol that llvm-spirv turns into the SPIR-V instruction `name`."""
+    return f"_Z{len('__spirv_' + name)}__spirv_{name}{mangled_parameters}"
+
+
 def call_builtin(
     builder: ir.IRBuilder, name: str, result: ir.Type, arguments: list[ir.Value], *attributes: str
 ) -> ir.Value:
-    """Call an OpenCL or SPIR-V built-in by its mangled name."""
+    """Call a built-in by its `spirv_name`."""
     function = builder.module.globals.get(name)
     if function is None:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])

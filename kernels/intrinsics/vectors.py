@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import overload
 
-from kernels.intrinsics.types import INT32, Typed, Vector, call_builtin, intrinsic
+from kernels.intrinsics.types import INT32, Typed, Vector, call_builtin, intrinsic, spirv_name
 
 # The IRBuilder method for signed, unsigned and floating-point operands.
 _ARITHMETIC = {
@@ -140,7 +140,7 @@ def or_lanes(typing: Any, vector: Any) -> Typed:
 @intrinsic
 def round_half_even(typing: Any, vector: Any) -> Typed:
     assert vector.dtype == "float32"
-    name = "_Z4rintf" if vector.lanes == 1 else f"_Z4rintDv{vector.lanes}_f"
+    name = spirv_name("ocl_rint", "f" if vector.lanes == 1 else f"Dv{vector.lanes}_f")
     return vector(vector), lambda _, builder, __, args: call_builtin(
         builder, name, vector.llvm, list(args), "readnone"
     )

@@ -11,6 +11,7 @@ from dpops._ops.arrays import BYTE, INT64
 from dpops._ops.launch import can_run, ceil_div, launch, share_of
 from dpops._ops.locator import Locator, listed_cells
 from dpops._ops.manifest import CONSTANTS
+from dpops._ops.scan import scan_rows
 from dpops._ops.scatter.job import Job, reducer_for, sign_for
 from dpops._ops.stream import Stream
 from dpops._ops.view import DType, View
@@ -33,7 +34,7 @@ def _sort(stream: Stream, records: View, low_bit: int, bits: int) -> View:
     for shift in range(low_bit, low_bit + bits, digit_bits):
         step = (records, shift, counts, tiles)
         launch(stream, "count_digits", count, share=share, step=step)
-        launch(stream, "scan_counts", digits, counts=counts, length=tiles, totals=totals)
+        scan_rows(stream, counts, tiles, totals)
         launch(stream, "move_records", count, share=share, step=step, totals=totals, out=spare)
         records, spare = spare, records
     return records
@@ -77,7 +78,7 @@ def _fold(job: Job, family: str, rows: dict[str, Any], options: Any, state_bytes
     # On a GPU, neighbouring items should read neighbouring columns or, failing those, records.
     chunk = stream.tuning.chunk_records
     if stream.tuning.shape == "gpu":
-        chunk = min(chunk, width)
+        chunk = min(chunk, width * width)
     for level, spans in (*enumerate(blocks, 1), (0, ceil_div(count, chunk))):
         launch(
             stream,

@@ -1,0 +1,125 @@
+"""The SPIR-V built-ins that the kernels call, in LLVM IR for NVPTX."""
+
+_REGISTERS = """
+declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+declare i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+declare i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+
+define i64 @_Z32__spirv_BuiltInLocalInvocationIdi(i32 %axis) {
+  %item = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %wide = zext i32 %item to i64
+  ret i64 %wide
+}
+define i64 @_Z26__spirv_BuiltInWorkgroupIdi(i32 %axis) {
+  %group = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %wide = zext i32 %group to i64
+  ret i64 %wide
+}
+define i64 @_Z33__spirv_BuiltInGlobalInvocationIdi(i32 %axis) {
+  %item = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %group = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %size = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  %first = mul i32 %group, %size
+  %id = add i32 %first, %item
+  %wide = zext i32 %id to i64
+  ret i64 %wide
+}
+define void @_Z22__spirv_ControlBarrieriii(i32 %a, i32 %b, i32 %c) convergent {
+  call void @llvm.nvvm.barrier0()
+  ret void
+}
+define i32 @_Z16__spirv_BitCounti(i32 %bits) {
+  %count = call i32 @llvm.ctpop.i32(i32 %bits)
+  ret i32 %count
+}
+define i32 @_Z15__spirv_ocl_ctzi(i32 %bits) {
+  %count = call i32 @llvm.cttz.i32(i32 %bits, i1 false)
+  ret i32 %count
+}
+define float @_Z16__spirv_ocl_rintf(float %value) {
+  %whole = call float @llvm.rint.f32(float %value)
+  ret float %whole
+}
+define i32 @from_below_i32(i32 %value, i32 %distance) convergent {
+  %moved = call i32 @llvm.nvvm.shfl.sync.up.i32(i32 -1, i32 %value, i32 %distance, i32 0)
+  ret i32 %moved
+}
+define i64 @from_below_i64(i64 %value, i32 %distance) convergent {
+  %halves = bitcast i64 %value to <2 x i32>
+  %low = extractelement <2 x i32> %halves, i32 0
+  %high = extractelement <2 x i32> %halves, i32 1
+  %moved_low = call i32 @from_below_i32(i32 %low, i32 %distance)
+  %moved_high = call i32 @from_below_i32(i32 %high, i32 %distance)
+  %half = insertelement <2 x i32> poison, i32 %moved_low, i32 0
+  %both = insertelement <2 x i32> %half, i32 %moved_high, i32 1
+  %moved = bitcast <2 x i32> %both to i64
+  ret i64 %moved
+}
+declare void @llvm.nvvm.barrier0()
+declare i32 @llvm.ctpop.i32(i32)
+declare i32 @llvm.cttz.i32(i32, i1)
+declare float @llvm.rint.f32(float)
+declare i32 @llvm.nvvm.shfl.sync.up.i32(i32, i32, i32, i32)
+"""
+
+
+def _atomic(name: str, operation: str, kind: str, code: str, space: int) -> str:
+    symbol = f"_Z{len(name) + 8}__spirv_{name}PU3AS{space}{code}ii{code}"
+    scope = "block" if space == 3 else "device"
+    return f"""
+define {kind} @{symbol}(ptr addrspace({space}) %at, i32 %scope, i32 %order, {kind} %value) {{
+  %old = atomicrmw {operation} ptr addrspace({space}) %at, {kind} %value syncscope("{scope}") monotonic
+  ret {kind} %old
+}}"""
+
+
+def _group_add(kind: str, code: str, warps: int) -> str:
+    """Operation 0 is the group's sum, and 2 the sum over the items before."""
+    in_warp = "".join(
+        f"""
+  %below{step} = call {kind} @from_below_{kind}({kind} %sum{step}, i32 {1 << step})
+  %has{step} = icmp uge i32 %lane, {1 << step}
+  %term{step} = select i1 %has{step}, {kind} %below{step}, {kind} 0
+  %sum{step + 1} = add {kind} %sum{step}, %term{step}"""
+        for step in range(5)
+    )
+    across_warps = "".join(
+        f"""
+  %at{warp} = getelementptr {kind}, ptr addrspace(3) @warp_sums_{kind}, i32 {warp}
+  %warp_sum{warp} = load {kind}, ptr addrspace(3) %at{warp}
+  %counts{warp} = icmp ult i32 {warp}, %limit
+  %part{warp} = select i1 %counts{warp}, {kind} %warp_sum{warp}, {kind} 0
+  %total{warp + 1} = add {kind} %total{warp}, %part{warp}"""
+        for warp in range(warps)
+    )
+    return f"""
+@warp_sums_{kind} = internal addrspace(3) global [{warps} x {kind}] undef, align 16
+define {kind} @_Z17__spirv_GroupIAddii{code}(i32 %scope, i32 %operation, {kind} %sum0) convergent {{
+  %item = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %lane = and i32 %item, 31
+  %warp = lshr i32 %item, 5{in_warp}
+  call void @llvm.nvvm.barrier0()
+  %last = icmp eq i32 %lane, 31
+  br i1 %last, label %publish, label %collect
+publish:
+  %own = getelementptr {kind}, ptr addrspace(3) @warp_sums_{kind}, i32 %warp
+  store {kind} %sum5, ptr addrspace(3) %own
+  br label %collect
+collect:
+  call void @llvm.nvvm.barrier0()
+  %reduces = icmp eq i32 %operation, 0
+  %limit = select i1 %reduces, i32 {warps}, i32 %warp
+  %before = sub {kind} %sum5, %sum0
+  %total0 = select i1 %reduces, {kind} 0, {kind} %before{across_warps}
+  ret {kind} %total{warps}
+}}"""
+
+
+def builtins(group_size: int) -> str:
+    parts = [_REGISTERS, _atomic("AtomicSMax", "max", "i32", "i", 1)]
+    for kind, code in (("i32", "i"), ("i64", "l")):
+        parts.append(_group_add(kind, code, group_size // 32))
+        parts += (_atomic("AtomicIAdd", "add", kind, code, space) for space in (1, 3))
+    for kind, code in (("float", "f"), ("double", "d")):
+        parts += (_atomic("AtomicFAddEXT", "fadd", kind, code, space) for space in (1, 3))
+    return "\n".join(parts)
