@@ -98,7 +98,12 @@ class Operands:
         return array
 
     def anywhere(self, name: str, value: AnyArray) -> Operand:
-        return checks.numbers(name, value) if _tensor(value) is None else self.data(name, value)
+        if _tensor(value) is not None:
+            return self.data(name, value)
+        try:
+            return checks.numbers(name, value)
+        except TypeError:  # a list may hold device arrays, which refuse to convert themselves
+            return checks.numbers(name, on_host(value))
 
     def index_array(self, name: str, value: AnyArray) -> Operand:
         operand = self.anywhere(name, value)

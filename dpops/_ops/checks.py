@@ -45,7 +45,10 @@ def castable(name: str, source: DType, target: DType) -> None:
 
 def numbers(name: str, values: Any) -> np.ndarray[Any, Any]:
     """Host data as an array of a dtype that devices have."""
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} must be rectangular, got rows of differing lengths") from None
     if array.dtype.char not in "?bBhHiIlLqQefdFD":
         raise TypeError(f"{name} must hold numbers of at most 64 bits, got dtype {array.dtype}")
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))

@@ -22,11 +22,11 @@ class Stream(ABC):
     def empty(self, shape: Shape, dtype: DType, *, result: bool = False) -> View:
         """A contiguous array. Unless it is a `result`, it is scratch in device memory."""
         if prod(filter(None, shape)) * dtype.itemsize >= 1 << 63:
-            raise ValueError(f"the size of a {dtype} array of shape {shape} overflows 64 bits")
+            raise ValueError(f"the size of an array of {dtype} of shape {shape} overflows 64 bits")
         nbytes = prod(shape) * dtype.itemsize
         if nbytes > self.device.memory_bytes:
             raise MemoryError(
-                f"a {dtype} array of shape {shape} needs {nbytes:,} bytes, "
+                f"an array of {dtype} of shape {shape} needs {nbytes:,} bytes, "
                 f"but {self.device.name} has {self.device.memory_bytes:,}"
             )
         memory, address = self.allocate(max(nbytes, 1), result)

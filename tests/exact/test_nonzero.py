@@ -43,8 +43,8 @@ def test_sizes_around_every_edge(ops, edge):
         assert_same(ops.nonzero(guarded(x, size % 16)), np.delete(np.arange(size), 5)[None])
 
 
-def test_more_tiles_than_one_scan_step_takes(ops, rng):
-    """Past TILE² elements, the scan of the tiles' counts carries from step to step."""
+def test_more_tiles_than_one_group_scans(ops, rng):
+    """TILE² elements take the scan's second level."""
     x = np.zeros(TILE * TILE + 1, bool)
     x[rng.integers(0, x.size, 50_000)] = x[-1] = True
     assert_same(ops.nonzero(x), np.flatnonzero(x)[None])

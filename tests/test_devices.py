@@ -1,0 +1,154 @@
+"""What a device lacks or limits is honoured. The device record stands in for such hardware."""
+
+import dpnp
+import numpy as np
+import pytest
+
+import dpops
+from dpops._ops.manifest import KERNELS
+from dpops._ops.tuning import TUNINGS
+from dpops._sycl import compat, devices
+from dpops._sycl.queues import pretending, state_of
+from dpops._sycl.stream import SyclStream
+from tests import oracles
+from tests.conftest import SyclMirror
+from tests.data import DTYPES, ORDERING, REDUCTIONS, is_defined, values
+from tests.mirror import assert_same
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    seen, launch = [], SyclStream.launch
+
+    def record(stream, kernel, items, group_size, arguments):
+        seen.append((kernel.name, items, group_size))
+        launch(stream, kernel, items, group_size, arguments)
+
+    monkeypatch.setattr(SyclStream, "launch", record)
+    return seen
+
+
+def a_gpu(queue, **changes):
+    return state_of(queue).device._replace(name="Test GPU", is_gpu=True, **changes)
+
+
+def uses_atomic_sums(launches):
+    return any(name.startswith(("add_atomic", "add_local")) for name, *_ in launches)
+
+
+@pytest.mark.parametrize("is_gpu", [True, False])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_without_fp64_or_64_bit_atomics(queue, rng, launches, dtype, is_gpu):
+    lacks = frozenset({"fp64", "atomic64"})
+    ops = SyclMirror(queue, device=a_gpu(queue, lacks=lacks)._replace(is_gpu=is_gpu))
+    x, ids = values(rng, (6, 4), dtype, "mul"), rng.integers(0, 6, 6)
+    assert_same(ops.nonzero(x), oracles.nonzero(x))
+    assert_same(ops.gather_nd(x, (ids,)), x[ids])
+    for reduce in (reduce for reduce in REDUCTIONS if is_defined(reduce, dtype)):
+        if dtype in ("float64", "complex128") and reduce not in ("set", *ORDERING):
+            with pytest.raises(TypeError, match="needs fp64, which Test GPU lacks"):
+                ops.scatter(x, (ids,), x, reduce=reduce, out=x)
+        else:
+            options = {"reduce": reduce, "deterministic": reduce == "set"}
+            assert_same(ops.scatter(x, (ids,), x, **options), oracles.scatter(x, (ids,), x, **options))
+    assert not any(KERNELS[name].requires & lacks for name, *_ in launches)
+
+
+def test_without_fp64_python_floats_become_float32(queue):
+    with pretending(queue, device=a_gpu(queue, lacks=frozenset({"fp64"}))):
+        assert dpops.scatter((3,), ([1],), 0.5).dtype == "float32"
+        with pytest.raises(TypeError, match="dtype float64 needs fp64"):
+            dpops.concat([dpnp.ones(2, dtype="float32")], dtype="float64")
+
+
+@pytest.mark.parametrize("usm_type", ["device", "shared", "host"])
+@pytest.mark.parametrize("supported", [{"device"}, {"device", "shared"}, {"device", "shared", "host"}])
+def test_atomics_touch_only_memory_that_supports_them(queue, launches, usm_type, supported):
+    x = dpnp.zeros(3, dtype="int32", usm_type=usm_type)
+    with pretending(queue, device=a_gpu(queue, atomic_usm_types=frozenset(supported))):
+        dpops.scatter(x, ([0, 2, 2],), 5, reduce="add", out=x)
+    assert dpnp.asnumpy(x).tolist() == [5, 0, 10]
+    assert uses_atomic_sums(launches) == (usm_type in supported)
+
+
+def test_atomics_sweep_a_result_that_nearly_fits_the_cache_in_windows(queue, rng, launches):
+    ids = rng.integers(0, 5000, 20_000)
+    ops = SyclMirror(queue, device=a_gpu(queue, cache_bytes=12_000))
+    result = ops.scatter(np.zeros(5000, "int32"), (ids,), 1, reduce="add")
+    assert_same(result, np.bincount(ids, minlength=5000).astype("int32"))
+    assert [name for name, *_ in launches].count("add_atomic_int32_gpu") == 3
+
+
+@pytest.mark.parametrize(("limit", "largest"), [(128, 1), (256, 256)])
+def test_groups_fit_the_devices_limit(queue, launches, limit, largest):
+    ops = SyclMirror(queue, device=a_gpu(queue, max_group_size=limit))
+    assert_same(ops.nonzero(np.arange(20_000), size=19_999), np.arange(1, 20_000)[None])
+    assert max(group_size for *_, group_size in launches) == largest
+
+
+def test_groups_fit_each_kernels_own_limit(queue, monkeypatch):
+    x, loaded = dpnp.arange(1000), state_of(queue).kernels
+    for name in ("pad_hits_int64_any", "gather_words_8_gpu"):
+        monkeypatch.setitem(loaded, name, devices.load(queue, KERNELS[name])._replace(max_group_size=48))
+    with pretending(queue, tuning=TUNINGS["gpu"]):
+        assert dpnp.asnumpy(dpops.nonzero(x[:2], size=500)).tolist() == [[1] + [2] * 499]
+        with pytest.raises(RuntimeError, match=r"needs groups of 256 items, but .* allows it 48"):
+            dpops.gather_nd(x, (x,))
+
+
+def test_a_long_launch_is_split(queue, launches):
+    ops, x = SyclMirror(queue, tuning=TUNINGS["gpu"]._replace(launch_items=1024)), np.arange(50_000)
+    assert_same(ops.gather_nd(x, (x[::-1],)), x[::-1])
+    assert len(launches) > 10
+    assert max(items for _, items, _ in launches) == 1024
+
+
+@pytest.mark.parametrize("reduce", ["set", "add"])
+def test_all_of_56_cores_get_work(queue, rng, launches, reduce):
+    device = state_of(queue).device._replace(is_gpu=False, compute_units=56)
+    ops, ids = SyclMirror(queue, device=device), rng.permutation(1 << 16)
+    x = values(rng, (1 << 16, 32), "int32")
+    assert_same(ops.scatter(x.shape, (ids,), ops.gather_nd(x, (ids,)), reduce=reduce), x)
+    assert_same(ops.nonzero(x), oracles.nonzero(x))
+    assert_same(ops.concat([x, x], 1), np.hstack([x, x]))
+    heavy = ("gather", "reduce", "pack", "write", "concat")
+    assert min(items for name, items, _ in launches if name.startswith(heavy)) >= 56
+
+
+def test_no_launch_is_empty(row, launches):
+    assert dpops.nonzero(dpnp.ones((3, 0, 4))).shape == (3, 0)
+    assert not launches
+    assert dpops.nonzero(dpnp.zeros((2, 2))).shape == (2, 0)
+    assert [name.split("_")[0] for name, *_ in launches] == ["pack"]
+
+
+def test_many_inputs_take_one_launch(row, launches):
+    assert dpops.concat([dpnp.ones(3)] * 2000).shape == (6000,)
+    assert len(launches) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "backend", "is_gpu", "expected"),
+    [
+        ("claim_gpu", "level_zero", True, "-ze-opt-greater-than-4GB-buffer-required"),
+        ("claim_gpu", "opencl", True, "-cl-intel-greater-than-4GB-buffer-required"),
+        ("claim_gpu", "opencl", False, ""),
+        ("concat_flat_int8_gpu", "opencl", False, "-cl-fp32-correctly-rounded-divide-sqrt"),
+        (
+            "concat_flat_int8_gpu",
+            "level_zero",
+            True,
+            "-ze-opt-greater-than-4GB-buffer-required -ze-fp32-correctly-rounded-divide-sqrt",
+        ),
+    ],
+)
+def test_build_options(name, backend, is_gpu, expected):
+    assert devices.build_options(KERNELS[name], backend, is_gpu) == expected
+
+
+def test_the_driver_gets_the_build_options(queue, monkeypatch):
+    given, build = [], compat.build_spirv
+    monkeypatch.setattr(devices, "_loaded", {})
+    monkeypatch.setattr(compat, "build_spirv", lambda *call: given.append(call[2]) or build(*call))
+    devices.load(queue, KERNELS["concat_flat_int8_gpu"])
+    assert given[0].endswith("-fp32-correctly-rounded-divide-sqrt")

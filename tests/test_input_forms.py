@@ -1,0 +1,150 @@
+"""Ordinary input in any ordinary form gives the same result, on the right queue and memory."""
+
+import itertools
+
+import dpctl
+import dpnp
+import numpy as np
+import pytest
+import skimage.data
+
+import dpops
+from dpops._sycl.compat import tensor
+from dpops._sycl.stream import SyclStream
+from tests.mirror import assert_same
+
+
+class Foreign:
+    """Another library's array."""
+
+    def __init__(self, array):
+        self.array = array
+        self.__sycl_usm_array_interface__ = array.__sycl_usm_array_interface__
+
+
+def test_a_photograph_through_all_four_operations(row):
+    photo = skimage.data.astronaut()
+    is_orange = photo[..., 0] // 2 > photo[..., 2]
+    expected = np.concatenate([photo, photo * is_orange[..., None]], axis=1)
+    assert 0.1 < is_orange.mean() < 0.9
+
+    image = tensor.asarray(photo)
+    where = dpops.nonzero(dpnp.asarray(is_orange)).T
+    cutout = dpops.scatter(image.shape, where, dpops.gather_nd(image, where))
+    assert_same(dpnp.asnumpy(dpops.concat([image, cutout], axis=1)), expected)
+
+
+@pytest.mark.parametrize("form", [lambda a: a, lambda a: a.get_array(), Foreign])
+def test_every_kind_of_device_array(form):
+    host = np.arange(24, dtype="int32").reshape(4, 6)
+    x, ids = form(dpnp.asarray(host)[::-1, 1::2]), form(dpnp.asarray([3, 0]))
+    out = form(target := dpnp.zeros((2, 3), dtype="int32"))
+    assert dpops.gather_nd(x, (ids,), out=out) is out
+    assert_same(dpnp.asnumpy(target), host[::-1, 1::2][[3, 0]])
+    joined = dpops.concat([target, x, out])
+    assert isinstance(joined, dpnp.ndarray)
+    assert_same(dpnp.asnumpy(joined)[2:6], host[::-1, 1::2])
+
+
+@pytest.mark.parametrize(
+    "indices",
+    [
+        [[1, 2], [0, 1]],
+        [(1, 2), (0, 1)],
+        [np.array([1, 2]), np.array([0, 1])],
+        ([1, 0], [2, 1]),
+        ((1, 0), range(2, 0, -1)),
+        np.array([[1, 2], [0, 1]], ">i2"),
+        np.array([[1, 0], [2, 1]], "uint8").T,
+        np.array([[-1, -1], [-2, -2]], "longlong"),
+    ],
+)
+def test_every_form_of_host_indices(indices):
+    x = dpnp.asarray([[0, 1, 2], [3, 4, 5]])
+    assert dpnp.asnumpy(dpops.gather_nd(x, indices)).tolist() == [5, 1]
+
+
+def test_scalars_and_empty_lists_as_indices():
+    x = dpnp.asarray([[0, 1, 2], [3, 4, 5]])
+    assert dpnp.asnumpy(dpops.gather_nd(x, (1, np.int8(2)))).tolist() == 5
+    assert dpops.gather_nd(x, ([],)).shape == (0, 3)
+    assert_same(dpnp.asnumpy(dpops.scatter(x, ([], []), [])), dpnp.asnumpy(x))
+
+
+def test_a_list_of_device_arrays_is_an_array():
+    x, pair = dpnp.asarray([[0, 1, 2], [3, 4, 5]]), dpnp.asarray([1, 2])
+    assert dpnp.asnumpy(dpops.gather_nd(x, [pair, pair - 1])).tolist() == [5, 1]
+    assert dpnp.asnumpy(dpops.scatter(pair, ([1, 0],), [x[1, 1], 9])).tolist() == [9, 4]
+
+
+def test_settings_may_be_numpy_or_device_scalars():
+    x = dpnp.asarray([0, 4, 0, 6], dtype="int32")
+    _, count = dpops.nonzero(x, return_count=True)
+    assert dpops.nonzero(x, size=count, dtype=dpnp.int32).shape == (1, 2)
+    filled = dpops.gather_nd(x, ([9],), axis=np.int64(0), mode="fill", fill_value=x[1])
+    assert dpnp.asnumpy(filled).tolist() == [4]
+    scaled = dpops.concat_quantized([x[:2], x[2:]], dpnp.asarray([1, 2]), out_scale=np.float32(2))
+    assert dpnp.asnumpy(scaled).tolist() == [0, 2, 0, 6]
+
+
+def test_host_updates_may_change_once_the_call_returns():
+    updates = np.ones(100_000, "float32")
+    result = dpops.scatter((updates.size,), (np.arange(updates.size),), updates, mode="drop")
+    updates[:] = 0
+    assert dpnp.asnumpy(result).all()
+
+
+@pytest.mark.parametrize(
+    ("updates", "dtype"), [(True, "bool"), (2, "int64"), (np.float32(2), "float32"), ([2j], "complex128")]
+)
+def test_a_shape_for_x_takes_the_dtype_of_the_updates(updates, dtype):
+    assert dpops.scatter((3,), ([1],), updates).dtype == dtype
+
+
+def test_concat_takes_any_iterable():
+    x = dpnp.arange(6).reshape(3, 2)
+    for arrays in (x, tuple(x), (row for row in x)):
+        assert dpnp.asnumpy(dpops.concat(arrays)).tolist() == list(range(6))
+
+
+def test_concat_promotes_as_dpnp_does():
+    dtypes = ["bool", "int32", "int64", "float32", "float64", "complex64"]
+    for pair in itertools.product(dtypes, repeat=2):
+        arrays = [dpnp.asarray([0, 1], dtype=dtype) for dtype in pair]
+        assert_same(dpnp.asnumpy(dpops.concat(arrays)), dpnp.asnumpy(dpnp.concatenate(arrays)))
+
+
+@pytest.mark.parametrize("as_indices", [lambda found: found.T, tuple])
+def test_the_result_of_nonzero_indexes_without_a_copy(row, monkeypatch, as_indices):
+    x = dpnp.arange(60).reshape(3, 4, 5)
+    indices = as_indices(dpops.nonzero(x > 56))
+    allocate, allocated = SyclStream.allocate, []
+    monkeypatch.setattr(SyclStream, "allocate", lambda *call: allocated.append(call[1:]) or allocate(*call))
+    assert dpnp.asnumpy(dpops.gather_nd(x, indices)).tolist() == [57, 58, 59]
+    assert allocated == [(24, True)]
+
+
+@pytest.mark.parametrize("size", [5, 300_000])
+@pytest.mark.parametrize("usm_types", itertools.product(["device", "shared", "host"], repeat=2))
+def test_results_take_the_strongest_usm_type(row, usm_types, size):
+    x, ids = (dpnp.arange(size, usm_type=usm_type) for usm_type in usm_types)
+    strongest = min(usm_types, key=["device", "shared", "host"].index)
+    for result, usm_type, expected in [
+        (dpops.nonzero(x), x.usm_type, np.arange(1, size)[None]),
+        (dpops.gather_nd(x, (ids,)), strongest, np.arange(size)),
+        (dpops.scatter(x, (ids,), 1, reduce="add"), strongest, np.arange(size) + 1),
+        (dpops.concat([x, ids]), strongest, np.tile(np.arange(size), 2)),
+    ]:
+        assert result.usm_type == usm_type
+        assert_same(dpnp.asnumpy(result), expected)
+
+
+@pytest.mark.parametrize("in_order", [False, True])
+def test_results_stay_on_their_inputs_queue(queue, in_order):
+    other = dpctl.SyclQueue(queue.sycl_device, property="in_order" if in_order else 0)
+    for size in (5, 300_000):
+        for own in (queue, other):
+            x = dpnp.arange(size, sycl_queue=own)
+            result = dpops.gather_nd(x, (np.arange(size),)) + x
+            assert result.sycl_queue == own
+            assert_same(dpnp.asnumpy(result), 2 * np.arange(size))

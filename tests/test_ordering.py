@@ -1,0 +1,127 @@
+"""Calls are ordered with dpnp's asynchronous work, and keep their arguments alive.
+
+The races are made by array + array, which dpnp does not wait for, and by calls that do not wait.
+"""
+
+import ctypes
+import gc
+import resource
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import dpctl
+import dpnp
+import numpy as np
+import pytest
+
+import dpops
+from dpops._sycl import compat, devices
+from dpops._sycl.stream import SyclStream
+from tests.busy import SIZE, STEPS, slowly_counted
+from tests.mirror import assert_same
+
+pytestmark = pytest.mark.unpoisoned
+
+# Each gives the last 4 elements of x without waiting.
+LAST_FOUR = {
+    "gather_nd": lambda x: dpops.gather_nd(x, ([-4, -3, -2, -1],), mode="clip"),
+    "scatter": lambda x: dpops.scatter((4,), ([0, 1, 2, 3],), x[-4:], reduce="add", mode="drop"),
+    "concat": lambda x: dpops.concat([x[-4:-2], x[-2:]]),
+    "concat by table": lambda x: dpops.concat([x[-4:]] * 5)[:4],
+    "compress": lambda x: dpops.compress(x[-4:], x[-4:], size=4),
+    "repacked": lambda x: dpops.concat([x[-8::2]]),
+}
+
+
+@pytest.fixture(params=LAST_FOUR)
+def last_four(request, row):
+    call = LAST_FOUR[request.param]
+    call(dpnp.ones(8, dtype="int32"))  # building the kernels would outlast the race
+    return call
+
+
+def test_a_call_follows_the_work_before_it(last_four):
+    assert dpnp.asnumpy(last_four(slowly_counted())).tolist() == [STEPS] * 4
+
+
+def test_later_work_follows_a_call(last_four):
+    result = last_four(slowly_counted())
+    assert dpnp.asnumpy(result + result).tolist() == [2 * STEPS] * 4
+
+
+def test_later_work_follows_a_long_call(row):
+    total, ids = dpnp.zeros(1, dtype="int32"), dpnp.zeros(SIZE, dtype="int32")
+    for step in (1, 2, 3):
+        dpops.scatter(total, (ids,), 1, reduce="add", mode="drop", out=total)
+        assert dpnp.asnumpy(total + total).tolist() == [2 * step * SIZE]
+
+
+def test_a_call_keeps_its_arguments_alive(last_four, queue):
+    dpops.release_pool()
+    x = dpops.concat([dpnp.ones(1 << 19, dtype="int32", usm_type="host")])
+    queue.wait()
+    busy = slowly_counted()
+    result = last_four(x)
+    del x
+    # If the pool has the block back, this is it.
+    reused = SyclStream(queue, "host").empty((1 << 19,), np.dtype("int32"), result=True)
+    ctypes.memset(reused.address, 0, reused.nbytes)
+    assert dpnp.asnumpy(result).tolist() == [1] * 4
+    del busy
+
+
+def test_only_calls_that_must_wait_do(last_four, monkeypatch):
+    reads, read = [], SyclStream.read
+    monkeypatch.setattr(SyclStream, "read", lambda *call: reads.append(1) or read(*call))
+    x = dpnp.ones(8, dtype="int32")
+    last_four(x)
+    dpops.nonzero(x, size=3, return_count=True)
+    assert not reads
+    dpops.nonzero(x)
+    dpops.gather_nd(x, (x,))
+    assert len(reads) == 2
+
+
+def test_four_threads_share_a_queue_and_build_each_kernel_once(queue, monkeypatch):
+    own = dpctl.SyclQueue(queue.sycl_device)
+    built, build = [], compat.build_spirv
+    monkeypatch.setattr(devices, "_loaded", {})
+    monkeypatch.setattr(compat, "build_spirv", lambda *call: built.append(call[1]) or build(*call))
+
+    def work(seed):
+        rng = np.random.default_rng(seed)
+        for _ in range(25):
+            host = rng.integers(0, 3, rng.choice([1000, 300_000]))
+            x = dpnp.asarray(host, sycl_queue=own)
+            found = dpops.nonzero(x + x).T
+            kept = dpops.scatter(x.shape, found, dpops.gather_nd(x, found), reduce="add", mode="drop")
+            assert_same(dpnp.asnumpy(dpops.concat([kept, x])), np.tile(host, 2))
+            with pytest.raises(IndexError, match=f"index {host.size + seed} "):
+                dpops.gather_nd(x, ([0, host.size + seed],))
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(work, range(4)))
+    assert len(built) == len(set(built)) > 3
+
+
+def resident_bytes():
+    gc.collect()
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+
+def test_memory_stays_flat_over_ten_thousand_calls(queue):
+    x = dpnp.arange(2000)
+
+    def calls(count):
+        for _ in range(count // 4):
+            dpops.nonzero(x)
+            dpops.gather_nd(x, (x,))
+            dpops.scatter(x, (x,), 1, reduce="add", mode="drop")
+            dpops.concat([x] * 5)
+        queue.wait()
+        return resident_bytes(), len(gc.get_objects())
+
+    memory, objects = calls(2000)
+    later_memory, later_objects = calls(10_000)
+    assert later_memory - memory < 4 << 20  # the results alone add up to 300 MB
+    assert later_objects - objects < 500

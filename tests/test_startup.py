@@ -1,0 +1,102 @@
+"""Importing dpops, finding a device, and `python -m dpops`, each in a new process."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import dpctl
+import pytest
+
+import dpops
+
+CALL = "import dpnp; print(dpops.nonzero(dpnp.asarray([0, 7])))"
+
+
+def python(*arguments, **variables):
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("OCL_ICD")}
+    command, folder = [sys.executable, *arguments], Path(dpops.__file__).parent.parent
+    return subprocess.run(command, env=clean | variables, cwd=folder, capture_output=True, text=True)
+
+
+def output_of(code, **variables):
+    finished = python("-c", code, **variables)
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout.strip()
+
+
+@pytest.mark.parametrize("imports", ["dpops, dpnp", "dpnp, dpops"])
+def test_the_cpu_is_found_with_no_variable_set(imports):
+    assert output_of(f"import {imports}, dpctl; assert dpctl.has_cpu_devices(); {CALL}") == "[[1]]"
+
+
+@pytest.mark.parametrize("variable", ["OCL_ICD_FILENAMES", "OCL_ICD_VENDORS"])
+def test_the_users_own_setting_is_left_alone(variable, tmp_path):
+    code = "import os, dpops; print({k: v for k, v in os.environ.items() if 'OCL_ICD' in k})"
+    assert output_of(code, **{variable: str(tmp_path)}) == str({variable: str(tmp_path)})
+
+
+def test_importing_touches_no_device():
+    is_loaded = "print('libintelocl' in open('/proc/self/maps').read())"
+    code = f"import dpops; dpops.nonzero; {is_loaded}; {CALL}; {is_loaded}"
+    assert output_of(code).split() == ["False", "[[1]]", "True"]
+
+
+def test_the_planning_code_loads_without_dpnp_or_dpctl():
+    code = """
+import importlib, pkgutil, sys
+sys.modules.update(dpnp=None, dpctl=None, numba=None)
+import dpops._ops
+names = [each.name for each in pkgutil.walk_packages(dpops._ops.__path__, "dpops._ops.")]
+print(len([importlib.import_module(name) for name in names]))
+"""
+    assert int(output_of(code)) > 10
+
+
+def test_the_names_of_dpctl_0_23_are_used():
+    code = f"""
+import sys, types, dpops, dpnp, dpctl, dpctl.program, dpctl.utils
+if {dpctl.__version__.startswith("0.17")}:
+    sys.modules["dpnp.tensor"] = dpctl.tensor
+    dpctl.tensor.ExecutionPlacementError = dpctl.utils.ExecutionPlacementError
+dpctl.__version__ = "0.23.0"
+sys.modules["dpctl.compiler"] = types.SimpleNamespace(create_kernel_bundle_from_spirv="renamed")
+sys.modules["dpctl.program"] = None
+from dpops._sycl import compat
+print(compat.build_spirv)
+"""
+    assert output_of(code) == "renamed"
+
+
+def test_only_the_api_is_public():
+    assert [name for name in dir(dpops) if not name.startswith("_")] == dpops.__all__
+
+
+def test_the_self_check_passes():
+    finished = python("-m", "dpops")
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    assert finished.stdout.split().count("ok") == 14
+
+
+def test_the_self_check_fails_on_a_wrong_result():
+    code = """
+import runpy, dpops
+right = dpops.gather_nd
+dpops.gather_nd = lambda x, indices: right(x[::-1], indices)
+runpy.run_module("dpops", run_name="__main__")
+"""
+    finished = python("-c", code)
+    assert (finished.returncode, finished.stdout.count("WRONG")) == (1, 2)
+
+
+def test_with_no_device_the_error_says_what_to_install():
+    finished = python("-m", "dpops", ONEAPI_DEVICE_SELECTOR="opencl:fpga")
+    assert finished.returncode == 2
+    assert "install intel-opencl-rt" in finished.stderr
+
+
+def test_an_unknown_device_is_reported_plainly():
+    finished = python("-m", "dpops", "--device", "toaster")
+    assert finished.returncode == 2
+    assert "toaster" in finished.stderr
+    assert "Traceback" not in finished.stderr
