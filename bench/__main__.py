@@ -25,7 +25,8 @@ _QUIET_PEERS = {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}
 
 def _copy_rate(queue: Any) -> float:
     """Bytes read and written per second by the faster of two copies between warm buffers."""
-    source, to = (dpnp.ones(1 << 27, dtype="uint8", sycl_queue=queue) for _ in range(2))
+    ones = dpnp.ones(1 << 27, dtype="uint8", sycl_queue=queue)
+    source, to = (dpops.concat([ones]) for _ in range(2))  # in huge pages, on a CPU
     memories = to.get_array().usm_data, source.get_array().usm_data
 
     def own_copy() -> None:

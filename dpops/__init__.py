@@ -24,7 +24,7 @@ __all__ = [
 _expose_cpu_runtime()
 
 if _typing.TYPE_CHECKING:
-    from dpops._api import *  # noqa: F403
+    from dpops._api import *
 else:
     # Deferred, so that the planning code in _ops can be loaded where there is no dpnp.
     def __getattr__(name):

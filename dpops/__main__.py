@@ -40,7 +40,12 @@ def _checks(queue: dpctl.SyclQueue) -> list[_Check]:
         x.copy()[ids] = x
 
     return [
-        _Check("nonzero", np.argwhere(table > 6).T, lambda: dpops.nonzero(mask), lambda: dpnp.nonzero(mask)),
+        _Check(
+            "nonzero",
+            np.argwhere(table > 6).T,
+            lambda: dpops.nonzero(mask),
+            lambda: dpnp.nonzero(mask),
+        ),
         _Check("gather_nd", table[rows], lambda: dpops.gather_nd(x, (ids,)), lambda: x[ids]),
         _Check("scatter, set", assigned, lambda: dpops.scatter(x, (ids,), x), assign_with_dpnp),
         _Check("scatter, add", summed, lambda: dpops.scatter(x, (ids,), x, reduce="add")),
@@ -95,7 +100,9 @@ def main() -> int:
     except (RuntimeError, dpctl.SyclQueueCreationError, dpctl.SyclDeviceCreationError) as error:
         print(f"dpops: {error}", file=sys.stderr)
         return 2
-    print(f"Using {queue.sycl_device.filter_string}, timed with its {state_of(queue).tuning.shape} row.\n")
+    print(
+        f"Using {queue.sycl_device.filter_string}, timed with its {state_of(queue).tuning.shape} row.\n"
+    )
 
     line = "{:28}" + "{:>10}" * (len(TUNINGS) + 2)
     print(line.format("", *(f"{row} row" for row in TUNINGS), "dpops ms", "dpnp ms"))

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 from numba.core.types import uint8
 
-from kernels.copy import stream_bytes
+from kernels.copy import copy_rows, stream_bytes
 from kernels.gather import WORD_TILE, WORDS_PER_ITEM
 from kernels.intrinsics.groups import fence, item_id
 from kernels.intrinsics.integers import divide, pick
@@ -41,10 +41,13 @@ class Pieces(NamedTuple):
 
 
 class Mover(NamedTuple):
-    options: type  # the record of settings that its functions take
+    """Each function takes the options and a piece's number first."""
+
+    options: type  # the record of settings
     column: Vector  # of the result
-    fetch: Callable[..., Value]  # (options, piece number, row, column): one column
-    move: Callable[..., None]  # (options, piece number, to, row, column, count, past cache): a run
+    fetch: Callable[..., Value]  # (row, column): one column
+    move: Callable[..., None]  # (to, row, column, columns, past cache): part of a row
+    move_rows: Callable[..., None]  # (to, its stride, row, its stride, columns, rows): whole rows
 
 
 @device_function
@@ -99,11 +102,24 @@ def copier(word: Vector) -> Mover:
     ) -> None:
         stream_bytes(to, row + column * word_bytes, count * word_bytes, past_cache)
 
-    return Mover(Copying, word, fetch, move)
+    @device_function
+    def move_rows(
+        options: Copying,
+        number: int,
+        to: Bytes,
+        to_stride: int,
+        row: Bytes,
+        stride: int,
+        count: int,
+        rows: int,
+    ) -> None:
+        copy_rows(to, to_stride, row, stride, count * word_bytes, rows)
+
+    return Mover(Copying, word, fetch, move, move_rows)
 
 
 def concat_flat_gpu(mover: Mover) -> Callable[..., None]:
-    options_type, word, fetch, _ = mover
+    options_type, word, fetch = mover.options, mover.column, mover.fetch
     held_words = private_array(word, WORDS_PER_ITEM)
 
     def kernel(
@@ -137,8 +153,9 @@ def concat_flat_gpu(mover: Mover) -> Callable[..., None]:
 
 
 def concat_tall_gpu(mover: Mover) -> Callable[..., None]:
-    options_type, word, fetch, _ = mover
-    held_words = private_array(word, ROWS_PER_ITEM)
+    options_type, word, fetch = mover.options, mover.column, mover.fetch
+    held_rows = min(8, 32 // word.nbytes)  # more would spill on a Ponte Vecchio
+    held_words = private_array(word, held_rows)
 
     def kernel(
         out: Annotated[Pointer, word],
@@ -163,19 +180,20 @@ def concat_tall_gpu(mover: Mover) -> Callable[..., None]:
         number = _find_piece(pieces, column)
         source, stride, first, _ = _piece(pieces, number)
         held = held_words()
-        for step in range(ROWS_PER_ITEM):
-            own_row = min(row + step * row_step, pieces.rows - 1)
-            held[step] = fetch(options, number, source + own_row * stride, column - first)
-        for step in range(ROWS_PER_ITEM):
-            own_row = row + step * row_step
-            if own_row < pieces.rows:
-                out[own_row * pieces.columns + column] = held[step]
+        for _ in range(ROWS_PER_ITEM // held_rows):
+            for step in range(held_rows):
+                own_row = min(row + step * row_step, pieces.rows - 1)
+                held[step] = fetch(options, number, source + own_row * stride, column - first)
+            for step in range(held_rows):
+                if row < pieces.rows:
+                    out[row * pieces.columns + column] = held[step]
+                row += row_step
 
     return kernel
 
 
 def concat_flat_cpu(mover: Mover) -> Callable[..., None]:
-    options_type, word, _, move = mover
+    options_type, word, move = mover.options, mover.column, mover.move
     word_bytes = word.nbytes
 
     def kernel(
@@ -203,7 +221,7 @@ def concat_flat_cpu(mover: Mover) -> Callable[..., None]:
 
 
 def concat_tall_cpu(mover: Mover) -> Callable[..., None]:
-    options_type, word, _, move = mover
+    options_type, word, move_rows = mover.options, mover.column, mover.move_rows
     word_bytes = word.nbytes
 
     def kernel(
@@ -222,16 +240,7 @@ def concat_tall_cpu(mover: Mover) -> Callable[..., None]:
             for number in range(pieces.size):
                 source, stride, first, last = _piece(pieces, number)
                 to, source = stage + first * word_bytes, source + begin * stride
-                for row in range(rows):
-                    move(
-                        options,
-                        number,
-                        to + row * row_bytes,
-                        source + row * stride,
-                        0,
-                        last - first,
-                        0,
-                    )
+                move_rows(options, number, to, row_bytes, source, stride, last - first, rows)
             stream_bytes(out + begin * row_bytes, stage, rows * row_bytes, past_cache)
             begin += rows
         fence()

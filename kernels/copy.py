@@ -49,6 +49,32 @@ def copy_bytes(to: Bytes, source: Bytes, nbytes: int) -> None:
 
 
 @device_function
+def _copy_words(
+    width: Vector, to: Bytes, to_stride: int, source: Bytes, stride: int, rows: int
+) -> None:
+    for row in range(rows):
+        store(to + row * to_stride, load(width, source + row * stride))
+
+
+@device_function
+def copy_rows(
+    to: Bytes, to_stride: int, source: Bytes, stride: int, nbytes: int, rows: int
+) -> None:
+    """Rows of one word get a loop of their own, free of `copy_bytes`'s choices."""
+    if nbytes == 1:
+        _copy_words(_Word1, to, to_stride, source, stride, rows)
+    elif nbytes == 2:
+        _copy_words(_Word2, to, to_stride, source, stride, rows)
+    elif nbytes == 4:
+        _copy_words(_Word4, to, to_stride, source, stride, rows)
+    elif nbytes == 8:
+        _copy_words(_Word8, to, to_stride, source, stride, rows)
+    else:
+        for row in range(rows):
+            copy_bytes(to + row * to_stride, source + row * stride, nbytes)
+
+
+@device_function
 def stream_bytes(to: Bytes, source: Bytes, nbytes: int, past_cache: int) -> None:
     """As `copy_bytes`; with `past_cache`, whole lines are written without being read first.
 

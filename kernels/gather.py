@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from numba.core.types import int64
 
-from kernels.copy import stream_bytes
+from kernels.copy import copy_bytes, stream_bytes
 from kernels.intrinsics.groups import fence, item_id
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import load, local_array, pointer_to, prefetch, private_array, store
@@ -70,34 +70,51 @@ def gather_rows_gpu(word: Vector) -> Callable[..., None]:
     return kernel
 
 
-def gather_words_cpu(word: Vector) -> Callable[..., None]:
+def _gather_short_cpu(copy: Callable[[Bytes, int, Bytes, int], None]) -> Callable[..., None]:
     @device_function
-    def copy_word(ends: tuple[Pointer, Bytes], offset: int, position: int) -> None:
-        store(ends[0] + position, load(word, ends[1] + offset))
+    def visit(ends: tuple[Bytes, Bytes, int], offset: int, position: int) -> None:
+        out, start, row_bytes = ends
+        copy(out, position, start + offset, row_bytes)
 
-    copy_directly = direct_visitor(copy_word)
+    copy_directly = direct_visitor(visit)
 
     def kernel(
-        out: Annotated[Pointer, word], source: Source, cached: int, locator: Locator, work: Work
+        out: Bytes, source: Source, row_bytes: int, cached: int, locator: Locator, work: Work
     ) -> None:
-        """For rows of one word. Unit: words.
+        """For rows shorter than two cache lines. Unit: rows.
 
-        Unless they are likely `cached`, an item asks for a whole chunk's words before it reads any.
+        Unless they are likely `cached`, an item asks for a whole chunk's rows before it reads any.
         """
         first, end = group_share(work)
-        cells = chunk_cells()
+        cells, ends = chunk_cells(), (out, source.start, row_bytes)
         while first < end:
             if cached:
-                first = copy_directly(locator, first, end, source.cell_bytes, (out, source.start))
+                first = copy_directly(locator, first, end, source.cell_bytes, ends)
             count = min(CHUNK, end - first)
             locate_chunk(locator, first, count, cells)
             for at in range(0 if cached else count):
                 prefetch(source.start + max(cells[at], 0) * source.cell_bytes, 1)
             for at in range(count):
-                store(out + (first + at), load(word, _row(source, cells[at], first + at)))
+                copy(out, first + at, _row(source, cells[at], first + at), row_bytes)
             first += count
 
     return kernel
+
+
+def gather_words_cpu(word: Vector) -> Callable[..., None]:
+    @device_function
+    def copy(out: Bytes, position: int, row: Bytes, row_bytes: int) -> None:
+        store(pointer_to(word, out) + position, load(word, row))
+
+    return _gather_short_cpu(copy)
+
+
+def gather_short_rows_cpu() -> Callable[..., None]:
+    @device_function
+    def copy(out: Bytes, position: int, row: Bytes, row_bytes: int) -> None:
+        copy_bytes(out + position * row_bytes, row, row_bytes)
+
+    return _gather_short_cpu(copy)
 
 
 def gather_rows_cpu(

@@ -14,7 +14,14 @@ from kernels.intrinsics.integers import (
     pick,
     trailing_zeros,
 )
-from kernels.intrinsics.memory import address_of, load, local_array, pointer_to, private_array, store
+from kernels.intrinsics.memory import (
+    address_of,
+    load,
+    local_array,
+    pointer_to,
+    private_array,
+    store,
+)
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, where
 from kernels.scan import Starts, start_at
@@ -50,7 +57,9 @@ class Table(NamedTuple):
 @device_function
 def _peel_narrow(flat: Value, length: int, reciprocal: int) -> tuple[Value, Value]:
     """divmod in 32 bits, given `(2**32 - 1) // length`. The product's estimate is at most 1 short."""
-    estimate = convert((convert(flat, _Unsigned64) * convert(reciprocal, _Unsigned32)) >> 32, _Unsigned32)
+    estimate = convert(
+        (convert(flat, _Unsigned64) * convert(reciprocal, _Unsigned32)) >> 32, _Unsigned32
+    )
     rest = flat - estimate * length
     return where(rest >= length, estimate + 1, estimate), where(rest >= length, rest - length, rest)
 
@@ -60,7 +69,9 @@ def _peel_wide(flat: int, length: int, reciprocal: int) -> tuple[int, int]:
     return divide(flat, length)
 
 
-def _coordinate_writer(number: Any, peel: Callable[..., tuple[Value, Value]]) -> Callable[..., None]:
+def _coordinate_writer(
+    number: Any, peel: Callable[..., tuple[Value, Value]]
+) -> Callable[..., None]:
     @device_function
     def write(table: Table, out: Pointer, staged: Pointer, hits: int, first: int) -> None:
         """The sweep starts before the first column, so that neighbours fill whole cache lines."""
@@ -86,7 +97,9 @@ _write_wide = _coordinate_writer(int64, _peel_wide)
 def write_hits_gpu(dtype: str) -> Callable[..., None]:
     coordinate = Vector(dtype)
 
-    def kernel(bitmap: Bytes, lead: int, starts: Starts, table: Table, wide: int, work: Work) -> None:
+    def kernel(
+        bitmap: Bytes, lead: int, starts: Starts, table: Table, wide: int, work: Work
+    ) -> None:
         """Unit: bits. An item owns 32 bits, and the work-group scan says where their hits belong.
 
         The barrier ends the staging of the tile's hits; then neighbours write neighbouring columns.

@@ -117,4 +117,18 @@ def requantizer(dtype: str) -> Mover:
             at = min(start, count - _LANES)  # a ragged end overlaps the vector before it
             store(out + at, several(options, settings, row, column + at))
 
-    return Mover(Requantizing, result, fetch, move)
+    @device_function
+    def move_rows(
+        options: Requantizing,
+        number: int,
+        to: Bytes,
+        to_stride: int,
+        row: Bytes,
+        stride: int,
+        count: int,
+        rows: int,
+    ) -> None:
+        for at in range(rows):
+            move(options, number, to + at * to_stride, row + at * stride, 0, count, 0)
+
+    return Mover(Requantizing, result, fetch, move, move_rows)

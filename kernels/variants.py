@@ -84,7 +84,8 @@ def _nonzero() -> Iterator[Variant]:
 
 
 def _gather() -> Iterator[Variant]:
-    yield Variant("gather_rows", (1,), "cpu", gather.gather_rows_cpu)
+    yield Variant("gather_rows", (), "cpu", gather.gather_rows_cpu)
+    yield Variant("gather_short_rows", (), "cpu", gather.gather_short_rows_cpu())
     for width in WIDTHS:
         unit, tile = word(width), gather.WORD_TILE
         yield Variant("gather_words", (width,), "gpu", gather.gather_words_gpu(unit), tile)

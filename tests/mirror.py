@@ -17,11 +17,16 @@ ROWS = TUNINGS | {
         min_share_bytes=16,
         rank_sort_records=0,
         past_cache_bytes=0,
-        core_cache_bytes=64,
+        cached_short_row_bytes=64,
+        cached_row_bytes=64,
         claim_row_bytes=0,
     ),
     "gpu-eager": TUNINGS["gpu"]._replace(
-        min_share_bytes=16, rank_sort_records=0, cells_per_update=1, launch_items=4096, narrow_elements=0
+        min_share_bytes=16,
+        rank_sort_records=0,
+        cells_per_update=1,
+        launch_items=4096,
+        narrow_elements=0,
     ),
 }
 

@@ -50,7 +50,9 @@ def test_without_fp64_or_64_bit_atomics(queue, rng, launches, dtype, is_gpu):
                 ops.scatter(x, (ids,), x, reduce=reduce, out=x)
         else:
             options = {"reduce": reduce, "deterministic": reduce == "set"}
-            assert_same(ops.scatter(x, (ids,), x, **options), oracles.scatter(x, (ids,), x, **options))
+            assert_same(
+                ops.scatter(x, (ids,), x, **options), oracles.scatter(x, (ids,), x, **options)
+            )
     assert not any(KERNELS[name].requires & lacks for name, *_ in launches)
 
 
@@ -62,7 +64,9 @@ def test_without_fp64_python_floats_become_float32(queue):
 
 
 @pytest.mark.parametrize("usm_type", ["device", "shared", "host"])
-@pytest.mark.parametrize("supported", [{"device"}, {"device", "shared"}, {"device", "shared", "host"}])
+@pytest.mark.parametrize(
+    "supported", [{"device"}, {"device", "shared"}, {"device", "shared", "host"}]
+)
 def test_atomics_touch_only_memory_that_supports_them(queue, launches, usm_type, supported):
     x = dpnp.zeros(3, dtype="int32", usm_type=usm_type)
     with pretending(queue, device=a_gpu(queue, atomic_usm_types=frozenset(supported))):
@@ -89,7 +93,9 @@ def test_groups_fit_the_devices_limit(queue, launches, limit, largest):
 def test_groups_fit_each_kernels_own_limit(queue, monkeypatch):
     x, loaded = dpnp.arange(1000), state_of(queue).kernels
     for name in ("pad_hits_int64_any", "gather_words_8_gpu"):
-        monkeypatch.setitem(loaded, name, devices.load(queue, KERNELS[name])._replace(max_group_size=48))
+        monkeypatch.setitem(
+            loaded, name, devices.load(queue, KERNELS[name])._replace(max_group_size=48)
+        )
     with pretending(queue, tuning=TUNINGS["gpu"]):
         assert dpnp.asnumpy(dpops.nonzero(x[:2], size=500)).tolist() == [[1] + [2] * 499]
         with pytest.raises(RuntimeError, match=r"needs groups of 256 items, but .* allows it 48"):

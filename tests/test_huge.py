@@ -91,7 +91,12 @@ def test_scatter_at_huge_indices():
 
 def test_concat():
     x = marked(PAST_31, MARKS)
-    assert marks_of(dpops.concat([x, x])) == numbered(MARKS) | numbered(np.add(MARKS, PAST_31).tolist())
+    assert marks_of(dpops.concat([x, x])) == numbered(MARKS) | numbered(
+        np.add(MARKS, PAST_31).tolist()
+    )
     assert marks_of(dpops.concat_quantized([x], 1)) == numbered(MARKS)
     column = tensor.reshape(x, (-1, 1))
-    assert sorted(marks_of(dpops.concat([column, column], 1)))[-2:] == [2 * PAST_31 - 2, 2 * PAST_31 - 1]
+    assert sorted(marks_of(dpops.concat([column, column], 1)))[-2:] == [
+        2 * PAST_31 - 2,
+        2 * PAST_31 - 1,
+    ]

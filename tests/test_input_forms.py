@@ -95,7 +95,8 @@ def test_host_updates_may_change_once_the_call_returns():
 
 
 @pytest.mark.parametrize(
-    ("updates", "dtype"), [(True, "bool"), (2, "int64"), (np.float32(2), "float32"), ([2j], "complex128")]
+    ("updates", "dtype"),
+    [(True, "bool"), (2, "int64"), (np.float32(2), "float32"), ([2j], "complex128")],
 )
 def test_a_shape_for_x_takes_the_dtype_of_the_updates(updates, dtype):
     assert dpops.scatter((3,), ([1],), updates).dtype == dtype
@@ -119,13 +120,15 @@ def test_the_result_of_nonzero_indexes_without_a_copy(row, monkeypatch, as_indic
     x = dpnp.arange(60).reshape(3, 4, 5)
     indices = as_indices(dpops.nonzero(x > 56))
     allocate, allocated = SyclStream.allocate, []
-    monkeypatch.setattr(SyclStream, "allocate", lambda *call: allocated.append(call[1:]) or allocate(*call))
+    monkeypatch.setattr(
+        SyclStream, "allocate", lambda *call: allocated.append(call[1:]) or allocate(*call)
+    )
     assert dpnp.asnumpy(dpops.gather_nd(x, indices)).tolist() == [57, 58, 59]
     assert allocated == [(24, True)]
 
 
 @pytest.mark.parametrize("size", [5, 300_000])
-@pytest.mark.parametrize("usm_types", itertools.product(["device", "shared", "host"], repeat=2))
+@pytest.mark.parametrize("usm_types", [*itertools.product(["device", "shared", "host"], repeat=2)])
 def test_results_take_the_strongest_usm_type(row, usm_types, size):
     x, ids = (dpnp.arange(size, usm_type=usm_type) for usm_type in usm_types)
     strongest = min(usm_types, key=["device", "shared", "host"].index)

@@ -94,7 +94,9 @@ def test_four_threads_share_a_queue_and_build_each_kernel_once(queue, monkeypatc
             host = rng.integers(0, 3, rng.choice([1000, 300_000]))
             x = dpnp.asarray(host, sycl_queue=own)
             found = dpops.nonzero(x + x).T
-            kept = dpops.scatter(x.shape, found, dpops.gather_nd(x, found), reduce="add", mode="drop")
+            kept = dpops.scatter(
+                x.shape, found, dpops.gather_nd(x, found), reduce="add", mode="drop"
+            )
             assert_same(dpnp.asnumpy(dpops.concat([kept, x])), np.tile(host, 2))
             with pytest.raises(IndexError, match=f"index {host.size + seed} "):
                 dpops.gather_nd(x, ([0, host.size + seed],))

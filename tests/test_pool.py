@@ -65,7 +65,9 @@ def test_a_block_that_can_be_reached_is_not_reused(hold, read):
     assert dpops.pool_size() == 8 * MIB
 
 
-@pytest.mark.parametrize("consume", [lambda x: x + x, lambda x: dpops.concat([x, x])], ids=["dpnp", "dpops"])
+@pytest.mark.parametrize(
+    "consume", [lambda x: x + x, lambda x: dpops.concat([x, x])], ids=["dpnp", "dpops"]
+)
 def test_a_block_is_not_reused_under_another_threads_pending_kernel(queue, consume):
     held, results = [result(1)], []
     block, expected = address(held[0]), dpnp.asnumpy(consume(held[0]))

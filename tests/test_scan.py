@@ -19,7 +19,10 @@ def host(view):
 
 def scanned(queue, counts, row_size):
     with SyclStream(queue, "device") as stream:
-        sums, totals = stream.upload(counts), stream.empty((-(-counts.size // row_size),), counts.dtype)
+        sums, totals = (
+            stream.upload(counts),
+            stream.empty((-(-counts.size // row_size),), counts.dtype),
+        )
         scan_rows(stream, sums, row_size, totals)
     return host(sums), host(totals)
 

@@ -16,7 +16,9 @@ CALL = "import dpnp; print(dpops.nonzero(dpnp.asarray([0, 7])))"
 def python(*arguments, **variables):
     clean = {name: value for name, value in os.environ.items() if not name.startswith("OCL_ICD")}
     command, folder = [sys.executable, *arguments], Path(dpops.__file__).parent.parent
-    return subprocess.run(command, env=clean | variables, cwd=folder, capture_output=True, text=True)
+    return subprocess.run(
+        command, env=clean | variables, cwd=folder, capture_output=True, text=True
+    )
 
 
 def output_of(code, **variables):
@@ -90,7 +92,7 @@ runpy.run_module("dpops", run_name="__main__")
 
 
 def test_with_no_device_the_error_says_what_to_install():
-    finished = python("-m", "dpops", ONEAPI_DEVICE_SELECTOR="opencl:fpga")
+    finished = python("-m", "dpops", ONEAPI_DEVICE_SELECTOR="hip:*")
     assert finished.returncode == 2
     assert "install intel-opencl-rt" in finished.stderr
 

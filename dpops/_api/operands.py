@@ -13,8 +13,9 @@ from dpops._ops.stream import Stream
 from dpops._ops.view import View, Views
 from dpops._sycl.compat import ExecutionPlacementError, tensor
 from dpops._sycl.devices import queue_for
+from dpops._sycl.foreign import import_array
 from dpops._sycl.pool import MEMORY_TYPES
-from dpops._sycl.stream import SyclStream, as_tensor
+from dpops._sycl.stream import SyclStream
 
 # A dpnp array, a usm_ndarray, or any object with __sycl_usm_array_interface__.
 DeviceArray = Any
@@ -35,7 +36,7 @@ def _tensor(value: Any) -> Any:
         return value.get_array()
     if isinstance(value, tensor.usm_ndarray):
         return value
-    return tensor.asarray(value) if hasattr(value, "__sycl_usm_array_interface__") else None
+    return import_array(value) if hasattr(value, "__sycl_usm_array_interface__") else None
 
 
 def on_host(value: Any) -> Any:
@@ -61,8 +62,12 @@ class Operands:
 
     def data_list(self, name: str, values: Iterable[DeviceArray]) -> Views:
         """The usual list, of dpnp arrays on one queue, is read without a Python call for each."""
-        if not isinstance(values, Iterable):
-            raise TypeError(f"{name} must be a sequence of arrays, got {type(values).__name__}")
+        try:
+            values = iter(values)
+        except TypeError:
+            raise TypeError(
+                f"{name} must be a sequence of arrays, got {type(values).__name__}"
+            ) from None
         values = list(values)
         if not values:
             raise ValueError(f"{name} must hold at least one array")
@@ -141,7 +146,12 @@ def uploaded_indices(stream: Stream, indices: Operand | list[Operand]) -> Indice
 
 
 def wrap(view: View, out: DeviceArray | None = None) -> dpnp.ndarray:
-    return dpnp.ndarray._create_from_usm_ndarray(as_tensor(view)) if out is None else out
+    """Without `out`, a result is contiguous and starts its allocation."""
+    if out is not None:
+        return out
+    return dpnp.ndarray._create_from_usm_ndarray(
+        tensor.usm_ndarray(view.shape, view.dtype, buffer=view.memory)
+    )
 
 
 def wrap_with(view: View, extra: View | None, out: DeviceArray | None = None) -> Any:

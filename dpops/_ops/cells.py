@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dpops._ops.bounds import CheckedIndices
 from dpops._ops.locator import Coordinate, Locator, make_locator
 from dpops._ops.stream import Stream
-from dpops._ops.view import Shape, View, contiguous_from, reach
+from dpops._ops.view import CACHE_LINE_BYTES, Shape, View, contiguous_from, reach
 
 
 class Cells(NamedTuple):
@@ -36,8 +36,14 @@ class Cells(NamedTuple):
         return self.width * self.start.dtype.itemsize
 
     def are_cached(self, stream: Stream, row_bytes: int) -> bool:
-        """Whether the cells that consecutive positions can address fit a core's own cache."""
-        return self.span // self.batches * row_bytes <= stream.tuning.core_cache_bytes
+        """Whether the cells that consecutive positions can address fit the cache."""
+        tuning = stream.tuning
+        limit = (
+            tuning.cached_row_bytes
+            if row_bytes >= CACHE_LINE_BYTES
+            else tuning.cached_short_row_bytes
+        )
+        return self.span // self.batches * row_bytes <= limit
 
     def tile(self, data: View) -> bool:
         """Whether the cells' rows are, in order, the whole of `data`."""

@@ -39,7 +39,7 @@ def choice(name: str, value: Any, allowed: Collection[str]) -> str:
 
 
 def castable(name: str, source: DType, target: DType) -> None:
-    if not np.can_cast(source, target, "same_kind"):
+    if source != target and not np.can_cast(source, target, "same_kind"):
         raise TypeError(f"{name} of dtype {source} cannot be cast to {target} under 'same_kind'")
 
 

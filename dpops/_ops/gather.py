@@ -10,9 +10,7 @@ from dpops._ops.indexing import Indexing
 from dpops._ops.launch import launch, writes_past_cache
 from dpops._ops.locator import Locator
 from dpops._ops.stream import Stream
-from dpops._ops.view import View, widest_word
-
-_CACHE_LINE_BYTES = 64
+from dpops._ops.view import CACHE_LINE_BYTES, View, widest_word
 
 
 def gather_rows(
@@ -28,18 +26,22 @@ def gather_rows(
 
     Each position takes its cell's row of `source` or, if dropped, its own row of `fallback`.
     """
-    word_bytes = widest_word(row_bytes)
     if stream.tuning.shape == "gpu":
         addresses = (out.address, source[0].address, fallback[0].address)
-        word_bytes = widest_word(row_bytes, source[1], fallback[1], *addresses)
-    elif word_bytes != row_bytes:
-        word_bytes = 1  # a CPU copies rows at any alignment
-    row_words = row_bytes // word_bytes
+        unit = widest_word(row_bytes, source[1], fallback[1], *addresses)
+        family = f"gather_{'words' if unit == row_bytes else 'rows'}_{unit}"
+    elif row_bytes == widest_word(row_bytes):  # a CPU copies at any alignment
+        family, unit = f"gather_words_{row_bytes}", row_bytes
+    elif row_bytes < stream.tuning.long_row_bytes and row_bytes % CACHE_LINE_BYTES:
+        family, unit = "gather_short_rows", row_bytes
+    else:
+        family, unit = "gather_rows", 1
+    row_words = row_bytes // unit
     launch(
         stream,
-        f"gather_{'words' if row_words == 1 else 'rows'}_{word_bytes}",
-        out.nbytes // word_bytes,
-        unit_bytes=max(2 * word_bytes, _CACHE_LINE_BYTES // row_words),
+        family,
+        out.nbytes // unit,
+        unit_bytes=max(2 * unit, CACHE_LINE_BYTES // row_words),
         out=out,
         source=(*source, *fallback),
         row_words=row_words,

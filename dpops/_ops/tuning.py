@@ -27,7 +27,9 @@ class Tuning(NamedTuple):
     cells_per_update: int  # up to here, a slot per cell beats sorting
     claim_row_bytes: int  # from here, set finds the winners first and copies only those
     past_cache_bytes: int = 0  # from here, a CPU writes a result past the cache
-    core_cache_bytes: int = 0  # past here, a CPU prefetches the cells
+    cached_short_row_bytes: int = 0  # in a larger array, a CPU prefetches rows under a cache line
+    cached_row_bytes: int = 0  # and likewise longer rows, which hide the cost of asking
+    long_row_bytes: int = 0  # from here, a CPU gathers rows as runs of bytes
     private_copy_bytes: int = 0  # up to here, each core reduces into its own copy
     narrow_elements: int = 1 << 32  # below this, a GPU finds coordinates in 32 bits
     launch_items: int = 1 << 30  # Intel GPUs index a launch with 31 bits
@@ -52,9 +54,11 @@ TUNINGS = {
         rank_sort_records=256,
         chunk_records=32,
         cells_per_update=4,
-        claim_row_bytes=32,
-        past_cache_bytes=12 << 20,
-        core_cache_bytes=1 << 20,
+        claim_row_bytes=128,
+        past_cache_bytes=8 << 20,
+        cached_short_row_bytes=12 << 20,
+        cached_row_bytes=1 << 20,
+        long_row_bytes=128,
         private_copy_bytes=4 << 20,
     ),
 }

@@ -10,7 +10,8 @@ import numpy as np
 Shape = tuple[int, ...]
 DType = np.dtype[Any]
 
-WIDEST_WORD_BYTES = 16
+CACHE_LINE_BYTES = 64
+_WIDEST_WORD_BYTES = 16
 
 
 class View(NamedTuple):
@@ -82,6 +83,7 @@ class Views(NamedTuple):
         return {first} if self.dtypes.count(first) == len(self.dtypes) else set(self.dtypes)
 
 
+@lru_cache(maxsize=1024)
 def contiguous_strides(shape: Shape) -> Shape:
     strides = [1] * len(shape)
     for axis in range(len(shape) - 1, 0, -1):
@@ -89,6 +91,7 @@ def contiguous_strides(shape: Shape) -> Shape:
     return tuple(strides)
 
 
+@lru_cache(maxsize=1024)
 def contiguous_from(shape: Shape, strides: Shape) -> int:
     """The first of the trailing axes that together are one contiguous run."""
     run = 1
@@ -148,4 +151,4 @@ def overlaps_itself(view: View) -> bool:
 
 def widest_word(*byte_counts: int) -> int:
     """The widest word that every address, stride and length here is a multiple of."""
-    return gcd(WIDEST_WORD_BYTES, *byte_counts)
+    return gcd(_WIDEST_WORD_BYTES, *byte_counts)

@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 import dpctl
 import dpctl.memory
 
+from dpops._sycl.foreign import ByteRange
+
 MEMORY_TYPES = {
     "device": dpctl.memory.MemoryUSMDevice,
     "shared": dpctl.memory.MemoryUSMShared,
@@ -28,25 +30,18 @@ def _size_class(nbytes: int) -> int:
     return -(-nbytes // step) * step
 
 
-class _Loan:
+class _Loan(ByteRange):
     """Owns a block for the memory object made from it.
 
     Views, exports and pending kernels all hold that object, so the block returns only after them.
     """
 
     def __init__(self, pool: "Pool", block: Any, nbytes: int) -> None:
-        self._pool, self._block = pool, block
-        self.__sycl_usm_array_interface__ = {
-            "data": (block._pointer, True),
-            "shape": (nbytes,),
-            "strides": None,
-            "typestr": "|u1",
-            "version": 1,
-            "syclobj": pool.queue,
-        }
+        super().__init__(block, block._pointer, nbytes, pool.queue)
+        self._pool = pool
 
     def __del__(self) -> None:
-        self._pool.take_back(self._block)
+        self._pool.take_back(self.owner)
 
 
 class Pool:

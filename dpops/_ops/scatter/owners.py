@@ -7,8 +7,7 @@ from dpops._ops.arrays import full
 from dpops._ops.launch import ceil_div, launch, round_up, share_count
 from dpops._ops.locator import first_cell_only
 from dpops._ops.scatter.job import Job, identity, reducer_for, sign_for
-
-_CACHE_LINE_BYTES = 64
+from dpops._ops.view import CACHE_LINE_BYTES
 
 
 def _cores(job: Job, row_bytes: int) -> int:
@@ -51,7 +50,7 @@ def reduce_by_owners(job: Job, reduce: str) -> None:
         return
 
     share = ceil_div(cells.positions, copies)
-    copy_bytes = round_up(out.nbytes, 2 * _CACHE_LINE_BYTES)  # no line is shared or co-fetched
+    copy_bytes = round_up(out.nbytes, 2 * CACHE_LINE_BYTES)  # no line is shared or co-fetched
     neutral = identity("add" if reduce == "sub" else reduce, out.dtype)
     private = full(stream, (copies, copy_bytes // out.dtype.itemsize), out.dtype, neutral)
     launch(

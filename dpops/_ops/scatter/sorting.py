@@ -14,11 +14,10 @@ from dpops._ops.manifest import CONSTANTS
 from dpops._ops.scan import scan_rows
 from dpops._ops.scatter.job import Job, reducer_for, sign_for
 from dpops._ops.stream import Stream
-from dpops._ops.view import DType, View
+from dpops._ops.view import CACHE_LINE_BYTES, DType, View
 
 _FAN_IN_BITS: int = CONSTANTS["fan_in_bits"]
 _LANES = 4
-_CACHE_LINE_BYTES = 64
 
 
 def _sort(stream: Stream, records: View, low_bit: int, bits: int) -> View:
@@ -64,9 +63,7 @@ def last_positions(job: Job) -> Locator:
     """A locator that drops all but the last position of each cell."""
     runs = _sorted_runs(job)
     cells = job.stream.empty((runs["size"],), INT64)
-    launch(
-        job.stream, "keep_last", cells.size, unit_bytes=_CACHE_LINE_BYTES, runs=runs, cells=cells
-    )
+    launch(job.stream, "keep_last", cells.size, unit_bytes=CACHE_LINE_BYTES, runs=runs, cells=cells)
     return listed_cells(cells, job.cells.span)
 
 
