@@ -61,10 +61,11 @@ def _end(pieces: Pieces, number: int) -> int:
 def _piece(pieces: Pieces, number: int) -> tuple[Bytes, int, int, int]:
     """A piece's address, row stride, first column and end column."""
     first, end = _end(pieces, number - 1) if number else 0, _end(pieces, number)
-    if pieces.size <= DIRECT_PIECES:
-        piece = pick(pieces.direct, number)
-        return piece.start, piece.row_bytes, first, end
-    return load_pointer(pieces.table + number), pieces.table[pieces.size + number], first, end
+    start, row_bytes, _ = pick(pieces.direct, number)
+    # Not an if and an else: Intel's CPU compiler 2024.2 then takes the wrong pointer.
+    if pieces.size > DIRECT_PIECES:
+        start, row_bytes = load_pointer(pieces.table + number), pieces.table[pieces.size + number]
+    return start, row_bytes, first, end
 
 
 @device_function

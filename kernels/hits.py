@@ -75,7 +75,7 @@ def _coordinate_writer(
     @device_function
     def write(table: Table, out: Pointer, staged: Pointer, hits: int, first: int) -> None:
         """The sweep starts before the first column, so that neighbours fill whole cache lines."""
-        lead = (address_of(out) // 8) & 15
+        lead = (address_of(out) >> 3) & 15  # int64 columns into a line of 128 bytes
         for hit in range(item_id() - lead, hits, GROUP_SIZE):
             if hit < 0:
                 continue

@@ -21,7 +21,7 @@ def _resolve(index, length, mode, wrap_negative):
 
 
 def nd_positions(shape, indices, batch_dims=0, axis=None, mode="raise", wrap_negative=True):
-    """The gathered shape, the number of labels, and each (place in it, place in x or None, label)."""
+    """The gathered shape, the label count, and each (place in it, place in x or None, label)."""
     if isinstance(indices, tuple):
         coordinates = np.broadcast_arrays(*indices)
         index_shape = coordinates[0].shape if coordinates else ()

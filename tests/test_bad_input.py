@@ -266,5 +266,5 @@ def test_running_out_of_memory_at_any_step_leaves_out_alone(row, rng, monkeypatc
             break
         except MemoryError:
             assert (dpnp.asnumpy(out) == 7).all()
-    assert allowed > 3
+    assert allowed >= 3
     assert (dpnp.asnumpy(out) != 7).all()

@@ -29,7 +29,7 @@ class Stream(ABC):
                 f"an array of {dtype} of shape {shape} needs {nbytes:,} bytes, "
                 f"but {self.device.name} has {self.device.memory_bytes:,}"
             )
-        memory, address = self.allocate(max(nbytes, 1), result)
+        memory, address = self.allocate(max(nbytes, dtype.itemsize), result)
         return View(memory, 0, address, shape, contiguous_strides(shape), dtype)
 
     @abstractmethod

@@ -101,7 +101,7 @@ def test_the_two_roundings(ops, rounding, expected):
 
 @pytest.mark.parametrize("out_scale", [0.3, 1e-3, 7.0, 3e38])
 def test_division_is_correctly_rounded(ops, rng, out_scale):
-    """A ratio of the scales, or an approximate division, is off in the last bit for many of these."""
+    """A ratio of the scales, or an approximate division, is often off in the last bit."""
     x = rng.standard_normal(50_000, "float32")
     expected = oracles.concat_quantized([x], 0.7, 3, out_scale=out_scale)
     assert_same(ops.concat_quantized([x], 0.7, 3, out_scale=out_scale), expected)
