@@ -100,9 +100,8 @@ def main() -> int:
     except (RuntimeError, dpctl.SyclQueueCreationError, dpctl.SyclDeviceCreationError) as error:
         print(f"dpops: {error}", file=sys.stderr)
         return 2
-    print(
-        f"Using {queue.sycl_device.filter_string}, timed with its {state_of(queue).tuning.shape} row.\n"
-    )
+    own_row = state_of(queue).tuning.shape
+    print(f"Using {queue.sycl_device.filter_string}, timed with its {own_row} row.\n")
 
     line = "{:28}" + "{:>10}" * (len(TUNINGS) + 2)
     print(line.format("", *(f"{row} row" for row in TUNINGS), "dpops ms", "dpnp ms"))

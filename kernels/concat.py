@@ -232,7 +232,7 @@ def concat_tall_cpu(mover: Mover) -> Callable[..., None]:
         past_cache: int,
         work: Work,
     ) -> None:
-        """For narrow rows. Unit: rows. An item stages a band piece by piece, then writes it whole."""
+        """For narrow rows. Unit: rows. An item stages a band piece by piece, then writes it."""
         begin, end = group_share(work)
         stage, row_bytes = _stage(), pieces.columns * word_bytes
         band_rows, _ = divide(STAGE_BYTES, row_bytes)

@@ -56,7 +56,7 @@ class Table(NamedTuple):
 
 @device_function
 def _peel_narrow(flat: Value, length: int, reciprocal: int) -> tuple[Value, Value]:
-    """divmod in 32 bits, given `(2**32 - 1) // length`. The product's estimate is at most 1 short."""
+    """divmod in 32 bits, given `(2**32 - 1) // length`. The estimate is at most 1 short."""
     estimate = convert(
         (convert(flat, _Unsigned64) * convert(reciprocal, _Unsigned32)) >> 32, _Unsigned32
     )

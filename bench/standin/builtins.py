@@ -66,9 +66,10 @@ declare i32 @llvm.nvvm.shfl.sync.up.i32(i32, i32, i32, i32)
 def _atomic(name: str, operation: str, kind: str, code: str, space: int) -> str:
     symbol = f"_Z{len(name) + 8}__spirv_{name}PU3AS{space}{code}ii{code}"
     scope = "block" if space == 3 else "device"
+    pointer = f"ptr addrspace({space}) %at"
     return f"""
-define {kind} @{symbol}(ptr addrspace({space}) %at, i32 %scope, i32 %order, {kind} %value) {{
-  %old = atomicrmw {operation} ptr addrspace({space}) %at, {kind} %value syncscope("{scope}") monotonic
+define {kind} @{symbol}({pointer}, i32 %scope, i32 %order, {kind} %value) {{
+  %old = atomicrmw {operation} {pointer}, {kind} %value syncscope("{scope}") monotonic
   ret {kind} %old
 }}"""
 

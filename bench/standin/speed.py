@@ -160,9 +160,8 @@ def main(pattern: str = "") -> None:
         * source.nbytes
         / seconds(lambda: to.data.copy_from_device_async(source.data, source.nbytes))
     )
-    print(
-        f"{DEVICE.name}; torch {torch.__version__}, CuPy {cupy.__version__}; a copy moves {copy_rate / 1e9:.0f} GB/s.\n"
-    )
+    print(f"{DEVICE.name}; torch {torch.__version__}, CuPy {cupy.__version__};", end=" ")
+    print(f"a copy moves {copy_rate / 1e9:.0f} GB/s.\n")
     header = [
         "Case, ms",
         "dpops",

@@ -1,4 +1,4 @@
-"""Translate the shipped GPU modules to PTX. Needs the toolchain's llvm-spirv and a current llvmlite."""
+"""Translate the shipped GPU modules to PTX. Needs the toolchain and a current llvmlite."""
 
 import re
 import subprocess

@@ -20,7 +20,7 @@ def _readable(stream: Stream, source: View, written: View | None) -> View:
     """Kernels read int32, int64 and uint64, from memory that the call does not write."""
     if source.dtype.itemsize < 4:
         return packed(stream, source, INT32)
-    if source.dtype == np.uint32:
+    if source.dtype.itemsize == 4 and source.dtype.kind == "u":
         return packed(stream, source, INT64)
     return packed(stream, source) if written and overlaps(source, written) else source
 
@@ -46,9 +46,8 @@ class CheckedIndices:
             )
         if 0 in indexing.lengths and mode != "drop":
             mode = "raise"  # there is nothing to clip or wrap to
-        sources = tuple(_readable(stream, source, written) for source in indexing.sources)
-        self.indexing = indexing._replace(sources=sources)
-        self.coordinates = self.indexing.coordinates()
+        sources = [_readable(stream, source, written) for source in indexing.sources]
+        self.indexing, self.coordinates = indexing, indexing.coordinates(sources)
         self.rule = Rule(mode, bool(wrap_negative), stream.mailbox())
         self._stream = stream
         self._in_doubt = mode == "raise" and self._count > 0

@@ -29,11 +29,11 @@ class Indexing(NamedTuple):
     def gathered_shape(self) -> Shape:
         return self.positions + self.row
 
-    def coordinates(self) -> list[View]:
-        """One view of shape S for each addressed axis."""
+    def coordinates(self, sources: list[View]) -> list[View]:
+        """One view of shape S for each addressed axis, of the sources or of copies of them."""
         if not self.stacked:
-            return [source.broadcast_to(self.index_shape) for source in self.sources]
-        (source,) = self.sources
+            return [source.broadcast_to(self.index_shape) for source in sources]
+        (source,) = sources
         step, strides = source.strides[-1], source.strides[:-1]
         return [source.at(n * step, self.index_shape, strides) for n in range(len(self.lengths))]
 

@@ -37,9 +37,7 @@ def _locator(
     axes: Sequence[tuple[int, ...]], coordinates: Sequence[Coordinate], rule: Rule, first_cell: int
 ) -> Locator:
     """`axes` holds a length, an index stride and a cell stride for each."""
-    lengths, index_strides, cell_strides = zip(
-        *[(1, 0, 0)] * (_AXES - len(axes)), *axes, strict=True
-    )
+    outer, middle, inner = ((1, 0, 0),) * (_AXES - len(axes)) + tuple(axes)
     dtype = coordinates[0].indices.dtype if coordinates else INT64
     signed = "from_end" if rule.wrap_negative else "outside"
     return {
@@ -49,10 +47,10 @@ def _locator(
         "index_bytes": dtype.itemsize,
         "mode": CONSTANTS["modes"][rule.mode],
         "negatives": CONSTANTS["negatives"]["unsigned" if dtype.kind == "u" else signed],
-        "middle": lengths[1],
-        "inner": lengths[2],
-        "index_strides": index_strides,
-        "cell_strides": cell_strides,
+        "middle": middle[0],
+        "inner": inner[0],
+        "index_strides": (outer[1], middle[1], inner[1]),
+        "cell_strides": (outer[2], middle[2], inner[2]),
         "first_cell": first_cell,
         "outside": rule.outside,
     }

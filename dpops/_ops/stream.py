@@ -21,9 +21,9 @@ class Stream(ABC):
 
     def empty(self, shape: Shape, dtype: DType, *, result: bool = False) -> View:
         """A contiguous array. Unless it is a `result`, it is scratch in device memory."""
-        if prod(filter(None, shape)) * dtype.itemsize >= 1 << 63:
-            raise ValueError(f"the size of an array of {dtype} of shape {shape} overflows 64 bits")
         nbytes = prod(shape) * dtype.itemsize
+        if (nbytes or prod(filter(None, shape)) * dtype.itemsize) >= 1 << 63:
+            raise ValueError(f"the size of an array of {dtype} of shape {shape} overflows 64 bits")
         if nbytes > self.device.memory_bytes:
             raise MemoryError(
                 f"an array of {dtype} of shape {shape} needs {nbytes:,} bytes, "

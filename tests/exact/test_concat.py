@@ -77,6 +77,16 @@ def test_across_tiles_and_cores(ops, rng, rows, widths):
     assert_same(ops.concat(arrays, 1), np.concatenate(arrays, 1))
 
 
+@pytest.mark.parametrize("dtype", QUANTIZED)
+@pytest.mark.parametrize("rows", [2, 50])
+def test_every_quantized_dtype_to_every_other(ops, rng, dtype, rows):
+    arrays = [values(rng, (rows, 11), source) for source in QUANTIZED]
+    options = {"axis": 1, "out_scale": 0.3, "out_zero_point": 3, "dtype": dtype}
+    for inputs in (arrays, arrays[:2], arrays[2:]):
+        expected = oracles.concat_quantized(inputs, 0.7, 2, **options)
+        assert_same(ops.concat_quantized(inputs, 0.7, 2, **options), expected)
+
+
 def test_dtype_casts_directly_not_through_the_promoted_one(ops):
     arrays = [np.array([2**53 + 1], dtype) for dtype in ("int64", "uint64")]
     assert ops.concat(arrays, dtype="int64").tolist() == [2**53 + 1] * 2
