@@ -46,7 +46,7 @@ BAD_CALLS = [
         TypeError,
         r"indices .* dtype bool; for a mask, pass nonzero\(mask\).T",
     ),
-    ("gather_nd(x, [[2**70]])", TypeError, "indices must hold numbers of at most 64 bits"),
+    ("gather_nd(x, [[2**70]])", OverflowError, f"indices holds {2**70}, which"),
     ("gather_nd(x, [[0], [0, 1]])", ValueError, "indices must be rectangular"),
     ("gather_nd(x, (slice(2), ids))", TypeError, r"indices\[0\] must hold numbers"),
     ("gather_nd(x, 1)", ValueError, r"indices must have shape \(..., k\)"),
@@ -211,6 +211,7 @@ BAD_CALLS = [
         ValueError,
         "rounding must be one of 'onnx', 'acl'",
     ),
+    ("concat_quantized([x], 1, out_zero_point='a')", TypeError, "out_zero_point must hold numbers"),
     ("set_pool_limit(-1)", ValueError, "nbytes must not be negative"),
     ("pool_size('gpu')", TypeError, "queue must be a dpctl.SyclQueue"),
 ]

@@ -34,7 +34,15 @@ def test_a_photograph_through_all_four_operations(row):
     assert_same(dpnp.asnumpy(dpops.concat([image, cutout], axis=1)), expected)
 
 
-@pytest.mark.parametrize("form", [lambda a: a, lambda a: a.get_array(), Foreign])
+def foreign_without_a_queue(array):
+    foreign = Foreign(array)
+    foreign.__sycl_usm_array_interface__["syclobj"] = array.sycl_context
+    return foreign
+
+
+@pytest.mark.parametrize(
+    "form", [lambda a: a, lambda a: a.get_array(), Foreign, foreign_without_a_queue]
+)
 def test_every_kind_of_device_array(form):
     host = np.arange(24, dtype="int32").reshape(4, 6)
     x, ids = form(dpnp.asarray(host)[::-1, 1::2]), form(dpnp.asarray([3, 0]))
@@ -67,8 +75,14 @@ def test_every_form_of_host_indices(indices):
 def test_scalars_and_empty_lists_as_indices():
     x = dpnp.asarray([[0, 1, 2], [3, 4, 5]])
     assert dpnp.asnumpy(dpops.gather_nd(x, (1, np.int8(2)))).tolist() == 5
-    assert dpops.gather_nd(x, ([],)).shape == (0, 3)
+    assert dpops.gather_nd(x, ([],)).shape == dpops.gather_nd(x, (range(0),)).shape == (0, 3)
     assert_same(dpnp.asnumpy(dpops.scatter(x, ([], []), [])), dpnp.asnumpy(x))
+
+
+def test_lists_of_integers_past_int64():
+    x = tensor.zeros(2, dtype="uint64")
+    result = dpops.scatter(x, ([2**64 - 1, np.int8(0)],), [2**63 + 1, 5], mode="clip")
+    assert dpnp.asnumpy(result).tolist() == [5, 2**63 + 1]
 
 
 def test_a_list_of_device_arrays_is_an_array():

@@ -112,7 +112,7 @@ class Operands:
 
     def index_array(self, name: str, value: AnyArray) -> Operand:
         operand = self.anywhere(name, value)
-        if isinstance(value, list | tuple) and isinstance(operand, np.ndarray) and not operand.size:
+        if isinstance(operand, np.ndarray) and not operand.size and not hasattr(value, "dtype"):
             return operand.astype(np.int64)  # NumPy calls an empty list float
         return operand
 

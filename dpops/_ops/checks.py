@@ -43,12 +43,25 @@ def castable(name: str, source: DType, target: DType) -> None:
         raise TypeError(f"{name} of dtype {source} cannot be cast to {target} under 'same_kind'")
 
 
+def _as_integers(name: str, values: Any, inferred: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """NumPy infers float or object for integers that int64 alone does not hold."""
+    items = np.asarray(values, object)
+    if not items.size or not all(isinstance(item, int | np.integer) for item in items.flat):
+        return inferred
+    low, high = int(items.min()), int(items.max())
+    if low < -(1 << 63) or high >= 1 << (63 if low < 0 else 64):
+        raise OverflowError(f"{name} holds {max(low, high, key=abs)}, which does not fit 64 bits")
+    return items.astype(np.int64 if low < 0 else np.uint64)
+
+
 def numbers(name: str, values: Any) -> np.ndarray[Any, Any]:
     """Host data as an array of a dtype that devices have."""
     try:
         array = np.asarray(values)
     except ValueError:
         raise ValueError(f"{name} must be rectangular, got rows of differing lengths") from None
+    if array.dtype.char in "dO" and isinstance(values, int | list | tuple):
+        array = _as_integers(name, values, array)
     if array.dtype.char not in "?bBhHiIlLqQefdFD":
         raise TypeError(f"{name} must hold numbers of at most 64 bits, got dtype {array.dtype}")
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
@@ -87,4 +100,6 @@ def output(out: View | None, shape: Shape, dtype: DType) -> None:
     if out.dtype != dtype:
         raise TypeError(f"out must have the result's dtype {dtype}, got {out.dtype}")
     if overlaps_itself(out):
-        raise ValueError(f"out overlaps itself: shape {out.shape}, element strides {out.strides}")
+        raise ValueError(
+            f"out overlaps itself or is interleaved: shape {out.shape}, strides {out.strides}"
+        )

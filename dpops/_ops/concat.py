@@ -107,7 +107,10 @@ def concat_quantized(
     divisor = _float32s("out_scale", out_scale, 1)[0]
     if divisor == 0:
         raise ValueError(f"out_scale must not be zero in float32, got {out_scale!r}")
-    zero = checks.scalar("out_zero_point", out_zero_point, dtype).item() if dtype.kind != "f" else 0
+    _float32s("out_zero_point", out_zero_point, 1)
+    zero = 0  # a float result has none
+    if dtype.kind != "f":
+        zero = checks.scalar("out_zero_point", np.ravel(out_zero_point)[0], dtype).item()
 
     inputs, axis, shape, lengths = _joined(stream, inputs, axis)
     checks.output(out, shape, dtype)

@@ -1,5 +1,6 @@
 """Memory that another object owns, through __sycl_usm_array_interface__."""
 
+from functools import cache
 from typing import Any
 
 import dpctl.memory
@@ -7,6 +8,7 @@ import numpy as np
 
 from dpops._ops.view import contiguous_strides, reach
 from dpops._sycl.compat import tensor
+from dpops._sycl.devices import queue_for
 
 
 class ByteRange:
@@ -24,6 +26,13 @@ class ByteRange:
         }
 
 
+@cache
+def _shared_queue(context: dpctl.SyclContext, device: dpctl.SyclDevice) -> dpctl.SyclQueue:
+    """For memory that names no queue: dpctl would make a new one each time."""
+    default = queue_for(device)
+    return default if default.sycl_context == context else dpctl.SyclQueue(context, device)
+
+
 def import_array(owner: Any) -> Any:
     """A usm_ndarray over the same memory. dpnp's own import mishandles reversed views."""
     interface = owner.__sycl_usm_array_interface__
@@ -33,6 +42,9 @@ def import_array(owner: Any) -> Any:
     low, high = (0, 0) if 0 in shape else reach(shape, strides)
     start, nbytes = address + (first + low) * dtype.itemsize, (high - low + 1) * dtype.itemsize
     memory = dpctl.memory.as_usm_memory(ByteRange(owner, start, nbytes, interface["syclobj"]))
+    if not isinstance(interface["syclobj"], dpctl.SyclQueue):
+        queue = _shared_queue(memory.sycl_context, memory.sycl_device)
+        memory = dpctl.memory.as_usm_memory(ByteRange(owner, start, nbytes, queue))
     array = tensor.usm_ndarray(shape, dtype, strides=strides, buffer=memory, offset=-low)
     array.flags.writable = not is_read_only
     return array
