@@ -72,11 +72,10 @@ def gather_rows_gpu(word: Vector) -> Callable[..., None]:
 
 def _gather_short_cpu(copy: Callable[[Bytes, int, Bytes, int], None]) -> Callable[..., None]:
     @device_function
-    def visit(ends: tuple[Bytes, Bytes, int], offset: int, position: int) -> None:
-        out, start, row_bytes = ends
-        copy(out, position, start + offset, row_bytes)
+    def visit(result: tuple[Bytes, int], row: Bytes, position: int) -> None:
+        copy(result[0], position, row, result[1])
 
-    copy_directly = direct_visitor(visit)
+    copy_directly = direct_visitor(visit, looks_ahead=True)
 
     def kernel(
         out: Bytes, source: Source, row_bytes: int, cached: int, locator: Locator, work: Work
@@ -86,10 +85,10 @@ def _gather_short_cpu(copy: Callable[[Bytes, int, Bytes, int], None]) -> Callabl
         Unless they are likely `cached`, an item asks for a whole chunk's rows before it reads any.
         """
         first, end = group_share(work)
-        cells, ends = chunk_cells(), (out, source.start, row_bytes)
+        cells, result = chunk_cells(), (out, row_bytes)
         while first < end:
             if cached:
-                first = copy_directly(locator, first, end, source.cell_bytes, ends)
+                first = copy_directly(locator, first, end, source.start, source.cell_bytes, result)
             count = min(CHUNK, end - first)
             locate_chunk(locator, first, count, cells)
             for at in range(0 if cached else count):

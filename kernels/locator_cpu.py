@@ -10,14 +10,16 @@ from typing import Any
 from numba.core.types import int32, int64
 
 from kernels.intrinsics.integers import below, pick
-from kernels.intrinsics.memory import pointer_to, private_array
-from kernels.intrinsics.types import Pointer, device_function
+from kernels.intrinsics.memory import pointer_to, prefetch, private_array
+from kernels.intrinsics.types import Bytes, Pointer, device_function
 from kernels.locator import Coordinate, Locator, cells_for_outsider, start_of
 from kernels.work import Work, group_share
 
 # The positions that an item locates at a time. Measured on AMD Zen 3.
 CHUNK = 512
 chunk_cells = private_array(int64, CHUNK)
+# A visitor that looks ahead prefetches the next batch's cells, if they are few and mostly visited.
+_NEXT_BATCH_BYTES, _BATCH_BYTES_PER_INDEX = 64 << 10, 16
 
 
 @device_function
@@ -57,8 +59,10 @@ def locate_chunk(locator: Locator, position: int, count: int, cells: Pointer) ->
         position, count, cells = position + run, count - run, cells + run
 
 
-def direct_visitor(visit: Callable[[Any, int, int], None]) -> Callable[..., int]:
-    """A loop that reads an index and at once calls `visit(context, cell's byte offset, position)`.
+def direct_visitor(
+    visit: Callable[[Any, Bytes, int], None], *, looks_ahead: bool = False
+) -> Callable[..., int]:
+    """A loop that reads an index and at once calls `visit(context, cell's address, position)`.
 
     It is for cells that are in the cache, where a chunk's second pass would double the time.
     It returns the position that it stopped at: the end, or the first that needs `locate_chunk`.
@@ -69,47 +73,48 @@ def direct_visitor(visit: Callable[[Any, int, int], None]) -> Callable[..., int]
         locator: Locator,
         indices: Pointer,
         count: int,
-        cell: int,
+        start: Bytes,
         cell_bytes: int,
         position: int,
         context: Any,
     ) -> int:
-        length, index_bytes = (
-            locator.coordinates[0].length,
-            locator.coordinates[0].cell_stride * cell_bytes,
-        )
-        offset, inner_bytes = cell * cell_bytes, locator.cell_strides[2] * cell_bytes
+        coordinate = locator.coordinates[0]
+        index_bytes = coordinate.cell_stride * cell_bytes
+        batch_bytes = coordinate.length * index_bytes
+        if looks_ahead and 0 < batch_bytes <= min(
+            count * _BATCH_BYTES_PER_INDEX, _NEXT_BATCH_BYTES
+        ):
+            prefetch(start + locator.cell_strides[1] * cell_bytes, batch_bytes)
         for at in range(count):
-            index = indices[at]
-            if not below(index, length):
+            if not below(indices[at], coordinate.length):
                 return at
-            visit(context, offset + index * index_bytes, position + at)
-            offset += inner_bytes
+            visit(context, start + indices[at] * index_bytes, position + at)
+            start += locator.cell_strides[2] * cell_bytes
         return count
 
     @device_function
     def visit_directly(
-        locator: Locator, position: int, end: int, cell_bytes: int, context: Any
+        locator: Locator, position: int, end: int, cells: Bytes, cell_bytes: int, context: Any
     ) -> int:
+        if locator.used != 1 or locator.index_strides[2] != 1:
+            return position
         indices, run, done = locator.coordinates[0].indices, 0, 0
-        while (
-            position < end and done == run and locator.used == 1 and locator.index_strides[2] == 1
-        ):
+        while position < end and done == run:
             first, cell, inner = start_of(locator, position)
-            run = min(end - position, locator.inner - inner)
+            run, start = min(end - position, locator.inner - inner), cells + cell * cell_bytes
             if locator.index_bytes == 4:
                 narrow = pointer_to(int32, indices) + first
-                done = visit_run(locator, narrow, run, cell, cell_bytes, position, context)
+                done = visit_run(locator, narrow, run, start, cell_bytes, position, context)
             else:
                 wide = pointer_to(int64, indices) + first
-                done = visit_run(locator, wide, run, cell, cell_bytes, position, context)
+                done = visit_run(locator, wide, run, start, cell_bytes, position, context)
             position += done
         return position
 
     return visit_directly
 
 
-_skip_good_indices = direct_visitor(device_function(lambda context, offset, position: None))
+_skip_good_indices = direct_visitor(device_function(lambda context, cell, position: None))
 
 
 def check_indices_cpu(locator: Locator, work: Work) -> None:
@@ -117,6 +122,6 @@ def check_indices_cpu(locator: Locator, work: Work) -> None:
     first, end = group_share(work)
     cells = chunk_cells()
     while first < end:
-        first = _skip_good_indices(locator, first, end, 0, 0)
+        first = _skip_good_indices(locator, first, end, locator.coordinates[0].indices, 0, 0)
         locate_chunk(locator, first, min(CHUNK, end - first), cells)
         first += CHUNK

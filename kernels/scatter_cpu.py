@@ -45,11 +45,7 @@ def _keep_own(
 
 
 def _scatter(apply_word: _Apply, apply_row: _Apply, word_bytes: int) -> Callable[..., None]:
-    @device_function
-    def visit(target: tuple[Rows, Bytes], offset: int, position: int) -> None:
-        apply_word(target[0], target[1] + offset, position)
-
-    apply_directly = direct_visitor(visit)
+    apply_directly = direct_visitor(apply_word)
 
     def kernel(rows: Rows, owners: Owners, cached: int, locator: Locator, work: Work) -> None:
         """Unit: positions. Unless the cells are likely `cached`, an item asks for them ahead."""
@@ -60,7 +56,7 @@ def _scatter(apply_word: _Apply, apply_row: _Apply, word_bytes: int) -> Callable
         ahead_bytes = min(rows.width * word_bytes, PREFETCH_BYTES)
         while first < end:
             if cached and rows.width == 1 and owners.per_share == 1:
-                first = apply_directly(locator, first, end, rows.cell_bytes, (rows, out))
+                first = apply_directly(locator, first, end, out, rows.cell_bytes, rows)
             count = min(CHUNK, end - first)
             locate_chunk(locator, first, count, cells)
             kept = _keep_own(cells, positions, first, count, owner * owners.cells, owners.cells)
