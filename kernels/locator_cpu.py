@@ -64,8 +64,9 @@ def direct_visitor(
 ) -> Callable[..., int]:
     """A loop that reads an index and at once calls `visit(context, cell's address, position)`.
 
-    It is for cells that are in the cache, where a chunk's second pass would double the time.
-    It returns the position that it stopped at: the end, or the first that needs `locate_chunk`.
+    It is for one contiguous coordinate into cells that are in the cache, where a chunk's second
+    pass would double the time. It returns the position that it stopped at: the end, or the first
+    that needs `locate_chunk`.
     """
 
     @device_function
@@ -89,14 +90,13 @@ def direct_visitor(
             if not below(indices[at], coordinate.length):
                 return at
             visit(context, start + indices[at] * index_bytes, position + at)
-            start += locator.cell_strides[2] * cell_bytes
         return count
 
     @device_function
     def visit_directly(
         locator: Locator, position: int, end: int, cells: Bytes, cell_bytes: int, context: Any
     ) -> int:
-        if locator.used != 1 or locator.index_strides[2] != 1:
+        if locator.used != 1 or locator.index_strides[2] != 1 or locator.cell_strides[2] != 0:
             return position
         indices, run, done = locator.coordinates[0].indices, 0, 0
         while position < end and done == run:

@@ -8,6 +8,7 @@ from typing import Any
 import dpctl
 
 from dpops._ops.tuning import Device, Tuning, tuning_for
+from dpops._sycl.arguments import ArgumentBlocks
 from dpops._sycl.devices import Loaded, describe
 from dpops._sycl.pool import Pool
 
@@ -19,6 +20,7 @@ class QueueState:
         self.pool = Pool(queue)
         self.kernels: dict[str, Loaded] = {}
         self.spare_mailboxes: list[Any] = []
+        self.argument_blocks = ArgumentBlocks(queue)
 
 
 _states: dict[dpctl.SyclQueue, QueueState] = {}

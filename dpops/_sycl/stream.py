@@ -13,7 +13,7 @@ from dpops._ops.manifest import Kernel
 from dpops._ops.stream import Argument, Stream
 from dpops._ops.view import View, Views
 from dpops._sycl import compat
-from dpops._sycl.arguments import dpctl_arguments
+from dpops._sycl.arguments import one_by_one
 from dpops._sycl.devices import load
 from dpops._sycl.pool import USM_TYPES
 from dpops._sycl.queues import state_of
@@ -84,11 +84,13 @@ class SyclStream(Stream):
                     f"but {self.device.name} allows it {loaded.max_group_size}"
                 )
             group_size = loaded.max_group_size
-        values = dpctl_arguments(self._queue, kernel, arguments)
-        self._in_use += arguments, values
-        sizes = [items + -items % group_size], [group_size]
+        if kernel.shape == "cpu":
+            submit = partial(self._state.argument_blocks.submit, loaded.entry, kernel, arguments)
+        else:
+            submit = partial(self._queue.submit_async, loaded.entry, one_by_one(kernel, arguments))
+        self._in_use.append(arguments)
         self._steps.append(
-            partial(self._submit, self._queue.submit_async, loaded.entry, values, *sizes)
+            partial(self._submit, submit, [items + -items % group_size], [group_size])
         )
 
     def hold(self, views: Views) -> None:
