@@ -15,11 +15,15 @@ def _updated(x: Any, update: Any) -> Any:
     return result
 
 
-def _requantized(xp: Any, case: Any) -> Any:
+def _requantized(xp: Any, case: Any, via: str) -> Any:
     parts = []
     for codes, scale, zero in zip(case.arrays, case.scales, case.zero_points, strict=True):
         real = (codes.astype("float32") - zero) * scale / case.out_scale
-        parts.append(xp.clip(xp.rint(real) + case.out_zero_point, 0, 255).astype("uint8"))
+        parts.append(
+            xp.clip(xp.rint(real) + case.out_zero_point, 0, 255)
+            .astype(via)
+            .astype("uint8", copy=False)
+        )
     return xp.concatenate(parts, axis=case.axis)
 
 
@@ -33,7 +37,8 @@ def ways(operation: str, inputs: Inputs, xp: Any = np, place: Any = lambda x: x)
     if operation == "concat":
         return [lambda: xp.concatenate(case.arrays, axis=case.axis)]
     if operation == "concat_quantized":
-        return [lambda: _requantized(xp, case)]
+        # On the CPU device, dpnp's own cast from float32 to uint8 stops at 127.
+        return [lambda: _requantized(xp, case, "uint8"), lambda: _requantized(xp, case, "int32")]
     if operation == "gather_elements":
         return [lambda: xp.take_along_axis(case.x, case.indices, axis=case.axis)]
 
