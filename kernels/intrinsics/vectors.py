@@ -72,14 +72,6 @@ def convert(typing: Any, value: Any, target: Any) -> Typed:
 
 
 @intrinsic
-def reinterpret(typing: Any, value: Any, target: Any) -> Typed:
-    """The same bits as another type of the same size."""
-    new = target.instance_type
-    llvm = _as_vector(new).llvm
-    return new(value, target), lambda _, builder, __, args: builder.bitcast(args[0], llvm)
-
-
-@intrinsic
 def where(typing: Any, condition: Any, chosen: Any, other: Any) -> Typed:
     result = chosen if isinstance(chosen, Vector) else other
 
