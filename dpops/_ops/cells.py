@@ -37,12 +37,9 @@ class Cells(NamedTuple):
 
     def are_cached(self, stream: Stream, row_bytes: int) -> bool:
         """Whether the cells that consecutive positions can address fit the cache."""
-        tuning = stream.tuning
-        limit = (
-            tuning.cached_row_bytes
-            if row_bytes >= CACHE_LINE_BYTES
-            else tuning.cached_short_row_bytes
-        )
+        limit = stream.tuning.cached_row_bytes
+        if row_bytes < CACHE_LINE_BYTES:
+            limit = stream.tuning.cached_short_row_bytes
         return self.span // self.batches * row_bytes <= limit
 
     def tile(self, data: View) -> bool:

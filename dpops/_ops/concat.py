@@ -59,11 +59,7 @@ def concat(stream: Stream, inputs: Views, axis: Any, dtype: DType, out: View | N
 def _float32s(name: str, values: Any, count: int) -> np.ndarray[Any, Any]:
     array = checks.numbers(name, values)
     if array.dtype.kind == "c" or array.size not in (1, count) or array.ndim > 1:
-        amount = (
-            "one real number"
-            if count == 1
-            else f"one real number, or one for each of {count} arrays"
-        )
+        amount = "one real number" + (f", or one for each of {count} arrays" if count > 1 else "")
         raise ValueError(f"{name} must be {amount}, got {array.dtype} of shape {array.shape}")
     with np.errstate(over="ignore"):
         array = array.astype(np.float32)

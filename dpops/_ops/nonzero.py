@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dpops._ops import checks
-from dpops._ops.arrays import BYTE, INT32, INT64, full, packed
+from dpops._ops.arrays import BYTE, INT32, INT64, fill, full, packed
 from dpops._ops.launch import ceil_div, launch, round_up, share_of, writes_past_cache
 from dpops._ops.manifest import CONSTANTS
 from dpops._ops.scan import scan
@@ -102,11 +102,9 @@ def nonzero(
             total = full(stream, (), INT64, columns, result=True)
     else:
         columns = checks.non_negative("size", size)
-        total = (
-            stream.empty((), INT64, result=True)
-            if x.size
-            else full(stream, (), INT64, 0, result=True)
-        )
+        total = stream.empty((), INT64, result=True)
+        if not x.size:
+            fill(stream, total, 0)
         bitmap = _count_hits(stream, x, total) if x.size else None
 
     out = stream.empty((len(shape), columns), dtype, result=True)

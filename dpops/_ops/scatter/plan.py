@@ -77,9 +77,8 @@ def scatter(
     out: View | None = None,
 ) -> tuple[View, View | None]:
     """The result and, if asked for, the winners' positions. A shape for `x` stands for zeros."""
-    before, shape, dtype = (
-        (x, x.shape, x.dtype) if isinstance(x, View) else (None, x, updates.dtype)
-    )
+    before = x if isinstance(x, View) else None
+    shape, dtype = (x.shape, x.dtype) if isinstance(x, View) else (x, updates.dtype)
     _check_reduction(reduce, dtype, return_arg)
     _check_updates(updates, indexing.gathered_shape, dtype)
     checks.output(out, shape, dtype)
@@ -87,11 +86,9 @@ def scatter(
     written = out
     if written is None or (return_arg and not written.is_contiguous):
         written = stream.empty(shape, dtype, result=out is None)
-    arg = (
-        full(stream, shape, INT64, prod(_label_shape(indexing)), result=True)
-        if return_arg
-        else None
-    )
+    arg = None
+    if return_arg:
+        arg = full(stream, shape, INT64, prod(_label_shape(indexing)), result=True)
     indices = CheckedIndices(stream, indexing, mode, wrap_negative, out)
     has_work = written.size > 0 and prod(indexing.gathered_shape) > 0
     if out is not None or not has_work:
