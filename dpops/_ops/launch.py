@@ -6,6 +6,8 @@ from dpops._ops.manifest import CONSTANTS, KERNELS, Kernel
 from dpops._ops.stream import Argument, Stream
 
 _GROUP_SIZE: int = CONSTANTS["group_size"]
+# So that no two cores write one 64-bit word of nonzero's bitmap.
+_SHARE_MULTIPLE = 64
 
 
 def ceil_div(value: int, divisor: int) -> int:
@@ -32,12 +34,12 @@ def share_count(stream: Stream, nbytes: int, per_unit: int = 0) -> int:
     return max(1, min(most, nbytes // stream.tuning.min_share_bytes))
 
 
-def share_of(stream: Stream, family: str, count: int, unit_bytes: int, multiple: int = 64) -> int:
+def share_of(stream: Stream, family: str, count: int, unit_bytes: int) -> int:
     """The units of work that one group (or one item, for a kernel of any shape) owns."""
     if stream.tuning.shape == "gpu":
         kernel = find_kernel(stream, family)
         return kernel.tile if kernel else 1
-    return round_up(ceil_div(count, share_count(stream, count * unit_bytes)), multiple)
+    return round_up(ceil_div(count, share_count(stream, count * unit_bytes)), _SHARE_MULTIPLE)
 
 
 def writes_past_cache(stream: Stream, nbytes: int) -> bool:

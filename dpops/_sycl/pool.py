@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import dpctl
 import dpctl.memory
 
+from dpops._ops.launch import round_up
 from dpops._sycl.foreign import ByteRange
 
 MEMORY_TYPES = {
@@ -26,8 +27,7 @@ _madvise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
 def _size_class(nbytes: int) -> int:
     """Round up by at most an eighth, so that results of nearby sizes share blocks."""
-    step = 1 << (nbytes.bit_length() - 4)
-    return -(-nbytes // step) * step
+    return round_up(nbytes, 1 << (nbytes.bit_length() - 4))
 
 
 class _Loan(ByteRange):

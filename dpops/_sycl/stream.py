@@ -9,6 +9,7 @@ import dpctl
 import dpctl.memory
 import numpy as np
 
+from dpops._ops.launch import round_up
 from dpops._ops.manifest import Kernel
 from dpops._ops.stream import Argument, Stream
 from dpops._ops.view import View, Views
@@ -90,7 +91,7 @@ class SyclStream(Stream):
             submit = partial(self._queue.submit_async, loaded.entry, one_by_one(kernel, arguments))
         self._in_use.append(arguments)
         self._steps.append(
-            partial(self._submit, submit, [items + -items % group_size], [group_size])
+            partial(self._submit, submit, [round_up(items, group_size)], [group_size])
         )
 
     def hold(self, views: Views) -> None:
