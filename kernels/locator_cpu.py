@@ -15,7 +15,7 @@ from kernels.intrinsics.types import Bytes, Pointer, device_function
 from kernels.locator import Coordinate, Locator, cells_for_outsider, start_of
 from kernels.work import Work, group_share
 
-# The positions that an item locates at a time. Measured on AMD Zen 3.
+# The positions that an item locates at a time: an estimate, to stay in the first-level cache.
 CHUNK = 512
 chunk_cells = private_array(int64, CHUNK)
 # A visitor that looks ahead prefetches the next batch's cells, if they are few and mostly visited.

@@ -36,7 +36,8 @@ class Tuning(NamedTuple):
 
 
 TUNINGS = {
-    # Measured on an NVIDIA H100, standing in for Intel GPUs.
+    # shares_per_unit and chunk_records were measured on an NVIDIA H100, standing in for Intel
+    # GPUs. The others are estimates.
     "gpu": Tuning(
         shape="gpu",
         min_share_bytes=64 << 10,
@@ -46,7 +47,8 @@ TUNINGS = {
         cells_per_update=16,
         claim_row_bytes=0,
     ),
-    # Measured on two cores of an AMD EPYC (Zen 3).
+    # Measured on two cores of an AMD EPYC (Zen 3), but for these estimates: min_share_bytes,
+    # rank_sort_records, chunk_records and cells_per_update.
     "cpu": Tuning(
         shape="cpu",
         min_share_bytes=128 << 10,
