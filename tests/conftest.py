@@ -7,7 +7,7 @@ from dpops._sycl import compat
 from dpops._sycl.devices import queue_for
 from dpops._sycl.queues import pretending, state_of
 from dpops._sycl.stream import SyclStream
-from tests.mirror import POISON, ROWS, Mirror
+from tests.support.mirror import POISON, ROWS, Mirror
 
 
 class SyclMirror(Mirror):

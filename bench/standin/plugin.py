@@ -9,7 +9,7 @@ import pytest
 from bench.standin.operations import Operations
 from bench.standin.stream import CupyStream
 from dpops._ops.manifest import KERNELS, Kernel
-from tests.mirror import POISON, ROWS, Mirror
+from tests.support.mirror import POISON, ROWS, Mirror
 
 _launched: set[str] = set()
 

@@ -3,7 +3,7 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from tests.data import INTEGERS, maybe_broadcast, relaid, shapes
+from tests.support.data import INTEGERS, maybe_broadcast, relaid, shapes
 
 _INDEX_DTYPES = st.sampled_from(["int64"] * 4 + ["int32"] * 3 + INTEGERS)
 _RULES = st.fixed_dictionaries(

@@ -3,9 +3,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests import oracles
-from tests.data import DTYPES, generators, guarded, maybe_broadcast, relaid, seeded, shapes, values
-from tests.mirror import assert_same
+from tests.support import oracles
+from tests.support.data import (
+    DTYPES,
+    generators,
+    guarded,
+    maybe_broadcast,
+    relaid,
+    seeded,
+    shapes,
+    values,
+)
+from tests.support.mirror import assert_same
 
 QUANTIZED = ["int8", "uint8", "int32", "float16", "float32"]
 

@@ -5,10 +5,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests import oracles
-from tests.data import DTYPES, generators, guarded, maybe_broadcast, relaid, seeded, shapes, values
 from tests.exact.indices import element_indices, nd_indices
-from tests.mirror import assert_same
+from tests.support import oracles
+from tests.support.data import (
+    DTYPES,
+    generators,
+    guarded,
+    maybe_broadcast,
+    relaid,
+    seeded,
+    shapes,
+    values,
+)
+from tests.support.mirror import assert_same
 
 
 def check(ops, name, rng, x, indices, rules):

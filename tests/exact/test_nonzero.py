@@ -4,9 +4,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dpops._ops.manifest import KERNELS
-from tests import oracles
-from tests.data import DTYPES, generators, guarded, maybe_broadcast, relaid, seeded, shapes, values
-from tests.mirror import assert_same
+from tests.support import oracles
+from tests.support.data import (
+    DTYPES,
+    generators,
+    guarded,
+    maybe_broadcast,
+    relaid,
+    seeded,
+    shapes,
+    values,
+)
+from tests.support.mirror import assert_same
 
 TILE = KERNELS["pack_bits_1_gpu"].tile
 

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests import oracles
-from tests.data import (
+from tests.exact.indices import element_indices, nd_indices
+from tests.support import oracles
+from tests.support.data import (
     DTYPES,
     ORDERING,
     REDUCTIONS,
@@ -17,8 +18,7 @@ from tests.data import (
     shapes,
     values,
 )
-from tests.exact.indices import element_indices, nd_indices
-from tests.mirror import assert_same
+from tests.support.mirror import assert_same
 
 DEFINED = [
     (reduce, dtype) for reduce in REDUCTIONS for dtype in DTYPES if is_defined(reduce, dtype)

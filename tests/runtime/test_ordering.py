@@ -17,8 +17,8 @@ import pytest
 import dpops
 from dpops._sycl import compat, devices
 from dpops._sycl.stream import SyclStream
-from tests.busy import SIZE, STEPS, slowly_counted
-from tests.mirror import assert_same
+from tests.support.busy import SIZE, STEPS, slowly_counted
+from tests.support.mirror import assert_same
 
 pytestmark = pytest.mark.unpoisoned
 

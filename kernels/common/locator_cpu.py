@@ -9,11 +9,11 @@ from typing import Any
 
 from numba.core.types import int32, int64
 
+from kernels.common.locator import Coordinate, Locator, cells_for_outsider, start_of
+from kernels.common.work import Work, group_share
 from kernels.intrinsics.integers import below, pick
 from kernels.intrinsics.memory import pointer_to, prefetch, private_array
 from kernels.intrinsics.types import Bytes, Pointer, device_function
-from kernels.locator import Coordinate, Locator, cells_for_outsider, start_of
-from kernels.work import Work, group_share
 
 # The positions that an item locates at a time: an estimate, to stay in the first-level cache.
 CHUNK = 512

@@ -6,10 +6,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numba.core.types import float32, int32
 
-from kernels.concat import Mover
 from kernels.intrinsics.memory import load, pointer_to, store
 from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, round_half_even, where
+from kernels.ops.concat import Mover
 
 # A piece's dtype is its place in this list, so one launch reads inputs of several dtypes.
 QUANTIZED_DTYPES = ["int8", "uint8", "int32", "float16", "float32"]

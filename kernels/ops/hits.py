@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from numba.core.types import float32, int32, int64, uint8, uint16, uint32
 
-from kernels.bitmap import BITMAP_TILE
-from kernels.copy import stream_bytes
+from kernels.common.moves import stream_bytes
+from kernels.common.work import GROUP_SIZE, Work, group_share, item_share
 from kernels.intrinsics.groups import barrier, fence, group_id, group_sum_before, item_id
 from kernels.intrinsics.integers import (
     count_ones,
@@ -24,8 +24,8 @@ from kernels.intrinsics.memory import (
 )
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, where
-from kernels.scan import Starts, start_at
-from kernels.work import GROUP_SIZE, Work, group_share, item_share
+from kernels.primitives.bitmap import BITMAP_TILE
+from kernels.primitives.scan import Starts, start_at
 
 AXES_PER_LAUNCH = 4
 _PerAxis = tuple[int, int, int, int]

@@ -11,7 +11,7 @@ import pytest
 
 import dpops
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 SCRIPTS = sorted(set(ROOT.glob("examples/[a-z]*.py")) - set(ROOT.glob("examples/mpi_*.py")))
 

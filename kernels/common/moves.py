@@ -5,6 +5,7 @@ from typing import Annotated
 
 from numba.core.types import int64
 
+from kernels.common.work import Work, item_share
 from kernels.intrinsics.memory import (
     CACHE_LINE_BYTES,
     address_of,
@@ -14,7 +15,6 @@ from kernels.intrinsics.memory import (
     store_past_cache,
 )
 from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function, word
-from kernels.work import Work, item_share
 
 _Word1, _Word2, _Word4, _Word8, _Word16, _Word32 = (word(1 << power) for power in range(6))
 # Below this, the partial lines at a run's ends outweigh what its whole lines save.

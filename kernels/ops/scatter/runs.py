@@ -8,11 +8,11 @@ depends on the indices alone, which makes floating-point results reproducible.
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
+from kernels.common.work import Work, item_share
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import pointer_to, private_array
 from kernels.intrinsics.types import Bytes, Int64s, Value, Vector, device_function
-from kernels.scatter_rows import Rows
-from kernels.work import Work, item_share
+from kernels.ops.scatter.rows import Rows
 
 FAN_IN_BITS = 5
 _FAN_IN = 1 << FAN_IN_BITS

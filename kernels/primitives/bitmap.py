@@ -8,12 +8,12 @@ from typing import Annotated, NamedTuple
 
 from numba.core.types import int32, int64, uint16
 
+from kernels.common.work import GROUP_SIZE, Work, group_share
 from kernels.intrinsics.groups import group_id, group_sum, item_id
 from kernels.intrinsics.integers import count_ones
 from kernels.intrinsics.memory import pointer_to
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Vector, device_function
 from kernels.intrinsics.vectors import convert, lane_numbers, or_lanes, where
-from kernels.work import GROUP_SIZE, Work, group_share
 
 PACK_BITS = 16
 BITMAP_TILE = GROUP_SIZE * 32

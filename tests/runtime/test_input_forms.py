@@ -11,7 +11,7 @@ import skimage.data
 import dpops
 from dpops._sycl.compat import tensor
 from dpops._sycl.stream import SyclStream
-from tests.mirror import assert_same
+from tests.support.mirror import assert_same
 
 
 class Foreign:

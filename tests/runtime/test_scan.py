@@ -7,7 +7,7 @@ from dpops._ops.manifest import CONSTANTS
 from dpops._ops.scan import scan, scan_rows
 from dpops._sycl.compat import tensor
 from dpops._sycl.stream import SyclStream, as_tensor
-from tests.mirror import assert_same
+from tests.support.mirror import assert_same
 
 GROUP, TILE = CONSTANTS["group_size"], CONSTANTS["scan_tile"]
 EDGES = [8, 16, 32, GROUP, TILE, 3 * TILE]

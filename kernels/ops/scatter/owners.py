@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.copy import copy_bytes
-from kernels.gather import PREFETCH_BYTES, PREFETCH_ROWS
+from kernels.common.locator import Locator
+from kernels.common.locator_cpu import CHUNK, chunk_cells, direct_visitor, locate_chunk
+from kernels.common.moves import copy_bytes
+from kernels.common.reducers import REDUCERS
+from kernels.common.work import Work, nth_share
 from kernels.intrinsics.groups import group_id
 from kernels.intrinsics.integers import below, divide
 from kernels.intrinsics.memory import load, prefetch, private_array, store
 from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert
-from kernels.locator import Locator
-from kernels.locator_cpu import CHUNK, chunk_cells, direct_visitor, locate_chunk
-from kernels.reducers import REDUCERS
-from kernels.scatter_rows import Rows
-from kernels.work import Work, nth_share
+from kernels.ops.gather import PREFETCH_BYTES, PREFETCH_ROWS
+from kernels.ops.scatter.rows import Rows
 
 _chunk_positions = private_array(int64, CHUNK)
 # Applies one position's row to the cell that starts at an address.

@@ -9,7 +9,7 @@ import dpops
 from dpops._sycl import pool
 from dpops._sycl.compat import tensor
 from dpops._sycl.queues import state_of
-from tests.busy import slowly_counted
+from tests.support.busy import slowly_counted
 
 pytestmark = pytest.mark.unpoisoned
 MIB = 1 << 20

@@ -10,10 +10,10 @@ from dpops._ops.tuning import TUNINGS
 from dpops._sycl import compat, devices
 from dpops._sycl.queues import pretending, state_of
 from dpops._sycl.stream import SyclStream
-from tests import oracles
 from tests.conftest import SyclMirror
-from tests.data import DTYPES, ORDERING, REDUCTIONS, is_defined, values
-from tests.mirror import assert_same
+from tests.support import oracles
+from tests.support.data import DTYPES, ORDERING, REDUCTIONS, is_defined, values
+from tests.support.mirror import assert_same
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from numba.core.types import int64
 
+from kernels.common.work import GROUP_SIZE, Work, group_share
 from kernels.intrinsics.groups import group_sum, group_sum_before, item_id
 from kernels.intrinsics.memory import private_array
 from kernels.intrinsics.types import Int64s, device_function
-from kernels.work import GROUP_SIZE, Work, group_share
 
 _COUNTS_PER_ITEM = 4
 SCAN_TILE = GROUP_SIZE * _COUNTS_PER_ITEM

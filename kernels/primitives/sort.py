@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from numba.core.types import int32, int64, uint16
 
+from kernels.common.locator import Locator, locate
+from kernels.common.work import GROUP_SIZE, Work, group_share, item_share
 from kernels.intrinsics.groups import atomic_add, barrier, group_id, group_sum_before, item_id
 from kernels.intrinsics.memory import local_array, pointer_to, private_array
 from kernels.intrinsics.types import Int64s, device_function
-from kernels.locator import Locator, locate
-from kernels.work import GROUP_SIZE, Work, group_share, item_share
 
 # The widest digit whose 16-bit counters, one per item and value, fit 32 KB with room to spare.
 GPU_DIGIT_BITS = 5

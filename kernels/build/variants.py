@@ -3,24 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from kernels import (
-    bitmap,
-    concat,
-    copy,
-    folds,
-    gather,
-    hits,
-    locator,
-    locator_cpu,
-    requantize,
-    runs,
-    scan,
-    scatter_cpu,
-    scatter_gpu,
-    sort,
-)
+from kernels.common import locator, locator_cpu, moves
+from kernels.common.work import GROUP_SIZE
 from kernels.intrinsics.types import word
-from kernels.work import GROUP_SIZE
+from kernels.ops import concat, gather, hits, requantize
+from kernels.ops.scatter import atomics, folds, owners, runs
+from kernels.primitives import bitmap, scan, sort
 
 WIDTHS = (1, 2, 4, 8, 16)
 SIGNED = ("int8", "int16", "int32", "int64")
@@ -34,7 +22,7 @@ CONSTANTS = {
     "direct_pieces": concat.DIRECT_PIECES,
     "fan_in_bits": runs.FAN_IN_BITS,
     "group_size": GROUP_SIZE,
-    "local_sum_bytes": scatter_gpu.LOCAL_SUM_BYTES,
+    "local_sum_bytes": atomics.LOCAL_SUM_BYTES,
     "modes": locator.MODES,
     "negatives": locator.NEGATIVES,
     "pack_bits": bitmap.PACK_BITS,
@@ -70,7 +58,7 @@ def _shared() -> Iterator[Variant]:
     yield Variant("check_indices", (), "cpu", locator_cpu.check_indices_cpu)
     yield Variant("add_cells", (), "any", locator.add_cells)
     for width in WIDTHS:
-        yield Variant("fill", (width,), "any", copy.fill(word(width)))
+        yield Variant("fill", (width,), "any", moves.fill(word(width)))
 
 
 def _nonzero() -> Iterator[Variant]:
@@ -95,14 +83,14 @@ def _gather() -> Iterator[Variant]:
 
 def _direct_scatter() -> Iterator[Variant]:
     tile = gather.WORD_TILE
-    yield Variant("claim", (), "gpu", scatter_gpu.claim_gpu, tile)
-    yield Variant("claim", (), "cpu", scatter_cpu.claim_cpu())
+    yield Variant("claim", (), "gpu", atomics.claim_gpu, tile)
+    yield Variant("claim", (), "cpu", owners.claim_cpu())
     for width in WIDTHS:
-        yield Variant("put", (width,), "gpu", scatter_gpu.put_gpu(word(width)), tile)
-        yield Variant("put", (width,), "cpu", scatter_cpu.put_cpu(word(width)))
+        yield Variant("put", (width,), "gpu", atomics.put_gpu(word(width)), tile)
+        yield Variant("put", (width,), "cpu", owners.put_cpu(word(width)))
     for dtype in ("int32", "int64", "float32", "float64"):
-        yield Variant("add_atomic", (dtype,), "gpu", scatter_gpu.add_atomic_gpu(dtype), tile)
-        yield Variant("add_local", (dtype,), "gpu", scatter_gpu.add_local_gpu(dtype))
+        yield Variant("add_atomic", (dtype,), "gpu", atomics.add_atomic_gpu(dtype), tile)
+        yield Variant("add_local", (dtype,), "gpu", atomics.add_local_gpu(dtype))
     # Sums and products have the same bits whether signed or not.
     for names, dtypes in (
         (("add", "mul"), SIGNED + FLOATS),
@@ -112,7 +100,7 @@ def _direct_scatter() -> Iterator[Variant]:
     ):
         for name in names:
             for dtype in dtypes:
-                yield Variant("reduce", (name, dtype), "cpu", scatter_cpu.reduce_cpu(name, dtype))
+                yield Variant("reduce", (name, dtype), "cpu", owners.reduce_cpu(name, dtype))
     for dtype in ("float32", "float64"):
         yield Variant("divide_by_counts", (dtype,), "cpu", folds.divide_by_counts(dtype))
 

@@ -5,14 +5,14 @@ from typing import Annotated, NamedTuple
 
 from numba.core.types import int64
 
-from kernels.copy import copy_bytes, stream_bytes
+from kernels.common.locator import Locator, locate, locate_tile
+from kernels.common.locator_cpu import CHUNK, chunk_cells, direct_visitor, locate_chunk
+from kernels.common.moves import copy_bytes, stream_bytes
+from kernels.common.work import GROUP_SIZE, Work, group_share
 from kernels.intrinsics.groups import fence, item_id
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import load, local_array, pointer_to, prefetch, private_array, store
 from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function
-from kernels.locator import Locator, locate, locate_tile
-from kernels.locator_cpu import CHUNK, chunk_cells, direct_visitor, locate_chunk
-from kernels.work import GROUP_SIZE, Work, group_share
 
 # Loads that an item has in flight before its first store. Measured on an NVIDIA H100.
 WORDS_PER_ITEM = 4

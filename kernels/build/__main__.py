@@ -7,10 +7,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from kernels.compiler import compile_kernel, describe_parameters, with_argument_block
-from kernels.variants import CONSTANTS, VARIANTS
+from kernels.build.compiler import compile_kernel, describe_parameters, with_argument_block
+from kernels.build.variants import CONSTANTS, VARIANTS
 
-_SHIPPED = Path(__file__).resolve().parent.parent / "dpops" / "_spirv"
+_SHIPPED = Path(__file__).resolve().parents[2] / "dpops" / "_spirv"
 
 
 def _compile(name: str) -> tuple[bytes, dict[str, Any]]:

@@ -6,14 +6,14 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numba.core.types import int64
 
+from kernels.common.reducers import REDUCERS
+from kernels.common.work import Work, item_share
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import pointer_to
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, lane, pair, where
-from kernels.reducers import REDUCERS
-from kernels.runs import Fold
-from kernels.scatter_rows import Rows
-from kernels.work import Work, item_share
+from kernels.ops.scatter.rows import Rows
+from kernels.ops.scatter.runs import Fold
 
 _LAST = np.iinfo("int64").max
 _Candidate = Vector("int64", 2)  # rank and position: the smaller pair wins

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from numba.core.types import int32, int64
 
+from kernels.common.work import GROUP_SIZE, Work, group_share, item_share
 from kernels.intrinsics.groups import barrier, item_id
 from kernels.intrinsics.integers import below, divide
 from kernels.intrinsics.memory import pointer_to
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
-from kernels.work import GROUP_SIZE, Work, group_share, item_share
 
 MODES = {"raise": 0, "drop": 1, "clip": 2, "wrap": 3}
 _RAISE, _DROP, _CLIP, _WRAP = MODES.values()

@@ -1,0 +1,1 @@
+"""From Python to the shipped SPIR-V and its manifest."""

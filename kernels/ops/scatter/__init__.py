@@ -1,0 +1,1 @@
+"""The kernels of scatter, a file for each engine."""

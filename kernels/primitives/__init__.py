@@ -1,0 +1,1 @@
+"""Kernels that operations are built from."""
