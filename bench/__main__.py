@@ -14,8 +14,8 @@ import dpnp
 
 import dpops
 from bench import report
-from bench.cases import SUITES
 from bench.libraries import LIBRARIES
+from bench.suites import SUITES
 from bench.timing import measure
 from dpops._sycl.devices import queue_for
 

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Callable
-from statistics import median
+from statistics import geometric_mean, median
 from typing import Any
 from unittest.mock import patch
 
@@ -13,10 +13,10 @@ import numpy as np
 import dpops
 from bench.libraries.with_dpnp import QUEUE, finished, place
 from bench.report import table
-from bench.timing import measure
-from dpops._ops.tuning import TUNINGS
-from dpops._sycl.queues import pretending
-from dpops._sycl.stream import SyclStream
+from bench.timing import measure, seconds_of
+from dpops._core.tuning import TUNINGS
+from dpops._sycl.executor import SyclExecutor
+from dpops._sycl.queues import queue_with
 
 _RNG = np.random.default_rng(0)
 _SETUP = "import time, dpops, dpnp; x = dpnp.arange(1000); q = x.sycl_queue; q.wait()"
@@ -33,11 +33,17 @@ def _seconds(call: Callable[[], Any]) -> float:
 
 
 def _scratch_bytes(call: Callable[[], Any]) -> int:
-    with patch.object(
-        SyclStream, "allocate", autospec=True, side_effect=SyclStream.allocate
-    ) as spy:
+    with patch.object(SyclExecutor, "run", autospec=True, side_effect=SyclExecutor.run) as spy:
         call()
-    return sum(nbytes for (_, nbytes, is_result), _ in spy.call_args_list if not is_result)
+    return int(spy.call_args.args[1].scratch_bytes)
+
+
+def _python_calls(call: Callable[[], Any]) -> int:
+    events = []
+    sys.setprofile(lambda frame, event, _: events.append(event))
+    call()
+    sys.setprofile(None)
+    return events.count("call")
 
 
 def _in_new_process(setup: str, statement: str) -> float:
@@ -45,10 +51,10 @@ def _in_new_process(setup: str, statement: str) -> float:
     return median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3))
 
 
-def _small_calls() -> str:
-    x, new, ids = (place(a) for a in (*_RNG.random((2, 1000), "float32"), _RNG.permutation(1000)))
+def _small_pairs(size: int) -> dict[str, tuple[Callable[[], Any], Callable[[], Any]]]:
+    x, new, ids = (place(a) for a in (*_RNG.random((2, size), "float32"), _RNG.permutation(size)))
     mask = x > 0.5
-    pairs = {
+    return {
         "nonzero": (lambda: dpops.nonzero(mask), lambda: dpnp.nonzero(mask)),
         "compress": (lambda: dpops.compress(mask, x), lambda: dpnp.compress(mask, x)),
         "gather_nd": (lambda: dpops.gather_nd(x, (ids,)), lambda: dpnp.take(x, ids)),
@@ -63,8 +69,20 @@ def _small_calls() -> str:
         ),
         "concat": (lambda: dpops.concat([x, new]), lambda: dpnp.concatenate([x, new])),
     }
-    rows = [[name, *(f"{_seconds(c) * 1e6:.0f}" for c in pair)] for name, pair in pairs.items()]
-    return table(["1000 elements, µs", "dpops", "dpnp"], rows)
+
+
+def _small_calls() -> str:
+    unseen, rows, ratios = [_small_pairs(size) for size in range(1001, 1200)], [], []
+    for name, (ours, theirs) in _small_pairs(1000).items():
+        warm, other = _seconds(ours), _seconds(theirs)
+        calls = _python_calls(ours)
+        new = median(seconds_of(finished(pairs[name][0])) for pairs in unseen)
+        ratios.append(other / warm)
+        times = [f"{seconds * 1e6:.0f}" for seconds in (warm, other, new)]
+        rows.append([name, *times[:2], f"{ratios[-1]:.1f}", times[2], str(calls)])
+    rows.append(["geometric mean", "", "", f"{geometric_mean(ratios):.1f}", "", ""])
+    header = ["1000 elements, µs", "dpops", "dpnp", "× dpnp", "A new length", "Python calls"]
+    return table(header, rows)
 
 
 def _fixed_costs() -> str:
@@ -122,20 +140,20 @@ def _scaling() -> str:
 
 
 def _in_place() -> str:
-    def hundred_updates(size: int, reduce: str) -> str:
-        x, ids = (
-            dpnp.ones(size, dtype="float32", sycl_queue=QUEUE),
-            place(_RNG.integers(0, size, 100)),
+    def hundred_updates(queue: Any, size: int, reduce: str) -> str:
+        x = dpnp.ones(size, dtype="float32", sycl_queue=queue)
+        ids = dpnp.asarray(_RNG.integers(0, size, 100), sycl_queue=queue)
+        timing = measure(
+            lambda: (dpops.scatter(x, (ids,), 1.0, reduce=reduce, out=x), queue.wait())
         )
-        return f"{_seconds(lambda: dpops.scatter(x, (ids,), 1.0, reduce=reduce, out=x)) * 1e6:.0f}"
+        return f"{timing.seconds * 1e6:.0f}"
 
     rows = []
     for row, tuning in TUNINGS.items():
-        with pretending(QUEUE, tuning=tuning):
-            for reduce in ("set", "add", "mean"):
-                rows.append(
-                    [f"{reduce}, {row} row", *(hundred_updates(n, reduce) for n in (2**14, 2**28))]
-                )
+        queue = queue_with(QUEUE, tuning=tuning)
+        for reduce in ("set", "add", "mean"):
+            times = [hundred_updates(queue, size, reduce) for size in (2**14, 2**28)]
+            rows.append([f"{reduce}, {row} row", *times])
     return table(["100 updates in place, µs", "Into 64 KB", "Into 1 GB"], rows)
 
 

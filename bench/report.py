@@ -23,15 +23,9 @@ def _ratios(run: Run, case: str, ours: str = "dpops") -> tuple[float | None, flo
 
 
 def _factor(ratio: float | None) -> str:
-    return (
-        ""
-        if ratio is None
-        else f"{ratio:.0f}"
-        if ratio >= 20
-        else f"{ratio:.2g}"
-        if ratio < 1
-        else f"{ratio:.1f}"
-    )
+    if ratio is None:
+        return ""
+    return format(ratio, ".0f" if ratio >= 20 else ".1f" if ratio >= 2 else ".2f")
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -46,31 +40,40 @@ def _cell(record: dict[str, Any]) -> str:
     return "wrong" if "wrong result" in record["notes"] else "none"
 
 
-def tables(run: Run) -> str:
-    libraries, ours = run["libraries"], run["libraries"]["dpops"]
+def _mean_and_worst(ratios: list[float | None]) -> str:
+    known = [ratio for ratio in ratios if ratio]
+    return f"{_factor(geometric_mean(known))} ({_factor(min(known))})" if known else ""
+
+
+def summary(run: Run) -> str:
+    cases = list(run["libraries"]["dpops"])
+    columns = {"× dpnp": ("dpops", 0)} if "dpnp" in run["libraries"] else {}
+    columns["× best peer"] = ("dpops", 1)
+    if POOL_OFF in run["libraries"]:
+        columns["× best peer, pool off"] = (POOL_OFF, 1)
+    groups: dict[str, list[str]] = {}
+    for case in cases:
+        groups.setdefault(case.split(":")[0], []).append(case)
     rows = []
-    for case, record in ours.items():
-        over_dpnp, over_best, _ = _ratios(run, case)
+    for name, own in (groups | {"all": cases}).items():
+        means = [
+            _mean_and_worst([_ratios(run, case, side)[at] for case in own])
+            for side, at in columns.values()
+        ]
+        near = sum((_ratios(run, case)[1] or 0) >= 0.9 for case in own)
+        rows.append([name, *means, f"{near} of {len(own)}"])
+    return table(["Geometric mean (worst)", *columns, "At 0.9× or more"], rows)
+
+
+def tables(run: Run) -> str:
+    libraries, rows = run["libraries"], []
+    for case, record in libraries["dpops"].items():
         share = record["bytes"] / record["seconds"] / run["copy_bytes_per_second"]
         cells = [_cell(cases[case]) for cases in libraries.values()]
-        first = f"{record['first_seconds'] * 1e3:.0f}"
-        rows.append([case, *cells, _factor(over_dpnp), _factor(over_best), f"{share:.0%}", first])
-    header = ["Case, ms", *libraries, "× dpnp", "× best peer", "Of copy", "First call"]
-
-    means = []
-    sides = [name for name in ("dpops", POOL_OFF) if name in libraries]
-    for operation in dict.fromkeys(case.split(":")[0] for case in ours):
-        row = [operation]
-        for side in sides:
-            ratios = [_ratios(run, case, side) for case in ours if case.startswith(f"{operation}:")]
-            for column in (0, 1):
-                known = [float(ratio[column] or 0) for ratio in ratios if ratio[column]]
-                row.append(_factor(geometric_mean(known) if known else None))
-        means.append(row)
-    titles = ["× dpnp", "× best peer", "× dpnp, pool off", "× best peer, pool off"]
+        rows.append([case, *cells, _factor(_ratios(run, case)[1]), f"{share:.0%}"])
     copy = f"{run['device']}; a warm copy moves {run['copy_bytes_per_second'] / 1e9:.0f} GB/s."
-    summary = table(["Geometric mean", *titles[: 2 * len(sides)]], means)
-    return "\n\n".join((copy, table(header, rows), summary))
+    header = ["Case, ms", *libraries, "× best peer", "Of copy"]
+    return "\n\n".join((copy, table(header, rows), summary(run)))
 
 
 def draw_chart(run: Run, path: Path) -> None:

@@ -4,45 +4,45 @@ import importlib
 import json
 import re
 import sys
-import time
 from typing import Any
 
 import numpy as np
 
-from bench.cases import SUITES, Case, Inputs
+from bench.cases import Case, Inputs
 from bench.libraries import with_numpy
+from bench.suites import SUITES
 from bench.timing import measure
 
 
-def _bytes_moved(inputs: Inputs, result: Any) -> int:
-    """Each input read once, and the result written once."""
+def _bytes_moved(operation: str, inputs: Inputs, result: Any) -> int:
+    """Each input read once, and the result written once. Untouched rows do not count."""
     arrays = [*inputs.values(), *inputs.get("arrays", ()), result]
+    if "out" in inputs:
+        arrays = [inputs["indices"], inputs["updates"], inputs["updates"]]
+    elif operation.startswith("gather"):
+        arrays = [inputs["indices"], min(inputs["x"], result, key=np.size), result]
     return sum(array.nbytes for array in arrays if isinstance(array, np.ndarray))
 
 
-def _run(library: Any, case: Case) -> dict[str, Any]:
-    inputs = case.inputs()
-    expected = np.asarray(with_numpy.ways(case.operation, inputs)[0]())
+def time_case(library: Any, case: Case, inputs: Inputs, expected: Any) -> dict[str, Any]:
     record: dict[str, Any] = {
         "case": case.name,
-        "bytes": _bytes_moved(inputs, expected),
+        "bytes": _bytes_moved(case.operation, inputs, expected),
         "notes": [],
     }
     for way in library.ways(case.operation, inputs):
-        start = time.perf_counter()
         try:
             result = way()
         except Exception as error:  # each library has its own error for what it lacks
             record["notes"].append(f"unsupported: {str(error).strip()[:80]}")
             continue
-        first_seconds = time.perf_counter() - start
         if not np.array_equal(library.to_numpy(result), expected):
             record["notes"].append("wrong result")
             continue
         del result
-        timing = measure(way)
+        timing = measure(way, getattr(library, "BUDGET_SECONDS", 0.4))
         if timing.seconds < record.get("seconds", np.inf):
-            record |= timing._asdict() | {"first_seconds": first_seconds}
+            record |= timing._asdict()
     return record
 
 
@@ -50,7 +50,9 @@ def main(name: str, suite: str, pattern: str) -> None:
     library = importlib.import_module(f"bench.libraries.with_{name}")
     for case in SUITES[suite]:
         if re.search(pattern, case.name):
-            print(json.dumps(_run(library, case)), flush=True)
+            inputs = case.inputs()
+            expected = with_numpy.reference(case.operation, inputs)
+            print(json.dumps(time_case(library, case, inputs, expected)), flush=True)
 
 
 if __name__ == "__main__":

@@ -24,13 +24,18 @@ __all__ = [
 _expose_cpu_runtime()
 
 if _typing.TYPE_CHECKING:
-    from dpops._api import *
+    from dpops._api.concat import concat, concat_quantized
+    from dpops._api.gather import gather_elements, gather_nd
+    from dpops._api.nonzero import compress, nonzero
+    from dpops._api.pool import pool_limit, pool_size, release_pool, set_pool_limit
+    from dpops._api.scatter import scatter, scatter_elements
 else:
-    # Deferred, so that the planning code in _ops can be loaded where there is no dpnp.
+    # Deferred, so that plans can be made and run where there is no dpnp.
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'dpops' has no attribute {name!r}")
-        function = globals()[name] = getattr(_importlib.import_module("dpops._api"), name)
+        module = "pool" if "pool" in name else name.replace("compress", "nonzero").split("_")[0]
+        function = globals()[name] = getattr(_importlib.import_module(f"dpops._api.{module}"), name)
         return function
 
     def __dir__():

@@ -3,16 +3,17 @@ import numpy as np
 import pytest
 
 import dpops
+from dpops._core.tuning import target_for
 from dpops._sycl import compat
 from dpops._sycl.devices import queue_for
-from dpops._sycl.queues import pretending, state_of
-from dpops._sycl.stream import SyclStream
+from dpops._sycl.executor import SyclExecutor
+from dpops._sycl.queues import executor_for, queue_with
 from tests.support.mirror import POISON, ROWS, Mirror
 
 
 class SyclMirror(Mirror):
-    def __init__(self, queue, **pretence):
-        self.queue, self.pretence = queue, pretence
+    def __init__(self, queue, **target):
+        self.queue = queue_with(queue, **target)
 
     def upload(self, raw_bytes):
         return compat.tensor.asarray(raw_bytes, sycl_queue=self.queue)
@@ -28,8 +29,7 @@ class SyclMirror(Mirror):
         return compat.tensor.asnumpy(array.get_array() if hasattr(array, "get_array") else array)
 
     def run(self, name, args, kwargs):
-        with pretending(self.queue, **self.pretence):
-            return getattr(dpops, name)(*args, **kwargs)
+        return getattr(dpops, name)(*args, **kwargs)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -41,31 +41,32 @@ def queue():
 @pytest.fixture(scope="session", params=ROWS)
 def ops(request, queue):
     """The operations on NumPy arrays, under each tuning row."""
-    device = state_of(queue).device
+    device = executor_for(queue).target.device
     if request.param.endswith("eager"):
         device = device._replace(compute_units=7, cache_bytes=200_000)
     return SyclMirror(queue, device=device, tuning=ROWS[request.param])
 
 
 @pytest.fixture(params=["cpu", "gpu"])
-def row(request, queue):
-    """Run the test's own dpops calls under each shipped tuning row."""
-    with pretending(queue, tuning=ROWS[request.param]):
-        yield request.param
+def row(request, queue, monkeypatch):
+    """Give dpnp's default queue each shipped tuning row."""
+    executor = executor_for(queue)
+    monkeypatch.setattr(executor, "target", target_for(executor.target.device, ROWS[request.param]))
+    return request.param
 
 
 @pytest.fixture(autouse=True)
 def poisoned_memory(request, monkeypatch):
     """Results and scratch start as garbage, so that a kernel cannot rely on what was there."""
-    allocate = SyclStream.allocate
+    allocate = SyclExecutor.allocate
 
-    def allocate_poisoned(stream, nbytes, result):
-        memory, address = allocate(stream, nbytes, result)
+    def allocate_poisoned(executor, nbytes, usm_type):
+        memory, address = allocate(executor, nbytes, usm_type)
         memory.memset(POISON)
         return memory, address
 
     if not request.node.get_closest_marker("unpoisoned"):
-        monkeypatch.setattr(SyclStream, "allocate", allocate_poisoned)
+        monkeypatch.setattr(SyclExecutor, "allocate", allocate_poisoned)
 
 
 @pytest.fixture

@@ -7,6 +7,31 @@ every idiomatic way to get the result; the fastest that is right counts. `to_num
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from bench.cases import Array, Inputs
+
 Ways = list[Callable[[], Any]]
 
 LIBRARIES = ("dpops", "dpnp", "numpy", "torch", "onnxruntime", "openvino")
+
+
+def placed(inputs: Inputs, place: Callable[[Array], Any]) -> Inputs:
+    """With each array converted. `out` stays the same array as `x`."""
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, list):
+            return [convert(item) for item in value]
+        return place(value) if isinstance(value, np.ndarray) else value
+
+    own = {name: convert(value) for name, value in inputs.items() if name != "out"}
+    return own | ({"out": own["x"]} if "out" in inputs else {})
+
+
+def memory_of(array: Array) -> tuple[Array, int, tuple[int, ...]]:
+    """The flat array that this is a view of, and its offset and strides there, in elements."""
+    owner = array
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    offset = (array.ctypes.data - owner.ctypes.data) // array.itemsize
+    return owner.ravel("K"), offset, tuple(step // array.itemsize for step in array.strides)

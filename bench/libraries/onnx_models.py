@@ -43,7 +43,7 @@ def models(operation: str, inputs: Inputs) -> list[Model]:
     if operation == "nonzero":
         return [_model("NonZero", [x])]
     if operation == "compress":
-        return [_model("Compress", [x, inputs["condition"]])]
+        return [_model("Compress", [x, inputs["condition"]], axis=0)]
     if operation == "concat":
         return [_model("Concat", inputs["arrays"], axis=inputs["axis"])]
     if operation == "concat_quantized":
@@ -51,11 +51,15 @@ def models(operation: str, inputs: Inputs) -> list[Model]:
     if operation == "gather_elements":
         return [_model("GatherElements", [x, indices], axis=inputs["axis"])]
     if operation == "scatter_elements":
-        return [_model("ScatterElements", [x, indices, updates], axis=1, reduction=reduction)]
+        options = {"axis": inputs["axis"], "reduction": reduction}
+        return [_model("ScatterElements", [x, indices, updates], **options)]
     if operation == "gather_nd":
         plain = indices.shape[-1] == 1 and not inputs["batch_dims"]
         gather = [_model("Gather", [x, indices[..., 0]])] if plain else []
         return [_model("GatherND", [x, indices], batch_dims=inputs["batch_dims"]), *gather]
+    if reduction == "mean":
+        return []
+    updates = np.broadcast_to(updates, (len(indices), *x.shape[1:]))
     spread = np.broadcast_to(indices.reshape(-1, *[1] * (x.ndim - 1)), updates.shape).copy()
     return [
         _model("ScatterND", [x, indices, updates], reduction=reduction),

@@ -5,17 +5,18 @@ from typing import Any
 import dpnp
 import numpy as np
 
-from bench.cases import Inputs
-from bench.libraries import Ways, with_numpy
+from bench.cases import Array, Inputs
+from bench.libraries import Ways, memory_of, with_numpy
+from dpops._sycl.compat import as_dpnp, tensor
 from dpops._sycl.devices import queue_for
 
 QUEUE = queue_for(os.environ.get("BENCH_DEVICE"))
 
 
-def place(value: Any) -> Any:
-    if isinstance(value, list):
-        return [place(item) for item in value]
-    return dpnp.asarray(value, sycl_queue=QUEUE) if isinstance(value, np.ndarray) else value
+def place(array: Array) -> Any:
+    memory, offset, strides = memory_of(array)
+    buffer = tensor.asarray(memory, sycl_queue=QUEUE).usm_data
+    return as_dpnp(tensor.usm_ndarray(array.shape, array.dtype, strides, buffer, offset))
 
 
 def finished(way: Callable[[], Any]) -> Callable[[], Any]:

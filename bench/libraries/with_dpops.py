@@ -3,7 +3,7 @@ from functools import partial
 
 import dpops
 from bench.cases import Inputs
-from bench.libraries import Ways
+from bench.libraries import Ways, placed
 from bench.libraries.with_dpnp import finished, place, to_numpy
 
 __all__ = ["to_numpy", "ways"]
@@ -13,5 +13,4 @@ if os.environ.get("BENCH_POOL") == "off":
 
 
 def ways(operation: str, inputs: Inputs) -> Ways:
-    placed = {name: place(value) for name, value in inputs.items()}
-    return [finished(partial(getattr(dpops, operation), **placed))]
+    return [finished(partial(getattr(dpops, operation), **placed(inputs, place)))]

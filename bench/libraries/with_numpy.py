@@ -1,4 +1,4 @@
-"""NumPy, whose first way is also the reference. dpnp shares the code through `xp`."""
+"""NumPy, which also gives the reference. dpnp and CuPy share the code through `xp`."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -6,13 +6,20 @@ from typing import Any
 import numpy as np
 
 from bench.cases import Inputs
-from bench.libraries import Ways
+from bench.libraries import Ways, placed
 
 
-def _updated(x: Any, update: Any) -> Any:
-    result = x.copy()
+def _updated(case: Any, update: Any) -> Any:
+    result = case.out if hasattr(case, "out") else case.x.copy()
     update(result)
     return result
+
+
+def _averaged(xp: Any, case: Any, index: Any) -> Any:
+    totals = _updated(case, lambda x: xp.add.at(x, index, case.updates))
+    counts = xp.bincount(index[0], minlength=len(totals)) + 1
+    totals /= counts.astype("float32").reshape(-1, *[1] * (totals.ndim - 1))
+    return totals
 
 
 def _requantized(xp: Any, case: Any, via: str) -> Any:
@@ -27,13 +34,25 @@ def _requantized(xp: Any, case: Any, via: str) -> Any:
     return xp.concatenate(parts, axis=case.axis)
 
 
+def _gather_ways(xp: Any, case: Any, index: Any) -> Ways:
+    x, k = case.x, len(index)
+
+    def by_raveled_indices() -> Any:
+        flat = index[0]
+        for coordinate, length in zip(index[1:], x.shape[1:], strict=False):
+            flat = flat * length + coordinate
+        return xp.take(x.reshape(-1, *x.shape[k:]) if k > 1 else x, flat, axis=0)
+
+    return [lambda: x[index], by_raveled_indices]
+
+
 def ways(operation: str, inputs: Inputs, xp: Any = np, place: Any = lambda x: x) -> Ways:
-    case = SimpleNamespace(**{name: place(value) for name, value in inputs.items()})
+    case = SimpleNamespace(**placed(inputs, place))
     case.batches = place(np.arange(len(inputs["x"]))[:, None]) if "indices" in inputs else None
     if operation == "nonzero":
         return [lambda: xp.nonzero(case.x)]
     if operation == "compress":
-        return [lambda: xp.compress(case.condition, case.x), lambda: case.x[case.condition]]
+        return [lambda: xp.compress(case.condition, case.x, 0), lambda: case.x[case.condition]]
     if operation == "concat":
         return [lambda: xp.concatenate(case.arrays, axis=case.axis)]
     if operation == "concat_quantized":
@@ -43,20 +62,28 @@ def ways(operation: str, inputs: Inputs, xp: Any = np, place: Any = lambda x: x)
         return [lambda: xp.take_along_axis(case.x, case.indices, axis=case.axis)]
 
     if operation == "scatter_elements":
-        index = (case.batches, case.indices)
+        index = (case.batches, case.indices) if case.axis else (case.indices[:, 0].copy(),)
     else:
         index = tuple(case.indices[..., n].copy() for n in range(case.indices.shape[-1]))
     if operation == "gather_nd":
-        if case.batch_dims:
-            index = (case.batches, *index)
-        take = [lambda: xp.take(case.x, index[0], axis=0)] if len(index) == 1 else []
-        return [lambda: case.x[index], *take]
+        return _gather_ways(xp, case, (case.batches, *index) if case.batch_dims else index)
     if case.reduce == "set":
-        return [lambda: _updated(case.x, lambda x: x.__setitem__(index, case.updates))]
-    if xp is not np:
+        return [lambda: _updated(case, lambda x: x.__setitem__(index, case.updates))]
+    if not hasattr(xp.add, "at"):
         return []  # dpnp has no scatter with reduction
-    at = {"add": np.add.at, "max": np.maximum.at}[case.reduce]
-    return [lambda: _updated(case.x, lambda x: at(x, index, case.updates))]
+    if case.reduce == "mean":
+        return [lambda: _averaged(xp, case, index)]
+    at = {"add": xp.add, "min": xp.minimum, "max": xp.maximum}[case.reduce].at
+    return [lambda: _updated(case, lambda x: at(x, index, case.updates))]
+
+
+def reference(operation: str, inputs: Inputs) -> Any:
+    """NumPy's own sums of float16 would round at every step."""
+    if inputs.get("reduce") in ("add", "mean") and inputs["x"].dtype == "float16":
+        wide = {name: inputs[name].astype("float32") for name in ("x", "updates")}
+        return reference(operation, inputs | wide).astype("float16")
+    own = inputs | {"x": inputs["x"].copy()} if "out" in inputs else inputs
+    return np.asarray(ways(operation, own)[0]())
 
 
 def to_numpy(result: Any) -> Any:

@@ -5,29 +5,31 @@ from typing import Any
 import numpy as np
 import torch
 
-from bench.cases import Inputs
-from bench.libraries import Ways
+from bench.cases import Array, Inputs
+from bench.libraries import Ways, memory_of, placed
 
 warnings.simplefilter("ignore", UserWarning)  # index_reduce is in beta
 
 
-def _place(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_place(item) for item in value]
-    return torch.from_numpy(value) if isinstance(value, np.ndarray) else value
+def _place(array: Array, device: str) -> Any:
+    memory, offset, strides = memory_of(array)
+    return torch.from_numpy(memory).to(device).as_strided(array.shape, strides, offset)
 
 
 def _scatter_ways(case: Any, ids: Any) -> Ways:
-    x, updates = case.x, case.updates
+    x, updates = case.x, case.updates.expand(len(ids), *case.x.shape[1:])
     spread = ids.view(-1, *[1] * (x.dim() - 1)).expand_as(updates)
-    return {
-        "set": [lambda: x.index_copy(0, ids, updates), lambda: x.index_put((ids,), updates)],
-        "add": [lambda: x.index_add(0, ids, updates), lambda: x.scatter_add(0, spread, updates)],
-        "max": [
-            lambda: x.index_reduce(0, ids, updates, "amax"),
-            lambda: x.scatter_reduce(0, spread, updates, "amax"),
-        ],
-    }[case.reduce]
+    if hasattr(case, "out"):
+        return [lambda: x.index_copy_(0, ids, updates), lambda: x.index_put_((ids,), updates)]
+    if case.reduce == "set":
+        return [lambda: x.index_copy(0, ids, updates), lambda: x.index_put((ids,), updates)]
+    if case.reduce == "add":
+        return [lambda: x.index_add(0, ids, updates), lambda: x.scatter_add(0, spread, updates)]
+    name = {"min": "amin", "max": "amax", "mean": "mean"}[case.reduce]
+    return [
+        lambda: x.index_reduce(0, ids, updates, name),
+        lambda: x.scatter_reduce(0, spread, updates, name),
+    ]
 
 
 def _quantized_ways(case: Any) -> Ways:
@@ -37,12 +39,20 @@ def _quantized_ways(case: Any) -> Ways:
     return [lambda: torch.ops.quantized.cat(tensors, case.axis, **target)]
 
 
-def ways(operation: str, inputs: Inputs) -> Ways:
-    case = SimpleNamespace(**{name: _place(value) for name, value in inputs.items()})
+def ways(operation: str, inputs: Inputs, device: str = "cpu") -> Ways:
+    arrays = [*inputs.values(), *inputs.get("arrays", ())]
+    if any(min(own.strides) < 0 for own in arrays if isinstance(own, np.ndarray)):
+        return []  # torch has no reversed views
+    case = SimpleNamespace(**placed(inputs, lambda array: _place(array, device)))
     if operation == "nonzero":
         return [lambda: torch.nonzero(case.x).T]
     if operation == "compress":
-        return [lambda: torch.masked_select(case.x, case.condition)]
+        select = [lambda: torch.masked_select(case.x, case.condition)] if case.x.dim() == 1 else []
+        return [
+            lambda: case.x[case.condition],
+            lambda: case.x.index_select(0, case.condition.nonzero()[:, 0]),
+            *select,
+        ]
     if operation == "concat":
         return [lambda: torch.cat(case.arrays, case.axis)]
     if operation == "concat_quantized":
@@ -57,7 +67,7 @@ def ways(operation: str, inputs: Inputs) -> Ways:
         return _scatter_ways(case, index[0])
     if case.batch_dims:
         batches, spread = (
-            torch.arange(len(case.x))[:, None],
+            torch.arange(len(case.x), device=device)[:, None],
             case.indices.expand(-1, -1, case.x.shape[2]),
         )
         return [lambda: case.x[batches, index[0]], lambda: torch.gather(case.x, 1, spread)]
@@ -66,4 +76,4 @@ def ways(operation: str, inputs: Inputs) -> Ways:
 
 
 def to_numpy(result: Any) -> Any:
-    return (result.int_repr() if result.is_quantized else result).numpy()
+    return (result.int_repr() if result.is_quantized else result).cpu().numpy()

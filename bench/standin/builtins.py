@@ -15,6 +15,11 @@ define i64 @_Z26__spirv_BuiltInWorkgroupIdi(i32 %axis) {
   %wide = zext i32 %group to i64
   ret i64 %wide
 }
+define i64 @_Z28__spirv_BuiltInWorkgroupSizei(i32 %axis) {
+  %size = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  %wide = zext i32 %size to i64
+  ret i64 %wide
+}
 define i64 @_Z33__spirv_BuiltInGlobalInvocationIdi(i32 %axis) {
   %item = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
   %group = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()

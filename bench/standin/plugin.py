@@ -6,28 +6,31 @@ import cupy
 import numpy as np
 import pytest
 
-from bench.standin.operations import Operations
-from bench.standin.stream import CupyStream
-from dpops._ops.manifest import KERNELS, Kernel
+import dpops
+from bench.standin import runtime
+from dpops._api.calls import use_runtime
+from dpops._core.manifest import KERNELS
+from dpops._core.plan import Launch
+from dpops._core.replay import Allocation
 from tests.support.mirror import POISON, ROWS, Mirror
 
 _launched: set[str] = set()
 
 
-class _WatchedStream(CupyStream):
-    def allocate(self, nbytes: int, result: bool) -> tuple[Any, int]:
-        memory, address = super().allocate(nbytes, result)
+class _WatchedExecutor(runtime.CudaExecutor):
+    def allocate(self, nbytes: int, usm_type: str) -> Allocation:
+        memory, address = super().allocate(nbytes, usm_type)
         cupy.cuda.runtime.memset(address, POISON, nbytes)
         return memory, address
 
-    def launch(self, kernel: Kernel, *others: Any) -> None:
-        _launched.add(kernel.name)
-        super().launch(kernel, *others)
+    def submit(self, launches: tuple[Launch, ...], *others: Any) -> None:
+        _launched.update(launch.kernel.name for launch in launches)
+        super().submit(launches, *others)
 
 
 class _CupyMirror(Mirror):
     def __init__(self, row: str) -> None:
-        self._operations = Operations(_WatchedStream(ROWS[row]))
+        self._executor = _WatchedExecutor(ROWS[row])
 
     def upload(self, raw_bytes: Any) -> Any:
         return cupy.asarray(raw_bytes)
@@ -40,12 +43,14 @@ class _CupyMirror(Mirror):
         return array.get()
 
     def run(self, name: str, args: Any, kwargs: Any) -> Any:
-        return getattr(self._operations, name)(*args, **kwargs)
+        runtime.executor = self._executor
+        return getattr(dpops, name)(*args, **kwargs)
 
 
 @pytest.fixture(scope="session", params=["gpu", "gpu-eager"])
 def ops(request: pytest.FixtureRequest) -> Mirror:
     cupy.cuda.set_allocator(None)  # a pool would hide an overrun from the sanitizer
+    use_runtime(runtime)
     return _CupyMirror(request.param)
 
 

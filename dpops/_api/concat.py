@@ -1,34 +1,40 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import dpnp
-import numpy as np
-
-from dpops._api.errors import public
-from dpops._api.operands import AnyArray, DeviceArray, Operands, on_host, wrap
-from dpops._ops import checks
+from dpops._api.calls import Planner, execute, public
+from dpops._api.operands import AnyArray, Array, DeviceArray, Operands
+from dpops._core.builder import Builder
+from dpops._core.layout import View
 from dpops._ops import concat as concat_op
-from dpops._ops.stream import Stream
-from dpops._ops.view import DType, Views
-from dpops._sycl.compat import tensor
-from dpops._sycl.stream import as_tensor
-
-_NEEDS = {"e": "fp16", "d": "fp64", "D": "fp64"}
+from dpops._ops import quantized
 
 
-def _result_dtype(stream: Stream, inputs: Views, asked: Any) -> DType:
-    if asked is None:
-        if len(inputs.distinct_dtypes()) == 1:
-            return inputs.dtypes[0]
-        in_order = dict.fromkeys(inputs.dtypes)  # promotion is not associative
-        samples = [as_tensor(inputs.view(inputs.dtypes.index(dtype))) for dtype in in_order]
-        asked = tensor.result_type(*samples)  # given arrays, it knows which dtypes the device has
-    dtype: DType = checks.numbers("dtype", np.empty(0, asked)).dtype
-    if _NEEDS.get(dtype.char) in stream.device.lacks:
-        raise TypeError(
-            f"dtype {dtype} needs {_NEEDS[dtype.char]}, which {stream.device.name} lacks"
-        )
-    return dtype
+def _plan_concat(plan: Builder, *options: Any) -> tuple[View]:
+    return (concat_op.concat(plan, plan.operands, *options),)
+
+
+def _plan_quantized(plan: Builder, *options: Any) -> tuple[View]:
+    return (quantized.concat_quantized(plan, plan.operands, *options),)
+
+
+def _listed(name: str, arrays: Any) -> Sequence[Any]:
+    try:
+        each = iter(arrays)
+    except TypeError:
+        kind = type(arrays).__name__
+        raise TypeError(f"{name}: arrays must be a sequence of arrays, got {kind}") from None
+    return list(each)
+
+
+def _join(name: str, planner: Planner, arrays: Any, out: Any, options: tuple[Any, ...]) -> Any:
+    def admit(operands: Operands) -> None:
+        for number, value in enumerate(values):
+            operands.data(f"arrays[{number}]", value)
+
+    values = arrays if type(arrays) in (list, tuple) else _listed(name, arrays)
+    if not values:
+        raise ValueError(f"{name}: arrays must hold at least one array")
+    return execute(name, planner, values, admit, out, options)
 
 
 @public
@@ -38,7 +44,7 @@ def concat(
     *,
     dtype: Any = None,
     out: DeviceArray | None = None,
-) -> dpnp.ndarray:
+) -> Array:
     """Join arrays along an existing axis, as `numpy.concatenate` does.
 
     Parameters
@@ -63,13 +69,7 @@ def concat(
     [[1 2 3]
      [4 5 6]]
     """
-    operands = Operands()
-    inputs, target = operands.data_list("arrays", arrays), operands.out(out)
-    with operands.stream() as stream:
-        result = concat_op.concat(
-            stream, inputs, axis, _result_dtype(stream, inputs, dtype), target
-        )
-    return wrap(result, out)
+    return _join("concat", _plan_concat, arrays, out, (axis, dtype))
 
 
 @public
@@ -84,7 +84,7 @@ def concat_quantized(
     dtype: Any = None,
     rounding: str = "onnx",
     out: DeviceArray | None = None,
-) -> dpnp.ndarray:
+) -> Array:
     """Join quantized arrays, bringing each to one scale and zero point in the same pass.
 
     With ``t = ((q - zero_point) * scale) / out_scale``, each step rounded to float32, a float
@@ -119,19 +119,5 @@ def concat_quantized(
     >>> print(dpops.concat_quantized([codes, codes], [0.5, 2], out_zero_point=1))
     [ 1  3  3  5  3  7 11 15]
     """
-    operands = Operands()
-    inputs, target = operands.data_list("arrays", arrays), operands.out(out)
-    with operands.stream() as stream:
-        result = concat_op.concat_quantized(
-            stream,
-            inputs,
-            on_host(scales),
-            on_host(zero_points),
-            axis=axis,
-            out_scale=on_host(out_scale),
-            out_zero_point=on_host(out_zero_point),
-            dtype=dtype,
-            rounding=rounding,
-            out=target,
-        )
-    return wrap(result, out)
+    options = (scales, zero_points, axis, out_scale, out_zero_point, dtype, rounding)
+    return _join("concat_quantized", _plan_quantized, arrays, out, options)

@@ -1,17 +1,24 @@
-import dpnp
+from typing import Any
 
-from dpops._api.errors import public
-from dpops._api.operands import (
-    AnyArray,
-    DeviceArray,
-    Operands,
-    on_host,
-    uploaded,
-    uploaded_indices,
-    wrap,
-)
+from dpops._api.calls import execute, public
+from dpops._api.operands import AnyArray, Array, DeviceArray, Operands
+from dpops._core.builder import Builder
+from dpops._core.layout import View
+from dpops._indices.shapes import element_indexing, nd_indexing
 from dpops._ops.gather import gather
-from dpops._ops.indexing import element_indexing, nd_indexing
+
+
+def _plan_nd(
+    plan: Builder, is_tuple: bool, batch_dims: Any, axis: Any, *options: Any
+) -> tuple[View]:
+    x, *indices = plan.operands
+    indexing = nd_indexing(x.shape, tuple(indices) if is_tuple else indices[0], batch_dims, axis)
+    return (gather(plan, x, indexing, *options),)
+
+
+def _plan_elements(plan: Builder, axis: Any, *options: Any) -> tuple[View]:
+    x, indices = plan.operands
+    return (gather(plan, x, element_indexing(x.shape, indices, axis), *options),)
 
 
 @public
@@ -25,7 +32,7 @@ def gather_nd(
     wrap_negative: bool = True,
     fill_value: complex = 0,
     out: DeviceArray | None = None,
-) -> dpnp.ndarray:
+) -> Array:
     """Gather the elements or slices of `x` at the given coordinates.
 
     Parameters
@@ -67,19 +74,16 @@ def gather_nd(
     [[3 0]
      [6 0]]
     """
-    operands = Operands()
-    data, index, target = operands.data("x", x), operands.indices(indices), operands.out(out)
-    with operands.stream() as stream:
-        result = gather(
-            stream,
-            data,
-            nd_indexing(data.shape, uploaded_indices(stream, index), batch_dims, axis),
-            mode=mode,
-            wrap_negative=wrap_negative,
-            fill_value=on_host(fill_value),
-            out=target,
-        )
-    return wrap(result, out)
+
+    def admit(operands: Operands) -> None:
+        operands.data("x", x)
+        operands.indices(indices, may_be_tuple=True)
+
+    is_tuple = isinstance(indices, tuple)
+    options = (is_tuple, batch_dims, axis, mode, wrap_negative, fill_value)
+    return execute(
+        "gather_nd", _plan_nd, (x, *indices) if is_tuple else (x, indices), admit, out, options
+    )
 
 
 @public
@@ -92,7 +96,7 @@ def gather_elements(
     wrap_negative: bool = True,
     fill_value: complex = 0,
     out: DeviceArray | None = None,
-) -> dpnp.ndarray:
+) -> Array:
     """Gather along one axis: for ``axis=1``, ``result[i, j] = x[i, indices[i, j]]``.
 
     Parameters
@@ -118,17 +122,10 @@ def gather_elements(
     [[3 1]
      [5 5]]
     """
-    operands = Operands()
-    data, index = operands.data("x", x), operands.index_array("indices", indices)
-    target = operands.out(out)
-    with operands.stream() as stream:
-        result = gather(
-            stream,
-            data,
-            element_indexing(data.shape, uploaded(stream, index), axis),
-            mode=mode,
-            wrap_negative=wrap_negative,
-            fill_value=on_host(fill_value),
-            out=target,
-        )
-    return wrap(result, out)
+
+    def admit(operands: Operands) -> None:
+        operands.data("x", x)
+        operands.indices(indices, may_be_tuple=False)
+
+    options = (axis, mode, wrap_negative, fill_value)
+    return execute("gather_elements", _plan_elements, (x, indices), admit, out, options)

@@ -1,9 +1,20 @@
 from typing import Any
 
-from dpops._api.errors import public
-from dpops._api.operands import AnyArray, DeviceArray, Operands, on_host, uploaded, wrap_with
+from dpops._api.calls import execute, public
+from dpops._api.operands import AnyArray, DeviceArray, Operands
+from dpops._core.builder import Builder
+from dpops._core.layout import View
 from dpops._ops import compress as compress_op
 from dpops._ops import nonzero as nonzero_op
+
+
+def _plan_nonzero(plan: Builder, *options: Any) -> tuple[View, View | None]:
+    return nonzero_op.nonzero(plan, plan.operands[0], *options)
+
+
+def _plan_compress(plan: Builder, *options: Any) -> tuple[View, View | None]:
+    x, condition = plan.operands
+    return compress_op.compress(plan, x, condition, *options)
 
 
 @public
@@ -52,18 +63,13 @@ def nonzero(
     >>> print(coordinates[:, -1], count)
     [2 3] 3
     """
-    operands = Operands()
-    data = operands.data("x", x)
-    with operands.stream() as stream:
-        results = nonzero_op.nonzero(
-            stream,
-            data,
-            size=size,
-            fill_value=on_host(fill_value),
-            dtype=dtype,
-            return_count=return_count,
-        )
-    return wrap_with(*results)
+
+    def admit(operands: Operands) -> None:
+        operands.data("x", x)
+
+    return execute(
+        "nonzero", _plan_nonzero, (x,), admit, None, (size, fill_value, dtype, return_count)
+    )
 
 
 @public
@@ -114,16 +120,10 @@ def compress(
     >>> print(dpops.compress(x > 4, x, size=3, fill_value=-1))
     [ 5  6 -1]
     """
-    operands = Operands()
-    data, mask = operands.data("x", x), operands.anywhere("condition", condition)
-    with operands.stream() as stream:
-        results = compress_op.compress(
-            stream,
-            uploaded(stream, mask),
-            data,
-            axis,
-            size=size,
-            fill_value=on_host(fill_value),
-            return_count=return_count,
-        )
-    return wrap_with(*results)
+
+    def admit(operands: Operands) -> None:
+        operands.data("x", x)
+        operands.anywhere("condition", condition)
+
+    options = (axis, size, fill_value, return_count)
+    return execute("compress", _plan_compress, (x, condition), admit, None, options)

@@ -1,14 +1,18 @@
 import dpctl
 
-from dpops._api.errors import public
-from dpops._ops import checks
+from dpops._api.calls import public
+from dpops._core import checks
+from dpops._sycl.executor import SyclExecutor
 from dpops._sycl.pool import Pool
+from dpops._sycl.queues import live_executors
 
 
-def _pools(queue: dpctl.SyclQueue | None) -> list[Pool]:
+def _executors(name: str, queue: dpctl.SyclQueue | None) -> list[SyclExecutor]:
     if queue is not None and not isinstance(queue, dpctl.SyclQueue):
-        raise TypeError(f"queue must be a dpctl.SyclQueue, such as x.sycl_queue, got {queue!r}")
-    return [pool for pool in Pool.everywhere if queue is None or pool.queue == queue]
+        raise TypeError(
+            f"{name}: queue must be a dpctl.SyclQueue, such as x.sycl_queue, got {queue!r}"
+        )
+    return [executor for executor in live_executors() if queue is None or executor.queue == queue]
 
 
 @public
@@ -29,7 +33,7 @@ def pool_size(queue: dpctl.SyclQueue | None = None) -> int:
     >>> dpops.pool_size() >= 0
     True
     """
-    return sum(pool.idle_bytes for pool in _pools(queue))
+    return sum(executor.pool.idle_bytes for executor in _executors("pool_size", queue))
 
 
 @public
@@ -47,9 +51,10 @@ def release_pool(queue: dpctl.SyclQueue | None = None) -> None:
     >>> dpops.pool_size()
     0
     """
-    for pool in _pools(queue):
-        pool.queue.wait()
-        pool.shrink(0)
+    for executor in _executors("release_pool", queue):
+        executor.queue.wait()
+        executor.in_flight.retire()
+        executor.pool.shrink(0)
 
 
 @public
@@ -84,6 +89,6 @@ def set_pool_limit(nbytes: int) -> None:
     0
     >>> dpops.set_pool_limit(2**30)
     """
-    Pool.limit_bytes = checks.non_negative("nbytes", nbytes)
-    for pool in Pool.everywhere:
-        pool.shrink(Pool.limit_bytes)
+    Pool.limit_bytes = checks.non_negative("set_pool_limit: nbytes", nbytes)
+    for executor in live_executors():
+        executor.pool.shrink(Pool.limit_bytes)

@@ -1,51 +1,33 @@
 from typing import Any
 
-import numpy as np
-
-from dpops._api.errors import public
-from dpops._api.operands import (
-    AnyArray,
-    DeviceArray,
-    Operand,
-    Operands,
-    uploaded,
-    uploaded_indices,
-    wrap_with,
-)
-from dpops._ops import checks
+from dpops._api.calls import execute, public
+from dpops._api.operands import AnyArray, DeviceArray, Operands
+from dpops._core import checks
+from dpops._core.builder import Builder
+from dpops._core.layout import Shape, View
+from dpops._indices.shapes import element_indexing, nd_indexing
 from dpops._ops import scatter as scatter_op
-from dpops._ops.indexing import element_indexing, nd_indexing
-from dpops._ops.stream import Stream
-from dpops._ops.view import Shape, View
 
 
-def _data_or_shape(operands: Operands, x: Any) -> tuple[View | Shape, Shape]:
-    if isinstance(x, tuple):
-        shape = tuple(checks.non_negative("each length in the shape x", length) for length in x)
-        return shape, shape
-    data = operands.data("x", x)
-    return data, data.shape
+def _old_values(plan: Builder, shape: Any) -> tuple[View | Shape, Shape, list[View]]:
+    """`x`, its shape, and the operands after it."""
+    if shape is None:
+        return plan.operands[0], plan.operands[0].shape, plan.operands[1:]
+    shape = tuple([checks.non_negative("each length in the shape x", length) for length in shape])
+    return shape, shape, plan.operands
 
 
-def _upload_updates(
-    stream: Stream, given: Any, updates: Operand, like: Any, out: View | None
-) -> View:
-    """Host updates are cast here, so that a device without fp64 never sees a Python float."""
-    if isinstance(updates, View):
-        return updates
-    is_weak = not isinstance(given, np.ndarray | np.generic)
-    if isinstance(like, View):
-        dtype = like.dtype
-    elif is_weak and out is not None:
-        dtype = out.dtype
-    elif "fp64" in stream.device.lacks:
-        dtype = np.dtype({"d": "f", "D": "F"}.get(updates.dtype.char, updates.dtype))
-    else:
-        dtype = updates.dtype
-    if is_weak:
-        return stream.upload(checks.weakly_cast("updates", updates, dtype))
-    checks.castable("updates", updates.dtype, dtype)
-    return stream.upload(updates.astype(dtype, copy=False))
+def _plan_nd(
+    plan: Builder, shape: Any, is_tuple: bool, batch_dims: Any, axis: Any, *options: Any
+) -> tuple[View, View | None]:
+    x, shape, (*indices, updates) = _old_values(plan, shape)
+    indexing = nd_indexing(shape, tuple(indices) if is_tuple else indices[0], batch_dims, axis)
+    return scatter_op.scatter(plan, x, indexing, updates, *options)
+
+
+def _plan_elements(plan: Builder, shape: Any, axis: Any, *options: Any) -> tuple[View, View | None]:
+    x, shape, (indices, updates) = _old_values(plan, shape)
+    return scatter_op.scatter(plan, x, element_indexing(shape, indices, axis), updates, *options)
 
 
 @public
@@ -116,25 +98,30 @@ def scatter(
     >>> print(dpops.scatter(totals, (ids,), values, reduce="add", out=totals))
     [100 106 120]
     """
-    operands = Operands()
-    data, shape = _data_or_shape(operands, x)
-    index, new = operands.indices(indices), operands.anywhere("updates", updates)
-    target = operands.out(out)
-    with operands.stream() as stream:
-        results = scatter_op.scatter(
-            stream,
-            data,
-            nd_indexing(shape, uploaded_indices(stream, index), batch_dims, axis),
-            _upload_updates(stream, updates, new, data, target),
-            reduce=reduce,
-            include_self=include_self,
-            mode=mode,
-            wrap_negative=wrap_negative,
-            deterministic=deterministic,
-            return_arg=return_arg,
-            out=target,
-        )
-    return wrap_with(*results, out)
+
+    def admit(operands: Operands) -> None:
+        if shape is None:
+            operands.data("x", x)
+        operands.indices(indices, may_be_tuple=True)
+        operands.updates(updates)
+
+    shape, is_tuple = x if isinstance(x, tuple) else None, isinstance(indices, tuple)
+    values = (x, *indices, updates) if is_tuple else (x, indices, updates)
+    options = (
+        shape,
+        is_tuple,
+        batch_dims,
+        axis,
+        reduce,
+        include_self,
+        mode,
+        wrap_negative,
+        deterministic,
+        return_arg,
+    )
+    return execute(
+        "scatter", _plan_nd, values if shape is None else values[1:], admit, out, options
+    )
 
 
 @public
@@ -184,22 +171,14 @@ def scatter_elements(
     >>> print(best, arg)
     [[9 0 4]] [[1 3 2]]
     """
-    operands = Operands()
-    data, shape = _data_or_shape(operands, x)
-    index, new = operands.index_array("indices", indices), operands.anywhere("updates", updates)
-    target = operands.out(out)
-    with operands.stream() as stream:
-        results = scatter_op.scatter(
-            stream,
-            data,
-            element_indexing(shape, uploaded(stream, index), axis),
-            _upload_updates(stream, updates, new, data, target),
-            reduce=reduce,
-            include_self=include_self,
-            mode=mode,
-            wrap_negative=wrap_negative,
-            deterministic=deterministic,
-            return_arg=return_arg,
-            out=target,
-        )
-    return wrap_with(*results, out)
+
+    def admit(operands: Operands) -> None:
+        if shape is None:
+            operands.data("x", x)
+        operands.indices(indices, may_be_tuple=False)
+        operands.updates(updates)
+
+    shape = x if isinstance(x, tuple) else None
+    values = (x, indices, updates) if shape is None else (indices, updates)
+    options = (shape, axis, reduce, include_self, mode, wrap_negative, deterministic, return_arg)
+    return execute("scatter_elements", _plan_elements, values, admit, out, options)

@@ -1,1 +1,1 @@
-"""Shape rules and the choice of kernels, over a View and a Stream. No dpnp or dpctl here."""
+"""The operations: their shape rules, errors and choice of kernels. Each adds to a plan."""

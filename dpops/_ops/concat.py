@@ -1,25 +1,35 @@
-"""concat and concat_quantized."""
+"""concat."""
 
-from itertools import compress
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from dpops._ops import checks
-from dpops._ops.arrays import deliver, destination, flattened, packed
-from dpops._ops.manifest import CONSTANTS
-from dpops._ops.pieces import as_pieces, copy_pieces, move_pieces
-from dpops._ops.stream import Stream
-from dpops._ops.view import DType, Shape, View, Views
-
-_QUANTIZED = {np.dtype(name): code for code, name in enumerate(CONSTANTS["quantized_dtypes"])}
+from dpops._core import checks, dtypes
+from dpops._core.builder import Builder
+from dpops._core.layout import DType, Shape, View, contiguous_strides, single_stride
+from dpops._ops.output import deliver, destination, is_clear_of_inputs
+from dpops._ops.pieces import as_pieces, copy_pieces
+from dpops._primitives.copy import copy_all
 
 
-def _joined(stream: Stream, inputs: Views, axis: Any) -> tuple[Views, int, Shape, list[int]]:
-    """The inputs, the axis, the result's shape, and each input's length along the axis."""
+class Joined(NamedTuple):
+    inputs: list[View]  # those that are not empty
+    axis: int | None  # None if some must still be flattened
+    shape: Shape
+
+
+def join(inputs: list[View], axis: Any) -> Joined:
+    """The shape rules, for at least one input."""
     if axis is None:
-        inputs, axis = Views.of([flattened(stream, view) for view in inputs.each()]), 0
-    shapes, first = inputs.shapes, inputs.shapes[0]
+        inputs = [view for view in inputs if 0 not in view.shape]
+        shape: Shape = (sum([view.size for view in inputs]),)
+        flat = []
+        for view in inputs:
+            if (stride := single_stride(view.shape, view.strides)) is None:
+                return Joined(inputs, None, shape)
+            flat.append(view.at(0, (view.size,), (stride,)))
+        return Joined(flat, 0, shape)
+    shapes = [view.shape for view in inputs]
+    first = shapes[0]
     if not first:
         raise ValueError("arrays of rank 0 have no axis to join along: pass axis=None")
     axis = checks.axis_number(axis, len(first))
@@ -30,90 +40,44 @@ def _joined(stream: Stream, inputs: Views, axis: Any) -> tuple[Views, int, Shape
                 f"arrays must have the same shape but for axis {axis}, "
                 f"got {first} at arrays[0] and {shape} at arrays[{shapes.index(shape)}]"
             )
-    lengths = [shape[axis] for shape in shapes]
-    return inputs, axis, (*before, sum(lengths), *after), lengths
+    length = sum([shape[axis] for shape in shapes])
+    return Joined([view for view in inputs if view.shape[axis]], axis, (*before, length, *after))
 
 
-def _without_empty(inputs: Views, lengths: list[int]) -> Views:
-    return inputs if all(lengths) else Views.of(list(compress(inputs.each(), lengths)))
+def _places(out: View, joined: Joined) -> Iterator[tuple[View, View]]:
+    """Each input, after the part of `out` that it goes to."""
+    at, axis = 0, joined.axis
+    step = out.strides[axis or 0]
+    for view in joined.inputs:
+        strides = out.strides
+        if axis is None:
+            strides = tuple([step * stride for stride in contiguous_strides(view.shape)])
+        yield out.at(at * step, view.shape, strides), view
+        at += view.size if axis is None else view.shape[axis]
 
 
-def concat(stream: Stream, inputs: Views, axis: Any, dtype: DType, out: View | None = None) -> View:
-    """For at least one input."""
-    others = inputs.distinct_dtypes() - {dtype}
-    for other in others:
-        checks.castable("an array", other, dtype)
-    inputs, axis, shape, lengths = _joined(stream, inputs, axis)
-    checks.output(out, shape, dtype)
-    written = destination(stream, shape, dtype, out, inputs.each())
-    if written.size:
-        inputs = _without_empty(inputs, lengths)
-        if others:
-            inputs = Views.of(
-                [v if v.dtype == dtype else packed(stream, v, dtype) for v in inputs.each()]
-            )
-        copy_pieces(stream, written, as_pieces(stream, inputs, axis))
-    return deliver(stream, written, out)
+def _result_dtype(plan: Builder, own: list[DType], asked: Any) -> DType:
+    if asked is not None:
+        return dtypes.supported("dtype", asked, plan.device)
+    return own[0] if len(own) == 1 else dtypes.promoted(own, plan.device)
 
 
-def _float32s(name: str, values: Any, count: int) -> np.ndarray[Any, Any]:
-    array = checks.numbers(name, values)
-    if array.dtype.kind == "c" or array.size not in (1, count) or array.ndim > 1:
-        amount = "one real number" + (f", or one for each of {count} arrays" if count > 1 else "")
-        raise ValueError(f"{name} must be {amount}, got {array.dtype} of shape {array.shape}")
-    with np.errstate(over="ignore"):
-        array = array.astype(np.float32)
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} must be finite in float32, got {values!r}")
-    return np.broadcast_to(array, (count,))
-
-
-def _quantized_dtype(name: str, dtype: DType) -> None:
-    if dtype not in _QUANTIZED:
-        raise TypeError(f"{name} must be one of {', '.join(map(str, _QUANTIZED))}, got {dtype}")
-
-
-def concat_quantized(
-    stream: Stream,
-    inputs: Views,
-    scales: Any,
-    zero_points: Any = 0,
-    *,
-    axis: Any = 0,
-    out_scale: Any = 1.0,
-    out_zero_point: Any = 0,
-    dtype: Any = None,
-    rounding: Any = "onnx",
-    out: View | None = None,
-) -> View:
-    """For at least one input."""
-    dtypes, count = inputs.distinct_dtypes(), len(inputs.dtypes)
-    for source_dtype in dtypes:
-        _quantized_dtype("the dtype of each array", source_dtype)
-    if dtype is None and len(dtypes) > 1:
-        raise TypeError(f"dtype is needed for arrays of several dtypes: {sorted(map(str, dtypes))}")
-    dtype = inputs.dtypes[0] if dtype is None else np.dtype(dtype)
-    _quantized_dtype("dtype", dtype)
-    zero_first = checks.choice("rounding", rounding, ("onnx", "acl")) == "acl"
-    settings = [
-        _float32s("scales", scales, count),
-        _float32s("zero_points", zero_points, count),
-        np.array([_QUANTIZED[own] for own in inputs.dtypes], np.float32),
-    ]
-    divisor = _float32s("out_scale", out_scale, 1)[0]
-    if divisor == 0:
-        raise ValueError(f"out_scale must not be zero in float32, got {out_scale!r}")
-    _float32s("out_zero_point", out_zero_point, 1)
-    zero = 0  # a float result has none
-    if dtype.kind != "f":
-        zero = checks.scalar("out_zero_point", np.ravel(out_zero_point)[0], dtype).item()
-
-    inputs, axis, shape, lengths = _joined(stream, inputs, axis)
-    checks.output(out, shape, dtype)
-    written = destination(stream, shape, dtype, out, inputs.each())
-    if written.size:
-        table = stream.upload(np.stack(settings, axis=1).compress(lengths, axis=0))
-        options = (table, divisor, zero if zero_first else 0, 0 if zero_first else zero)
-        pieces = as_pieces(stream, _without_empty(inputs, lengths), axis)
-        move_pieces(stream, written, pieces, dtype.name, dtype.itemsize, options)
-    return deliver(stream, written, out)
+def concat(plan: Builder, inputs: list[View], axis: Any, dtype: Any) -> View:
+    own_dtypes = list(dict.fromkeys([view.dtype for view in inputs]))
+    dtype = _result_dtype(plan, own_dtypes, dtype)
+    for own in own_dtypes:
+        dtypes.castable("an array", own, dtype)
+    joined, out = join(inputs, axis), plan.out
+    checks.output(out, joined.shape, dtype)
+    is_direct = out and is_clear_of_inputs(plan)
+    written = out if out and is_direct else destination(plan, joined.shape, dtype)
+    if 0 not in joined.shape:
+        is_plain = own_dtypes == [dtype] and written.is_contiguous
+        pieces = (
+            as_pieces(joined.inputs, joined.axis) if is_plain and joined.axis is not None else None
+        )
+        if pieces:
+            copy_pieces(plan, written, pieces)
+        else:
+            copy_all(plan, _places(written, joined))
+    return deliver(plan, written)

@@ -1,1 +1,1 @@
-"""The Stream over dpctl: devices, queues, memory, loading and ordering."""
+"""Running plans through dpctl: devices, queues, memory and ordering."""

@@ -1,10 +1,16 @@
-"""Every difference between the supported versions of dpctl and dpnp."""
+"""Every private name of dpctl and dpnp that dpops uses, and every difference between versions."""
 
 import importlib
+import sys
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 import dpctl
 import dpctl.utils
+import dpnp
+
+from dpops._core.layout import WIDEST_WORD_BYTES, Layout
 
 _DPCTL = tuple(int(part) for part in dpctl.__version__.split(".")[:2])
 
@@ -16,26 +22,67 @@ else:
     ExecutionPlacementError = dpctl.utils.ExecutionPlacementError
 
 if _DPCTL >= (0, 23):
-    build_spirv = importlib.import_module("dpctl.compiler").create_kernel_bundle_from_spirv
+    _compiler = importlib.import_module("dpctl.compiler")
+    build_spirv = _compiler.create_kernel_bundle_from_spirv
+    BuildError = _compiler.SyclKernelBundleCompilationError
 else:
-    build_spirv = importlib.import_module("dpctl.program").create_program_from_spirv
+    _compiler = importlib.import_module("dpctl.program")
+    build_spirv = _compiler.create_program_from_spirv
+    BuildError = _compiler.SyclProgramCompilationError
 
-if _DPCTL >= (0, 18):
+# Before this, every dpnp call waits for its own work, and expects the same of others.
+IS_ASYNCHRONOUS = _DPCTL >= (0, 18)
+
+if IS_ASYNCHRONOUS:
+    _orders = dpctl.utils.SequentialOrderManager
 
     def pending_events(queue: dpctl.SyclQueue) -> list[dpctl.SyclEvent]:
-        """What dpnp has submitted and new work must follow."""
-        return list(dpctl.utils.SequentialOrderManager[queue].submitted_events)
-
-    def hand_over(queue: dpctl.SyclQueue, event: dpctl.SyclEvent, in_use: Any) -> None:
-        """Make dpnp's later work follow `event`, and keep `in_use` alive until then."""
-        released = queue._submit_keep_args_alive(in_use, [event])
-        dpctl.utils.SequentialOrderManager[queue].add_event_pair(released, event)
+        """A new list of what dpnp has submitted, and new work must follow."""
+        events: list[dpctl.SyclEvent] = _orders[queue].submitted_events
+        return events
 
 else:
-    # Here every dpnp call waits for its own work, and expects the same of others.
 
     def pending_events(queue: dpctl.SyclQueue) -> list[dpctl.SyclEvent]:
         return []
 
-    def hand_over(queue: dpctl.SyclQueue, event: dpctl.SyclEvent, in_use: Any) -> None:
-        event.wait()
+
+def hand_over(queue: dpctl.SyclQueue, event: dpctl.SyclEvent) -> None:
+    """Make dpnp's later work follow `event`."""
+    _orders[queue].add_event_pair(event, event)
+
+
+def outside_references(holder: Any) -> int:
+    """To `holder.queue`, but for that one and the one that dpctl's order manager never drops.
+
+    A queue allows no weak reference, so this is the only sign that its users are gone.
+    """
+    return sys.getrefcount(holder.queue) - 2 - IS_ASYNCHRONOUS
+
+
+address_of = attrgetter("_pointer")
+as_dpnp = dpnp.ndarray._create_from_usm_ndarray
+_Dpnp, _Tensor = dpnp.ndarray, tensor.usm_ndarray
+
+
+def describe(
+    values: Sequence[Any],
+) -> tuple[dpctl.SyclQueue, list[Any], list[int], Sequence[Layout]] | None:
+    """The queue, and each usm_ndarray with its address and layout. See `Runtime.bind`."""
+    queue, arrays, addresses, layouts = None, [], [], []
+    for array in values:
+        if type(array) is _Dpnp:
+            array = array._array_obj
+        elif not isinstance(array, _Tensor):
+            return None
+        if queue is None:
+            queue = array.sycl_queue
+        elif array.sycl_queue is not queue and array.sycl_queue != queue:
+            return None
+        address = array._pointer
+        arrays.append(array)
+        addresses.append(address)
+        layouts.append(
+            (array.shape, array.strides, array.dtype, address % WIDEST_WORD_BYTES, array.usm_type)
+        )
+    return queue, arrays, addresses, tuple(layouts)

@@ -1,23 +1,23 @@
 """Describe a SYCL device, and build kernels for it on first use."""
 
 import threading
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import dpctl
+import dpctl.memory
 
+from dpops._core.device import Device
+from dpops._core.manifest import Kernel
+from dpops._core.plan import MAILBOX_BYTES
+from dpops._core.replay import Allocation, Mailbox, Workspace
 from dpops._cpu_runtime import NO_DEVICE_ADVICE
-from dpops._ops.manifest import Kernel
-from dpops._ops.tuning import Device
 from dpops._sycl import compat
 
 
 class Loaded(NamedTuple):
     entry: Any  # dpctl's kernel
     max_group_size: int
-
-
-_loaded: dict[tuple[dpctl.SyclContext, dpctl.SyclDevice, str], Loaded] = {}
-_loading = threading.Lock()
 
 
 def queue_for(device: Any = None) -> dpctl.SyclQueue:
@@ -56,14 +56,47 @@ def build_options(kernel: Kernel, backend: str, is_gpu: bool) -> str:
     return " ".join(options)
 
 
-def load(queue: dpctl.SyclQueue, kernel: Kernel) -> Loaded:
-    """Built once per context and device."""
-    device = queue.sycl_device
-    key = (queue.sycl_context, device, kernel.name)
-    with _loading:
-        if key not in _loaded:
-            options = build_options(kernel, device.backend.name, device.is_gpu)
-            bundle = compat.build_spirv(queue, kernel.path.read_bytes(), options)
-            entry = bundle.get_sycl_kernel(kernel.name)
-            _loaded[key] = Loaded(entry, entry.work_group_size)
-        return _loaded[key]
+class SyclWorkspace(Workspace):
+    """What the queues of one context and device share. It keeps none of them alive."""
+
+    def __init__(self, context: dpctl.SyclContext, device: dpctl.SyclDevice) -> None:
+        self.queue = dpctl.SyclQueue(context, device)
+        self.device = describe(device)
+        self.kernels: dict[Kernel, Loaded] = {}
+        self._building = threading.Lock()
+        super().__init__()
+
+    def new_mailbox(self) -> Mailbox:
+        memory = dpctl.memory.MemoryUSMHost(MAILBOX_BYTES, queue=self.queue)
+        return Mailbox(memory, compat.address_of(memory), memoryview(memory))
+
+    def upload(self, data: bytes) -> Allocation:
+        if self.device.is_gpu:
+            memory = dpctl.memory.MemoryUSMDevice(len(data), alignment=64, queue=self.queue)
+            memory.copy_from_host(data)
+        else:
+            memory = dpctl.memory.MemoryUSMHost(len(data), alignment=64, queue=self.queue)
+            memoryview(memory)[:] = data
+        return memory, compat.address_of(memory)
+
+    def load(self, kernel: Kernel) -> Loaded:
+        with self._building:
+            if kernel not in self.kernels:
+                self.kernels[kernel] = self._build(kernel)
+            return self.kernels[kernel]
+
+    def _build(self, kernel: Kernel) -> Loaded:
+        device = self.queue.sycl_device
+        options = build_options(kernel, device.backend.name, device.is_gpu)
+        try:
+            bundle = compat.build_spirv(self.queue, kernel.path.read_bytes(), options)
+        except compat.BuildError as error:
+            raise compat.BuildError(
+                f"kernel {kernel.name} did not build for {self.device.name}, driver "
+                f"{device.driver_version}; DPCTL_VERBOSITY=error prints the driver's reason"
+            ) from error
+        entry = bundle.get_sycl_kernel(kernel.name)
+        return Loaded(entry, entry.work_group_size)
+
+
+workspace_for = lru_cache(maxsize=32)(SyclWorkspace)

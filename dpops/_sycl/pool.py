@@ -3,24 +3,27 @@
 import ctypes
 import mmap
 import threading
+from collections import OrderedDict
+from operator import attrgetter
 from typing import Any, ClassVar
 
 import dpctl
 import dpctl.memory
 
-from dpops._ops.launch import round_up
-from dpops._sycl.foreign import ByteRange
+from dpops._core.layout import round_up
+from dpops._sycl.compat import address_of
+from dpops._sycl.interop import ByteRange
 
 MEMORY_TYPES = {
     "device": dpctl.memory.MemoryUSMDevice,
     "shared": dpctl.memory.MemoryUSMShared,
     "host": dpctl.memory.MemoryUSMHost,
 }
-USM_TYPES = {memory_type: name for name, memory_type in MEMORY_TYPES.items()}
 
 # Smaller blocks come from the allocator faster than a loan can be made.
 MIN_POOLED_BYTES = 1 << 20
 _ALIGNMENT = 128
+_nbytes = attrgetter("nbytes")
 _madvise = ctypes.CDLL(None).madvise
 _madvise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
@@ -36,8 +39,8 @@ class _Loan(ByteRange):
     Views, exports and pending kernels all hold that object, so the block returns only after them.
     """
 
-    def __init__(self, pool: "Pool", block: Any, nbytes: int) -> None:
-        super().__init__(block, block._pointer, nbytes, pool.queue)
+    def __init__(self, pool: "Pool", block: Any, nbytes: int, queue: dpctl.SyclQueue) -> None:
+        super().__init__(block, address_of(block), nbytes, queue)
         self._pool = pool
 
     def __del__(self) -> None:
@@ -45,66 +48,55 @@ class _Loan(ByteRange):
 
 
 class Pool:
-    """The idle blocks of one queue, oldest first."""
+    """The idle blocks of one queue, oldest first.
+
+    They belong to `own_queue`, of the same context, so that they do not keep that one alive.
+    """
 
     limit_bytes: ClassVar[int] = 1 << 30
-    everywhere: ClassVar[list["Pool"]] = []
 
-    def __init__(self, queue: dpctl.SyclQueue) -> None:
-        self.queue = queue
-        self._is_cpu = queue.sycl_device.is_cpu
-        self._idle: dict[int, Any] = {}  # by address
+    def __init__(self, own_queue: dpctl.SyclQueue) -> None:
+        self._own_queue = own_queue
+        self._is_cpu = own_queue.sycl_device.is_cpu
+        self._idle: OrderedDict[int, Any] = OrderedDict()
         # Reentrant, as the garbage collector can end a loan in the middle of any method.
         self._lock = threading.RLock()
-        Pool.everywhere.append(self)
 
     @property
     def idle_bytes(self) -> int:
-        return sum(block.nbytes for block in self._idle.copy().values())
+        return sum(map(_nbytes, [*self._idle.values()]))
 
-    def allocate(self, nbytes: int, usm_type: str) -> Any:
+    def allocate(self, nbytes: int, usm_type: str, queue: dpctl.SyclQueue) -> Any:
         memory_type = MEMORY_TYPES[usm_type]
-        if nbytes < MIN_POOLED_BYTES or _size_class(nbytes) > Pool.limit_bytes:
-            return self._fresh(memory_type, nbytes)
-        size = _size_class(nbytes)
+        if nbytes < MIN_POOLED_BYTES or (size := _size_class(nbytes)) > Pool.limit_bytes:
+            return self._fresh(memory_type, nbytes, queue)
         block = self._take(memory_type, size)
-        return memory_type(
-            _Loan(self, self._fresh(memory_type, size) if block is None else block, nbytes)
-        )
+        if block is None:
+            block = self._fresh(memory_type, size, self._own_queue)
+        return memory_type(_Loan(self, block, nbytes, queue))
 
     def take_back(self, block: Any) -> None:
         with self._lock:
             if block.nbytes <= self.limit_bytes:
-                self._idle[block._pointer] = block
+                self._idle[id(block)] = block
             self.shrink(self.limit_bytes)
 
     def shrink(self, nbytes: int) -> None:
         with self._lock:
-            for address in self._idle.copy():
-                if self.idle_bytes <= nbytes:
-                    break
-                self._idle.pop(address, None)
+            excess = self.idle_bytes - nbytes
+            while excess > 0 and self._idle:
+                excess -= self._idle.popitem(last=False)[1].nbytes
 
     def _take(self, memory_type: type, size: int) -> Any:
         with self._lock:
-            for address, block in reversed(self._idle.copy().items()):  # the newest is the warmest
+            for block in reversed([*self._idle.values()]):  # the newest is the warmest
                 if block.nbytes == size and type(block) is memory_type:
-                    return self._idle.pop(address, None)
+                    return self._idle.pop(id(block), None)
         return None
 
-    def _fresh(self, memory_type: Any, nbytes: int) -> Any:
-        try:
-            block = memory_type(nbytes, alignment=_ALIGNMENT, queue=self.queue)
-        except dpctl.memory.USMAllocationError:
-            self.queue.wait()  # pending work holds loans
-            for pool in Pool.everywhere:
-                pool.shrink(0)
-            try:
-                block = memory_type(nbytes, alignment=_ALIGNMENT, queue=self.queue)
-            except dpctl.memory.USMAllocationError:
-                name = self.queue.sycl_device.name.strip()
-                raise MemoryError(f"{name} could not allocate {nbytes:,} bytes") from None
-        if self._is_cpu and nbytes >= MIN_POOLED_BYTES:
-            lead = -block._pointer % mmap.PAGESIZE
-            _madvise(block._pointer + lead, nbytes - lead, mmap.MADV_HUGEPAGE)
+    def _fresh(self, memory_type: Any, nbytes: int, queue: dpctl.SyclQueue) -> Any:
+        block = memory_type(nbytes, alignment=_ALIGNMENT, queue=queue)
+        if nbytes >= MIN_POOLED_BYTES and self._is_cpu:
+            lead = -address_of(block) % mmap.PAGESIZE
+            _madvise(address_of(block) + lead, nbytes - lead, mmap.MADV_HUGEPAGE)
         return block

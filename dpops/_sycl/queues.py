@@ -1,49 +1,55 @@
-"""What dpops keeps for each queue between calls."""
+"""The executor of each queue that is in use."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
 import dpctl
 
-from dpops._ops.tuning import Device, Tuning, tuning_for
-from dpops._sycl.arguments import ArgumentBlocks
-from dpops._sycl.devices import Loaded, describe
-from dpops._sycl.pool import Pool
+from dpops._core.device import Device
+from dpops._core.tuning import Tuning, target_for
+from dpops._sycl import compat
+from dpops._sycl.devices import workspace_for
+from dpops._sycl.executor import SyclExecutor
+
+executors: dict[dpctl.SyclQueue, SyclExecutor] = {}
+_changing = threading.RLock()
 
 
-class QueueState:
-    def __init__(self, queue: dpctl.SyclQueue) -> None:
-        self.device = describe(queue.sycl_device)
-        self.tuning = tuning_for(self.device)
-        self.pool = Pool(queue)
-        self.kernels: dict[str, Loaded] = {}
-        self.spare_mailboxes: list[Any] = []
-        self.argument_blocks = ArgumentBlocks(queue)
+def live_executors() -> list[SyclExecutor]:
+    """With finished calls let go of. A queue that nothing else refers to is forgotten."""
+    with _changing:
+        for executor in list(executors.values()):
+            executor.in_flight.retire()
+            is_key_only = compat.outside_references(executor) <= 1
+            if is_key_only and not executor.in_flight.calls:
+                del executors[executor.queue]
+        return list(executors.values())
 
 
-_states: dict[dpctl.SyclQueue, QueueState] = {}
-_creating = threading.Lock()
+def _free_memory() -> None:
+    for executor in live_executors():
+        executor.in_flight.finish()
+        executor.queue.wait()  # dpnp's pending work holds loans too
+        executor.pool.shrink(0)
 
 
-def state_of(queue: dpctl.SyclQueue) -> QueueState:
-    with _creating:
-        if queue not in _states:
-            _states[queue] = QueueState(queue)
-        return _states[queue]
+def executor_for(
+    queue: dpctl.SyclQueue, device: Device | None = None, tuning: Tuning | None = None
+) -> SyclExecutor:
+    """The other arguments count for a queue's first use only."""
+    with _changing:
+        if queue not in executors:
+            live_executors()
+            compat.pending_events(queue)  # from here on, dpctl holds the queue
+            workspace = workspace_for(queue.sycl_context, queue.sycl_device)
+            target = target_for(device or workspace.device, tuning)
+            executors[queue] = SyclExecutor(queue, workspace, target, _free_memory)
+        return executors[queue]
 
 
-@contextmanager
-def pretending(
-    queue: dpctl.SyclQueue, *, device: Device | None = None, tuning: Tuning | None = None
-) -> Iterator[None]:
-    """Plan as for another device or tuning row, which is how each gets checked on one machine."""
-    state = state_of(queue)
-    before = state.device, state.tuning
-    state.device = device or state.device
-    state.tuning = tuning or (tuning_for(device) if device else state.tuning)
-    try:
-        yield
-    finally:
-        state.device, state.tuning = before
+def queue_with(
+    like: dpctl.SyclQueue, *, device: Device | None = None, tuning: Tuning | None = None
+) -> dpctl.SyclQueue:
+    """A new queue on the same device, whose calls are planned for other facts or another row."""
+    queue = dpctl.SyclQueue(like.sycl_context, like.sycl_device)
+    executor_for(queue, device, tuning)
+    return queue

@@ -7,7 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from kernels.build.compiler import compile_kernel, describe_parameters, with_argument_block
+from kernels.build.compiler import compile_kernel
+from kernels.build.entry import describe_parameters, entry_point
 from kernels.build.variants import CONSTANTS, VARIANTS
 
 _SHIPPED = Path(__file__).resolve().parents[2] / "dpops" / "_spirv"
@@ -15,8 +16,8 @@ _SHIPPED = Path(__file__).resolve().parents[2] / "dpops" / "_spirv"
 
 def _compile(name: str) -> tuple[bytes, dict[str, Any]]:
     variant = VARIANTS[name]
-    function = with_argument_block(variant.function) if variant.shape == "cpu" else variant.function
-    spirv, requires = compile_kernel(function, name, variant.group_size)
+    entry = entry_point(variant.function, variant.shape)
+    spirv, requires = compile_kernel(*entry, name, variant.group_size)
     return spirv, {"shape": variant.shape, "tile": variant.tile, "requires": requires}
 
 

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import typing
 from collections.abc import Callable
 from typing import Any
 
@@ -12,9 +11,6 @@ from llvmlite import binding as llvm
 from numba.core import types
 from numba.core.registry import cpu_target
 from numba_dpex.core import config
-
-from kernels.intrinsics.memory import argument_loader
-from kernels.intrinsics.types import Int64s, Pointer, PointerType, device_function
 
 _TRANSLATOR_OPTIONS = [
     # Later versions repeat the NoSignedWrap decoration, which spirv-val rejects.
@@ -30,32 +26,6 @@ _REQUIREMENTS = {
 }
 
 
-def _resolve(annotation: Any) -> tuple[types.Type, Any]:
-    """A parameter's numba type, and its description for the manifest."""
-    if annotation in (int, float):
-        scalar = types.int64 if annotation is int else types.float32
-        return scalar, str(scalar)
-    if typing.get_origin(annotation) is typing.Annotated:
-        base, detail = typing.get_args(annotation)
-        return (PointerType(detail), "pointer") if base is Pointer else _resolve(detail)
-    if typing.get_origin(annotation) is tuple:
-        members, descriptions = zip(*map(_resolve, typing.get_args(annotation)), strict=True)
-        return types.BaseTuple.from_types(members), list(descriptions)
-    fields, description = _resolve_all(annotation)
-    return types.BaseTuple.from_types(fields, annotation), description
-
-
-def _resolve_all(annotated: Any) -> tuple[list[types.Type], dict[str, Any]]:
-    hints = {name: hint for name, hint in annotated.__annotations__.items() if name != "return"}
-    resolved = {name: _resolve(hint) for name, hint in hints.items()}
-    return [pair[0] for pair in resolved.values()], {n: pair[1] for n, pair in resolved.items()}
-
-
-def describe_parameters(function: Callable[..., None]) -> dict[str, Any]:
-    """Each parameter in order: "int64", "float32", "pointer", a record's table or a list."""
-    return _resolve_all(function)[1]
-
-
 def _link(library: Any, descriptor: Any, context: Any) -> tuple[llvm.ModuleRef, str]:
     """Stand in for numba-dpex's last step, to get the module before it is translated."""
     body = library.get_function(descriptor.llvm_func_name)
@@ -64,14 +34,14 @@ def _link(library: Any, descriptor: Any, context: Any) -> tuple[llvm.ModuleRef, 
     return library.final_module, entry
 
 
-def _lower(function: Callable[..., None], name: str) -> str:
+def _lower(function: Callable[..., None], parameters: list[types.Type], name: str) -> str:
     """The kernel as the IR of one function, free of anything that varies between builds."""
     cpu_target.target_context.refresh()  # or `range` has no lowering
     config.DPEX_OPT = 0  # optimised once, below
     dispatcher = numba_dpex.kernel(function)
     dispatcher._compiler.check_queue_equivalence_of_args = lambda *_: None  # there are no arrays
     dispatcher._compiler._compile_to_spirv = _link
-    signature = types.void(*_resolve_all(function)[0])
+    signature = types.void(*parameters)
     module, entry = dispatcher.get_compile_result(signature).kernel_device_ir_module
 
     # Integers wrap in these kernels, but numba tells LLVM that they never do.
@@ -101,21 +71,11 @@ def _fix_group_size(text: str, group_size: int) -> str:
     return f"{text}\n!9999 = !{{i32 {group_size}, i32 1, i32 1}}\n"
 
 
-def with_argument_block(function: Callable[..., None]) -> Callable[..., None]:
-    """The same kernel, reading its arguments from memory: each one passed costs a launch 2 µs."""
-    body, load_arguments = device_function(function), argument_loader(_resolve_all(function)[0])
-
-    def kernel(block: Int64s) -> None:
-        body(*load_arguments(block))
-
-    return kernel
-
-
 def compile_kernel(
-    function: Callable[..., None], name: str, group_size: int | None
+    function: Callable[..., None], parameters: list[types.Type], name: str, group_size: int | None
 ) -> tuple[bytes, list[str]]:
     """The SPIR-V module with entry point `name`, and what it requires of a device."""
-    text = _lower(function, name)
+    text = _lower(function, parameters, name)
     if group_size:
         text = _fix_group_size(text, group_size)
     bitcode = llvm.parse_assembly(text, llvm.create_context()).as_bitcode()

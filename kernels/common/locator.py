@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.common.work import GROUP_SIZE, Work, group_share, item_share
-from kernels.intrinsics.groups import barrier, item_id
+from kernels.common.work import GROUP_SIZE, WORD_TILE, Work, group_share, item_share
+from kernels.intrinsics.groups import barrier, group_sum, item_id
 from kernels.intrinsics.integers import below, divide
-from kernels.intrinsics.memory import pointer_to
+from kernels.intrinsics.memory import local_array, pointer_to
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
 
 MODES = {"raise": 0, "drop": 1, "clip": 2, "wrap": 3}
-_RAISE, _DROP, _CLIP, _WRAP = MODES.values()
+RAISE, _DROP, _CLIP, _WRAP = MODES.values()
 # What a set sign bit means.
 NEGATIVES = {"outside": 0, "from_end": 1, "unsigned": 2}
 _, _FROM_END, _UNSIGNED = NEGATIVES.values()
@@ -23,6 +23,8 @@ _, _FROM_END, _UNSIGNED = NEGATIVES.values()
 COORDINATES = 3
 # Stays negative whatever the other coordinates add, and does not overflow if all of them drop.
 DROPPED = -(1 << 61)
+
+tile_cells = local_array("tile_cells", int64, WORD_TILE)
 
 
 class Coordinate(NamedTuple):
@@ -57,7 +59,7 @@ def cells_for_outsider(locator: Locator, coordinate: Coordinate, index: int) -> 
     elif locator.mode == _WRAP:
         index = length - 1 - divide(~index, length)[1] if negative else divide(index, length)[1]
     else:
-        if locator.mode == _RAISE:
+        if locator.mode == RAISE:
             locator.outside[0] = 1
         return DROPPED
     return index * coordinate.cell_stride
@@ -122,11 +124,26 @@ def locate_tile(locator: Locator, begin: int, end: int, row_words: int, cells: P
     return first
 
 
+@device_function
+def count_outside(locator: Locator, first: int, end: int, step: int) -> int:
+    outside = 0
+    for position in range(first, end, step):
+        outside += locate(locator, position) < 0
+    return outside
+
+
+@device_function
+def group_finds_outside(locator: Locator, positions: int) -> bool:
+    """Every group checks all of a few positions, so none writes if any index is bad."""
+    if not positions:
+        return False
+    return group_sum(int32(count_outside(locator, item_id(), positions, GROUP_SIZE))) > 0
+
+
 def check_indices_gpu(locator: Locator, work: Work) -> None:
     """Locate for the side effect alone: the report of a bad index. Unit: positions."""
     begin, end = group_share(work)
-    for position in range(begin + item_id(), end, GROUP_SIZE):
-        locate(locator, position)
+    count_outside(locator, begin + item_id(), end, GROUP_SIZE)
 
 
 def add_cells(locator: Locator, cells: Int64s, accumulate: int, work: Work) -> None:

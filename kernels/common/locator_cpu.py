@@ -18,6 +18,9 @@ from kernels.intrinsics.types import Bytes, Pointer, device_function
 # The positions that an item locates at a time: an estimate, to stay in the first-level cache.
 CHUNK = 512
 chunk_cells = private_array(int64, CHUNK)
+# How far ahead an item asks for rows, and for how much of each. Measured on AMD Zen 3.
+PREFETCH_ROWS = 16
+PREFETCH_BYTES = 512
 # A visitor that looks ahead prefetches the next batch's cells, if they are few and mostly visited.
 _NEXT_BATCH_BYTES, _BATCH_BYTES_PER_INDEX = 64 << 10, 16
 

@@ -1,16 +1,9 @@
-"""Copying and filling runs of bytes."""
+"""How one CPU item copies runs of bytes."""
 
-from collections.abc import Callable
-from typing import Annotated
-
-from numba.core.types import int64
-
-from kernels.common.work import Work, item_share
 from kernels.intrinsics.memory import (
     CACHE_LINE_BYTES,
     address_of,
     load,
-    private_array,
     store,
     store_past_cache,
 )
@@ -19,7 +12,6 @@ from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function, wo
 _Word1, _Word2, _Word4, _Word8, _Word16, _Word32 = (word(1 << power) for power in range(6))
 # Below this, the partial lines at a run's ends outweigh what its whole lines save.
 _MIN_STREAMED_BYTES = 4 * CACHE_LINE_BYTES
-_pattern = private_array(int64, 2)
 
 
 @device_function
@@ -75,6 +67,32 @@ def copy_rows(
 
 
 @device_function
+def _copy_listed_words(
+    width: Vector, to: Bytes, to_stride: int, source: Bytes, stride: int, rows: Pointer, count: int
+) -> None:
+    for at in range(count):
+        store(to + at * to_stride, load(width, source + rows[at] * stride))
+
+
+@device_function
+def copy_listed_rows(
+    to: Bytes, to_stride: int, source: Bytes, stride: int, nbytes: int, rows: Pointer, count: int
+) -> None:
+    """As `copy_rows`, for the rows of the source that a list names."""
+    if nbytes == 1:
+        _copy_listed_words(_Word1, to, to_stride, source, stride, rows, count)
+    elif nbytes == 2:
+        _copy_listed_words(_Word2, to, to_stride, source, stride, rows, count)
+    elif nbytes == 4:
+        _copy_listed_words(_Word4, to, to_stride, source, stride, rows, count)
+    elif nbytes == 8:
+        _copy_listed_words(_Word8, to, to_stride, source, stride, rows, count)
+    else:
+        for at in range(count):
+            copy_bytes(to + at * to_stride, source + rows[at] * stride, nbytes)
+
+
+@device_function
 def stream_bytes(to: Bytes, source: Bytes, nbytes: int, past_cache: int) -> None:
     """As `copy_bytes`; with `past_cache`, whole lines are written without being read first.
 
@@ -93,16 +111,3 @@ def stream_bytes(to: Bytes, source: Bytes, nbytes: int, past_cache: int) -> None
             done += CACHE_LINE_BYTES
     if done < nbytes:
         copy_bytes(to + done, source + done, nbytes - done)
-
-
-def fill(element: Vector) -> Callable[..., None]:
-    def kernel(out: Annotated[Pointer, element], halves: tuple[int, int], work: Work) -> None:
-        """Set every word to the first bytes of a 16-byte pattern. Unit: words."""
-        pattern = _pattern()
-        pattern[0], pattern[1] = halves
-        value = load(element, pattern)
-        begin, end = item_share(work)
-        for at in range(begin, end):
-            out[at] = value
-
-    return kernel

@@ -1,17 +1,23 @@
-"""How a launch shares out its work. A kernel has one of three shapes.
+"""How a launch shares out its work. A kernel has one of four shapes.
 
 gpu: groups of GROUP_SIZE items own a tile each, with neighbouring items on neighbouring words.
-cpu: groups of one item own one long contiguous share each. Arguments come in a block of memory.
+cpu: groups of one item own one long contiguous share each.
 any: items own a share each and never cooperate, so the host picks the share for the device.
+group: the items of a group cooperate, however many they are: GROUP_SIZE, or one on a CPU.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from kernels.intrinsics.groups import global_id, group_id
+from kernels.intrinsics.integers import divide
 from kernels.intrinsics.types import device_function
 
 # The largest size that every Intel GPU runs at any sub-group width.
 GROUP_SIZE = 256
+# Loads that an item has in flight before its first store. Measured on an NVIDIA H100.
+WORDS_PER_ITEM = 4
+WORD_TILE = GROUP_SIZE * WORDS_PER_ITEM
 
 
 class Work(NamedTuple):
@@ -36,3 +42,26 @@ def group_share(work: Work) -> tuple[int, int]:
 @device_function
 def item_share(work: Work) -> tuple[int, int]:
     return nth_share(work, global_id())
+
+
+@device_function
+def nth_part(units: int, number: int, parts: int) -> tuple[int, int]:
+    """As `nth_share`, for work whose amount only the device knows."""
+    share = divide(units + parts - 1, parts)[0] if parts > 1 else units
+    return min(number * share, units), min((number + 1) * share, units)
+
+
+def by_number(cases: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+    """A device function of a number and a tuple, that calls `cases[number]` with the tuple."""
+    first = cases[0]
+    if len(cases) == 1:
+        return device_function(lambda number, arguments: first(*arguments))
+    later = by_number(cases[1:])
+
+    @device_function
+    def choose(number: int, arguments: Any) -> Any:
+        if number <= 0:
+            return first(*arguments)
+        return later(number - 1, arguments)
+
+    return choose

@@ -15,7 +15,7 @@ from kernels.intrinsics.vectors import emit_convert
 # Operands from the SPIR-V specification.
 _DEVICE_SCOPE, _GROUP_SCOPE = INT32(1), INT32(2)
 _RELAXED = INT32(0)
-_ORDER_LOCAL_MEMORY, _ORDER_GLOBAL_MEMORY = INT32(0x110), INT32(0x210)
+_ORDER_LOCAL_MEMORY, _ORDER_GLOBAL_MEMORY, _ORDER_ALL_MEMORY = map(INT32, (0x110, 0x210, 0x310))
 _REDUCE, _EXCLUSIVE_SCAN = INT32(0), INT32(2)
 
 _MANGLED = {"i32": "i", "i64": "l", "float": "f", "double": "d"}
@@ -33,19 +33,20 @@ def _id(name: str) -> Callable[[], int]:
 global_id = _id("GlobalInvocationId")
 group_id = _id("WorkgroupId")
 item_id = _id("LocalInvocationId")
+item_count = _id("WorkgroupSize")
 
 
-@intrinsic
-def barrier(typing: Any) -> Typed:
-    """Wait for the whole group, and make its writes to local memory visible."""
-
+def _barrier(order: ir.Constant) -> Callable[[], None]:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
-        operands = [_GROUP_SCOPE, _GROUP_SCOPE, _ORDER_LOCAL_MEMORY]
-        call_builtin(
-            builder, spirv_name("ControlBarrier", "iii"), ir.VoidType(), operands, "convergent"
-        )
+        name, operands = spirv_name("ControlBarrier", "iii"), [_GROUP_SCOPE, _GROUP_SCOPE, order]
+        call_builtin(builder, name, ir.VoidType(), operands, "convergent")
 
-    return types.void(), emit
+    return intrinsic(lambda typing: (types.void(), emit))
+
+
+# Wait for the whole group, and let it see its writes: to local memory, or to global memory too.
+barrier = _barrier(_ORDER_LOCAL_MEMORY)
+global_barrier = _barrier(_ORDER_ALL_MEMORY)
 
 
 @intrinsic
@@ -75,17 +76,19 @@ group_sum = _group_add(_REDUCE)
 group_sum_before = _group_add(_EXCLUSIVE_SCAN)
 
 
-def _atomic(integer_name: str, float_name: str = "") -> Callable[[Any, Any], None]:
+def _atomic(integer_name: str, float_name: str = "") -> Callable[[Any, Any], Any]:
+    """Each returns the value from before."""
+
     def typer(typing: Any, pointer: Any, value: Any) -> Typed:
-        def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
             operand = emit_convert(builder, args[1], value, pointer.element)
             code = _MANGLED[str(operand.type)]
             name = float_name if code in "fd" else integer_name
             scope = _GROUP_SCOPE if pointer.space == LOCAL else _DEVICE_SCOPE
             mangled = spirv_name(name, f"PU3AS{pointer.space}{code}ii{code}")
-            call_builtin(builder, mangled, operand.type, [args[0], scope, _RELAXED, operand])
+            return call_builtin(builder, mangled, operand.type, [args[0], scope, _RELAXED, operand])
 
-        return types.void(pointer, value), emit
+        return pointer.element(pointer, value), emit
 
     return intrinsic(typer)
 

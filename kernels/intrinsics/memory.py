@@ -1,6 +1,5 @@
 """Pointers: indexing, casts, cache hints, and arrays in local and private memory."""
 
-import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -98,6 +97,15 @@ def load(typing: Any, element: Any, pointer: Any) -> Typed:
 
 
 @intrinsic
+def load_aligned(typing: Any, element: Any, pointer: Any) -> Typed:
+    """Read a long vector from a multiple of 16 bytes, which is all that a plan knows."""
+    result = element.instance_type
+    return result(element, pointer), lambda context, builder, _, args: builder.load(
+        _cast(builder, args[1], context.get_value_type(result)), align=16
+    )
+
+
+@intrinsic
 def store(typing: Any, pointer: Any, value: Any) -> Typed:
     """Write `value` to any address, aligned or not."""
 
@@ -129,24 +137,6 @@ def prefetch(typing: Any, pointer: Any, nbytes: Any) -> Typed:
         )
 
     return types.void(pointer, types.int64), emit
-
-
-def argument_loader(parameters: list[Any]) -> Callable[[Any], Any]:
-    """A function that reads these from a block: 8 bytes for each scalar and each whole pointer."""
-    result = types.Tuple(parameters)
-
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        packer, slots = context.get_arg_packer(parameters), itertools.count()
-        flat: list[ir.Value] = []
-        for llvm_type in packer.argument_types:
-            if flat and flat[-1].type.is_pointer:
-                flat.append(INT64(0))  # the pointer's offset
-            else:
-                slot = builder.gep(args[0], [INT64(next(slots))])
-                flat.append(builder.load(_cast(builder, slot, llvm_type)))
-        return context.make_tuple(builder, result, packer.from_arguments(builder, flat))
-
-    return intrinsic(lambda typing, block: (result(block), emit))
 
 
 def local_array(name: str, element: Any, length: int) -> Callable[[], Any]:

@@ -11,7 +11,7 @@ from numba.core.datamodel import models
 from numba.extending import intrinsic as numba_intrinsic
 from numba_dpex.core.descriptor import dpex_kernel_target
 
-PRIVATE, GLOBAL, LOCAL = 0, 1, 3
+PRIVATE, GLOBAL, CONSTANT, LOCAL = 0, 1, 2, 3
 BYTE, INT32, INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 # What an intrinsic returns: its numba signature and the function that emits its code.
@@ -85,22 +85,9 @@ class _VectorModel(models.PrimitiveModel):
 
 
 class _PointerModel(models.PrimitiveModel):
-    """As an argument, a pointer is a base and a byte offset: dpctl passes whole allocations."""
-
     def __init__(self, manager: Any, pointer: PointerType) -> None:
         element = manager.lookup(pointer.element).get_value_type()
         super().__init__(manager, pointer, element.as_pointer(pointer.space))
-        self._base = BYTE.as_pointer(pointer.space)
-
-    def get_argument_type(self) -> tuple[ir.Type, ir.Type]:
-        return self._base, INT64
-
-    def as_argument(self, builder: ir.IRBuilder, value: ir.Value) -> tuple[ir.Value, ir.Value]:
-        return builder.bitcast(value, self._base), INT64(0)
-
-    def from_argument(self, builder: ir.IRBuilder, value: tuple[ir.Value, ir.Value]) -> ir.Value:
-        base, offset = value
-        return builder.bitcast(builder.gep(base, [offset], inbounds=True), self.be_type)
 
 
 _models = dpex_kernel_target.target_context.data_model_manager

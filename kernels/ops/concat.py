@@ -9,12 +9,11 @@ from typing import Annotated, Any, NamedTuple
 from numba.core.types import uint8
 
 from kernels.common.moves import copy_rows, stream_bytes
-from kernels.common.work import GROUP_SIZE, Work, group_share
+from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, Work, group_share
 from kernels.intrinsics.groups import fence, item_id
 from kernels.intrinsics.integers import divide, pick
 from kernels.intrinsics.memory import load_pointer, pointer_to, private_array
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, Vector, device_function
-from kernels.ops.gather import WORD_TILE, WORDS_PER_ITEM
 
 DIRECT_PIECES = 4
 # Rows that one item of the tall GPU kernel copies. Measured on an NVIDIA H100.

@@ -1,27 +1,33 @@
-"""Gather: copy each position's row to the result. Data moves as untyped words."""
+"""Gather: copy each position's row to the result. Data moves as untyped words.
+
+Each kernel first checks `check_first` positions, and writes nothing if one of them is bad.
+"""
 
 from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
-from numba.core.types import int64
-
-from kernels.common.locator import Locator, locate, locate_tile
-from kernels.common.locator_cpu import CHUNK, chunk_cells, direct_visitor, locate_chunk
+from kernels.common.locator import (
+    Locator,
+    count_outside,
+    group_finds_outside,
+    locate,
+    locate_tile,
+    tile_cells,
+)
+from kernels.common.locator_cpu import (
+    CHUNK,
+    PREFETCH_BYTES,
+    PREFETCH_ROWS,
+    chunk_cells,
+    direct_visitor,
+    locate_chunk,
+)
 from kernels.common.moves import copy_bytes, stream_bytes
-from kernels.common.work import GROUP_SIZE, Work, group_share
+from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share
 from kernels.intrinsics.groups import fence, item_id
 from kernels.intrinsics.integers import divide
-from kernels.intrinsics.memory import load, local_array, pointer_to, prefetch, private_array, store
+from kernels.intrinsics.memory import load, pointer_to, prefetch, private_array, store
 from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function
-
-# Loads that an item has in flight before its first store. Measured on an NVIDIA H100.
-WORDS_PER_ITEM = 4
-WORD_TILE = GROUP_SIZE * WORDS_PER_ITEM
-tile_cells = local_array("tile_cells", int64, WORD_TILE)
-
-# How far ahead a CPU item asks for rows, and for how much of each. Measured on AMD Zen 3.
-PREFETCH_ROWS = 16
-PREFETCH_BYTES = 512
 
 
 class Source(NamedTuple):
@@ -39,8 +45,16 @@ def _row(source: Source, cell: int, position: int) -> Bytes:
 
 
 def gather_words_gpu(word: Vector) -> Callable[..., None]:
-    def kernel(out: Annotated[Pointer, word], source: Source, locator: Locator, work: Work) -> None:
+    def kernel(
+        out: Annotated[Pointer, word],
+        source: Source,
+        check_first: int,
+        locator: Locator,
+        work: Work,
+    ) -> None:
         """For rows of one word. Unit: words. An item owns words a group's width apart."""
+        if group_finds_outside(locator, check_first):
+            return
         begin, end = group_share(work)
         for at in range(begin + item_id(), end, GROUP_SIZE):
             out[at] = pointer_to(word, _row(source, locate(locator, at), at))[0]
@@ -52,9 +66,16 @@ def gather_rows_gpu(word: Vector) -> Callable[..., None]:
     held_words = private_array(word, WORDS_PER_ITEM)
 
     def kernel(
-        out: Annotated[Pointer, word], source: Source, row_words: int, locator: Locator, work: Work
+        out: Annotated[Pointer, word],
+        source: Source,
+        row_words: int,
+        check_first: int,
+        locator: Locator,
+        work: Work,
     ) -> None:
         """Unit: words. The group locates its tile's rows once; an item owns words as above."""
+        if group_finds_outside(locator, check_first):
+            return
         begin, end = group_share(work)
         cells, held = tile_cells(), held_words()
         first = locate_tile(locator, begin, end, row_words, cells)
@@ -78,12 +99,20 @@ def _gather_short_cpu(copy: Callable[[Bytes, int, Bytes, int], None]) -> Callabl
     copy_directly = direct_visitor(visit, looks_ahead=True)
 
     def kernel(
-        out: Bytes, source: Source, row_bytes: int, cached: int, locator: Locator, work: Work
+        out: Bytes,
+        source: Source,
+        row_bytes: int,
+        cached: int,
+        check_first: int,
+        locator: Locator,
+        work: Work,
     ) -> None:
         """For rows shorter than two cache lines. Unit: rows.
 
         Unless they are likely `cached`, an item asks for a whole chunk's rows before it reads any.
         """
+        if count_outside(locator, 0, check_first, 1):
+            return
         first, end = group_share(work)
         cells, result = chunk_cells(), (out, row_bytes)
         while first < end:
@@ -117,9 +146,17 @@ def gather_short_rows_cpu() -> Callable[..., None]:
 
 
 def gather_rows_cpu(
-    out: Bytes, source: Source, row_bytes: int, past_cache: int, locator: Locator, work: Work
+    out: Bytes,
+    source: Source,
+    row_bytes: int,
+    past_cache: int,
+    check_first: int,
+    locator: Locator,
+    work: Work,
 ) -> None:
     """Unit: bytes, so that cores share even one long row."""
+    if count_outside(locator, 0, check_first, 1):
+        return
     begin, end = group_share(work)
     cells = chunk_cells()
     first_row, skipped = divide(begin, row_bytes)

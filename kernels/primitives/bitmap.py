@@ -8,10 +8,10 @@ from typing import Annotated, NamedTuple
 
 from numba.core.types import int32, int64, uint16
 
-from kernels.common.work import GROUP_SIZE, Work, group_share
+from kernels.common.work import GROUP_SIZE, Work, by_number, group_share
 from kernels.intrinsics.groups import group_id, group_sum, item_id
 from kernels.intrinsics.integers import count_ones
-from kernels.intrinsics.memory import pointer_to
+from kernels.intrinsics.memory import load_aligned, pointer_to
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Vector, device_function
 from kernels.intrinsics.vectors import convert, lane_numbers, or_lanes, where
 
@@ -32,7 +32,7 @@ class Elements(NamedTuple):
 @device_function
 def _full_byte_pack(start: Bytes, magnitude: int) -> int:
     """Test four bytes at a time: carry into each top bit, then multiply those together."""
-    quads = pointer_to(_Quads, start)[0]
+    quads = load_aligned(_Quads, start)
     low_bits = 0x7F7F7F7F
     tops = (((quads & low_bits) + low_bits) | quads) & ~low_bits
     return or_lanes((tops * 0x00204081) >> 28 << (lane_numbers(_Quads) * 4))
@@ -48,7 +48,7 @@ def _packers(itemsize: int) -> tuple[Callable[[Bytes, int], int], Callable[[Elem
         weights = 1 << (lane_numbers(_Weights) >> (parts - 1))
         bits = 0
         for half in range(parts):
-            values = pointer_to(vector, start)[half]
+            values = load_aligned(vector, pointer_to(vector, start) + half)
             bits |= or_lanes(where(values & magnitude != 0, weights, 0)) << (8 * half)
         return bits
 
@@ -66,6 +66,10 @@ def _packers(itemsize: int) -> tuple[Callable[[Bytes, int], int], Callable[[Elem
         return bits
 
     return full_pack, pack
+
+
+# Takes the logarithm of the element's size, and a tuple of the elements and the pack's first bit.
+pack_any = by_number([_packers(1 << power)[1] for power in range(5)])
 
 
 def pack_bits_gpu(itemsize: int) -> Callable[..., None]:

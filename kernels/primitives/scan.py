@@ -23,9 +23,10 @@ class Starts(NamedTuple):
 
 @device_function
 def start_at(starts: Starts, number: int) -> int:
-    """The first count of either level is not read: where it is the only one, it is not scanned."""
-    in_row = starts.in_row[number] if number else 0
-    return in_row + (starts.of_row[number // SCAN_TILE] if number >= SCAN_TILE else 0)
+    """The first row's start is not read: where it is the only row, there is no second level."""
+    return starts.in_row[number] + (
+        starts.of_row[number // SCAN_TILE] if number >= SCAN_TILE else 0
+    )
 
 
 @device_function
@@ -34,11 +35,14 @@ def group_scan(value: int) -> tuple[int, int]:
     return group_sum_before(value), group_sum(value)
 
 
-def scan_counts_gpu(counts: Int64s, size: int, row_size: int, totals: Int64s, work: Work) -> None:
+def scan_counts_gpu(
+    counts: Int64s, size: int, row_size: int, totals: Int64s, report: Int64s, work: Work
+) -> None:
     """Replace each row of `counts` by its exclusive prefix sums, and store its total. Unit: rows.
 
     The last row may be short. A group owns a row and carries its sum from tile to tile, so no
-    group waits for another. An item owns consecutive counts of the tile.
+    group waits for another. An item owns consecutive counts of the tile. The total is
+    stored twice, so that both later kernels and the host can read it from their own memory.
     """
     row, _ = group_share(work)
     end = min((row + 1) * row_size, size)
@@ -57,14 +61,16 @@ def scan_counts_gpu(counts: Int64s, size: int, row_size: int, totals: Int64s, wo
                 counts[first + step] = carry + before + held[step]
         carry += total
     if item_id() == 0:
-        totals[row] = carry
+        totals[row] = report[row] = carry
 
 
-def scan_counts_cpu(counts: Int64s, size: int, row_size: int, totals: Int64s, work: Work) -> None:
+def scan_counts_cpu(
+    counts: Int64s, size: int, row_size: int, totals: Int64s, report: Int64s, work: Work
+) -> None:
     """As `scan_counts_gpu`. An item owns whole rows, which hold only a few counts per core."""
     begin, end = group_share(work)
     for row in range(begin, end):
         total = 0
         for at in range(row * row_size, min((row + 1) * row_size, size)):
             counts[at], total = total, total + counts[at]
-        totals[row] = total
+        totals[row] = report[row] = total

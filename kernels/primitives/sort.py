@@ -1,7 +1,7 @@
-"""A stable radix sort that brings together the positions that address one cell.
+"""Sorts that bring together the positions that address one cell.
 
-A record is `cell << position_bits | position`. Each pass counts a digit per tile, scans the counts
-(one row per digit value) and moves the records.
+A record is `cell << position_bits | position`. Each pass of the radix sort counts a digit per tile,
+scans the counts (one row per digit value) and moves the records. One group sorts a few by itself.
 """
 
 from typing import NamedTuple
@@ -10,9 +10,16 @@ from numba.core.types import int32, int64, uint16
 
 from kernels.common.locator import Locator, locate
 from kernels.common.work import GROUP_SIZE, Work, group_share, item_share
-from kernels.intrinsics.groups import atomic_add, barrier, group_id, group_sum_before, item_id
+from kernels.intrinsics.groups import (
+    atomic_add,
+    barrier,
+    group_id,
+    group_sum_before,
+    item_count,
+    item_id,
+)
 from kernels.intrinsics.memory import local_array, pointer_to, private_array
-from kernels.intrinsics.types import Int64s, device_function
+from kernels.intrinsics.types import Int64s, Pointer, device_function
 
 # The widest digit whose 16-bit counters, one per item and value, fit 32 KB with room to spare.
 GPU_DIGIT_BITS = 5
@@ -44,23 +51,36 @@ class Pass(NamedTuple):
 
 
 def make_records(
-    records: Int64s, position_bits: int, cell_count: int, locator: Locator, work: Work
+    records: Int64s, position_bits: int, dropped_cell: int, locator: Locator, work: Work
 ) -> None:
-    """Unit: positions. A dropped position gets the cell after the last."""
+    """Unit: positions."""
     begin, end = item_share(work)
     for position in range(begin, end):
         cell = locate(locator, position)
-        records[position] = (cell if cell >= 0 else cell_count) << position_bits | position
+        records[position] = (cell if cell >= 0 else dropped_cell) << position_bits | position
 
 
-def rank_records(records: Int64s, out: Int64s, work: Work) -> None:
-    """Sort a few records in one launch: each goes after all smaller ones. Unit: records."""
-    begin, end = item_share(work)
-    for at in range(begin, end):
-        record, rank = records[at], 0
-        for other in range(work.end):
-            rank += records[other] < record
-        out[rank] = record
+@device_function
+def group_sort(records: Pointer, count: int) -> None:
+    """A bitonic sort in local memory. Each merge starts by mirroring, so any count will do.
+
+    An item owns pairs of records, and a barrier ends each round of exchanges.
+    """
+    sorted_run = 1
+    while sorted_run < count:
+        gap, partner_bits = sorted_run, 2 * sorted_run - 1
+        while gap:
+            for pair in range(item_id(), count >> 1, item_count()):
+                low = (pair & -gap) << 1 | pair & (gap - 1)
+                low ^= (gap - 1) & partner_bits  # so that the higher partners come in order
+                high = low ^ partner_bits
+                if high < count:
+                    first, second = records[low], records[high]
+                    records[low], records[high] = min(first, second), max(first, second)
+            barrier()
+            gap >>= 1
+            partner_bits = gap
+        sorted_run *= 2
 
 
 @device_function

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dpops._ops.manifest import KERNELS
+from dpops._core.manifest import KERNELS
 from tests.support import oracles
 from tests.support.data import (
     DTYPES,
@@ -135,3 +135,36 @@ def test_compress_by_a_mask_of_the_same_shape(ops, rng):
     x, mask = values(rng, (40, 300), "float32"), rng.random((40, 300)) < 0.3
     assert_same(ops.compress(mask, x), x[mask])
     assert_same(ops.compress(mask.T, x.T), x.T[mask.T])
+
+
+@pytest.mark.parametrize("size", [None, 7, 60_000])
+@pytest.mark.parametrize(
+    ("shape", "axis", "dtype"),
+    [
+        ((50_001,), 0, "uint8"),
+        ((20_000,), 0, "int16"),
+        ((33_000, 3), 0, "float32"),
+        ((5, 40_000), 1, "complex128"),
+        ((3, 700, 130), 1, "float64"),
+        ((3, 300_001), 0, "uint8"),
+        ((2000, 50), 1, "int32"),
+    ],
+)
+def test_compress_across_tiles_and_strips(ops, rng, shape, axis, dtype, size):
+    x, mask = values(rng, shape, dtype), rng.random(shape[axis]) < 0.6
+    mask[-1] = True
+    expected = np.compress(mask, x, axis)
+    if size:
+        size = min(size, 2 * shape[axis])
+        widths = [(0, size * (own == axis)) for own in range(x.ndim)]
+        expected = np.pad(expected, widths, constant_values=9).take(range(size), axis)
+    for view in (x, np.asfortranarray(x), x.repeat(2, -1)[..., ::2]):
+        assert_same(ops.compress(mask, view, axis, size=size, fill_value=9), expected)
+
+
+def test_padding_far_longer_than_the_input(ops):
+    x, expected = np.array([0, 3, 4], "int32"), np.full(400_000, -1, "int32")
+    expected[:2] = 3, 4
+    assert_same(ops.compress(x, x, size=400_000, fill_value=-1), expected)
+    expected[:2] = 1, 2
+    assert_same(ops.nonzero(x, size=400_000, fill_value=-1, dtype="int32"), expected[None])

@@ -214,3 +214,37 @@ def test_updates_are_cast_to_the_dtype_of_x(ops):
     x, updates = np.zeros(3, "float32"), np.array([1, 2, 3], "int16")
     assert_same(ops.scatter(x, ([2, 2, 0],), updates, reduce="add"), np.array([3, 0, 3], "float32"))
     assert_same(ops.scatter(np.zeros(2, "uint8"), ([1],), 200), np.array([0, 200], "uint8"))
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 255, 257, 1023, 2047, 2048, 2049])
+@pytest.mark.parametrize(("cells", "width"), [(1, 1), (37, 3), (5000, 1), (700, 64), (200_000, 2)])
+def test_few_positions_around_the_most_that_one_launch_takes(ops, rng, count, cells, width):
+    ids, updates = rng.integers(0, cells, count), values(rng, (count, width), "float32", "add")
+    x = values(rng, (cells, width), "float32", "add")
+    assigned, summed = x.copy(), x.copy()
+    assigned[ids] = updates
+    np.add.at(summed, ids, updates)
+    for reduce, expected in (("set", assigned), ("add", summed)):
+        own = x.copy()
+        assert_same(ops.scatter(x, (ids,), updates, reduce=reduce), expected)
+        assert_same(ops.scatter(own, (ids,), updates, reduce=reduce, out=own), expected)
+
+
+@pytest.mark.parametrize("count", [300, 2048, 9000])
+@pytest.mark.parametrize("width", [1, 200])
+def test_one_bad_index_among_many_leaves_out_alone(ops, rng, count, width):
+    """The mirror fails a call that raises and has changed any byte."""
+    x, ids = np.ones((count, width), "float32"), rng.permutation(count)
+    ids[-1] = count
+    out = np.zeros_like(x)
+    with pytest.raises(IndexError):
+        ops.gather_nd(x, (ids,), out=out)
+    for options in (
+        {},
+        {"reduce": "add", "deterministic": False},
+        {"reduce": "mean"},
+        {"return_arg": True},
+    ):
+        for start in (x, x.shape, out):
+            with pytest.raises(IndexError):
+                ops.scatter(start, (ids,), x, out=out, **options)

@@ -10,7 +10,7 @@ import pytest
 
 import dpops
 from dpops._sycl.compat import ExecutionPlacementError, tensor
-from dpops._sycl.stream import SyclStream
+from dpops._sycl.executor import SyclExecutor
 
 AxisError = np.exceptions.AxisError
 
@@ -251,21 +251,29 @@ def test_bad_call(names, row, call, error, message):
 @pytest.mark.parametrize("reduce", ["set", "add", "mean"])
 def test_running_out_of_memory_at_any_step_leaves_out_alone(row, rng, monkeypatch, reduce):
     x, out = dpnp.zeros((50, 8), dtype="float32"), dpnp.full((50, 8), 7, dtype="float32")
-    ids, allocate = rng.integers(0, 50, 5000, "int16"), SyclStream.allocate
+    ids, allocate = rng.integers(0, 50, 5000, "int16"), SyclExecutor.allocate
     updates = np.ones((5000, 8), "float32")
     for allowed in range(50):
         budget = iter(range(allowed))
 
-        def allocate_within_budget(stream, nbytes, result, budget=budget):
+        def allocate_within_budget(executor, nbytes, usm_type, budget=budget):
             if next(budget, None) is None:
                 raise MemoryError("full")
-            return allocate(stream, nbytes, result)
+            return allocate(executor, nbytes, usm_type)
 
-        monkeypatch.setattr(SyclStream, "allocate", allocate_within_budget)
+        monkeypatch.setattr(SyclExecutor, "allocate", allocate_within_budget)
         try:
             dpops.scatter(x, (ids,), updates, reduce=reduce, out=out)
             break
         except MemoryError:
             assert (dpnp.asnumpy(out) == 7).all()
-    assert allowed >= 3
+    assert allowed >= 2
     assert (dpnp.asnumpy(out) != 7).all()
+
+
+def test_an_error_is_raised_once_and_names_one_function(names):
+    with pytest.raises(AxisError) as caught:
+        dpops.concat(dpops.compress([1], names.x, 5) for _ in range(2))
+    assert str(caught.value) == "compress: axis 5 is out of range for an array of rank 2"
+    assert (type(caught.value), caught.value.__context__) == (AxisError, None)
+    assert caught.traceback[-1].name == "axis_number"

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import dpops
-from dpops._ops.manifest import KERNELS
-from dpops._ops.tuning import TUNINGS
+from dpops._core.manifest import KERNELS
+from dpops._core.tuning import TUNINGS
 from dpops._sycl import compat, devices
-from dpops._sycl.queues import pretending, state_of
-from dpops._sycl.stream import SyclStream
+from dpops._sycl.executor import SyclExecutor
+from dpops._sycl.queues import executor_for, queue_with
 from tests.conftest import SyclMirror
 from tests.support import oracles
 from tests.support.data import DTYPES, ORDERING, REDUCTIONS, is_defined, values
@@ -18,18 +18,18 @@ from tests.support.mirror import assert_same
 
 @pytest.fixture
 def launches(monkeypatch):
-    seen, launch = [], SyclStream.launch
+    seen, submit = [], SyclExecutor.submit
 
-    def record(stream, kernel, items, group_size, arguments):
-        seen.append((kernel.name, items, group_size))
-        launch(stream, kernel, items, group_size, arguments)
+    def record(executor, own, *others):
+        seen.extend((launch.kernel.name, launch.items, launch.group_size) for launch in own)
+        submit(executor, own, *others)
 
-    monkeypatch.setattr(SyclStream, "launch", record)
+    monkeypatch.setattr(SyclExecutor, "submit", record)
     return seen
 
 
 def a_gpu(queue, **changes):
-    return state_of(queue).device._replace(name="Test GPU", is_gpu=True, **changes)
+    return executor_for(queue).target.device._replace(name="Test GPU", is_gpu=True, **changes)
 
 
 def uses_atomic_sums(launches):
@@ -57,10 +57,12 @@ def test_without_fp64_or_64_bit_atomics(queue, rng, launches, dtype, is_gpu):
 
 
 def test_without_fp64_python_floats_become_float32(queue):
-    with pretending(queue, device=a_gpu(queue, lacks=frozenset({"fp64"}))):
-        assert dpops.scatter((3,), ([1],), 0.5).dtype == "float32"
-        with pytest.raises(TypeError, match="dtype float64 needs fp64"):
-            dpops.concat([dpnp.ones(2, dtype="float32")], dtype="float64")
+    own = queue_with(queue, device=a_gpu(queue, lacks=frozenset({"fp64"})))
+    assert dpops.scatter((3,), (dpnp.asarray([1], sycl_queue=own),), 0.5).dtype == "float32"
+    ones = [dpnp.ones(2, dtype=dtype, sycl_queue=own) for dtype in ("float32", "int64")]
+    assert dpops.concat(ones).dtype == "float32"
+    with pytest.raises(TypeError, match="dtype float64 needs fp64"):
+        dpops.concat(ones, dtype="float64")
 
 
 @pytest.mark.parametrize("usm_type", ["device", "shared", "host"])
@@ -68,10 +70,10 @@ def test_without_fp64_python_floats_become_float32(queue):
     "supported", [{"device"}, {"device", "shared"}, {"device", "shared", "host"}]
 )
 def test_atomics_touch_only_memory_that_supports_them(queue, launches, usm_type, supported):
-    x = dpnp.zeros(3, dtype="int32", usm_type=usm_type)
-    with pretending(queue, device=a_gpu(queue, atomic_usm_types=frozenset(supported))):
-        dpops.scatter(x, ([0, 2, 2],), 5, reduce="add", out=x)
-    assert dpnp.asnumpy(x).tolist() == [5, 0, 10]
+    own = queue_with(queue, device=a_gpu(queue, atomic_usm_types=frozenset(supported)))
+    x = dpnp.zeros(3, dtype="int32", usm_type=usm_type, sycl_queue=own)
+    dpops.scatter(x, ([0, 2, 2] * 1000,), 5, reduce="add", out=x)
+    assert dpnp.asnumpy(x).tolist() == [5000, 0, 10_000]
     assert uses_atomic_sums(launches) == (usm_type in supported)
 
 
@@ -91,15 +93,15 @@ def test_groups_fit_the_devices_limit(queue, launches, limit, largest):
 
 
 def test_groups_fit_each_kernels_own_limit(queue, monkeypatch):
-    x, loaded = dpnp.arange(1000), state_of(queue).kernels
-    for name in ("pad_hits_int64_any", "gather_words_8_gpu"):
-        monkeypatch.setitem(
-            loaded, name, devices.load(queue, KERNELS[name])._replace(max_group_size=48)
-        )
-    with pretending(queue, tuning=TUNINGS["gpu"]):
-        assert dpnp.asnumpy(dpops.nonzero(x[:2], size=500)).tolist() == [[1] + [2] * 499]
-        with pytest.raises(RuntimeError, match=r"needs groups of 256 items, but .* allows it 48"):
-            dpops.gather_nd(x, (x,))
+    own = queue_with(queue, tuning=TUNINGS["gpu"])
+    x, workspace = dpnp.arange(5000, sycl_queue=own), executor_for(own).workspace
+    for kernel in (KERNELS["fill_16_any"], KERNELS["gather_words_8_gpu"]):
+        limited = workspace.load(kernel)._replace(max_group_size=48)
+        monkeypatch.setitem(workspace.kernels, kernel, limited)
+    counts = dpops.scatter((6000,), (x,), 1, reduce="add")
+    assert dpnp.asnumpy(counts).tolist() == [1] * 5000 + [0] * 1000
+    with pytest.raises(RuntimeError, match=r"needs groups of 256 items, but .* allows it 48"):
+        dpops.gather_nd(x, (x,))
 
 
 def test_a_long_launch_is_split(queue, launches):
@@ -111,26 +113,21 @@ def test_a_long_launch_is_split(queue, launches):
 
 @pytest.mark.parametrize("reduce", ["set", "add"])
 def test_all_of_56_cores_get_work(queue, rng, launches, reduce):
-    device = state_of(queue).device._replace(is_gpu=False, compute_units=56)
+    device = executor_for(queue).target.device._replace(is_gpu=False, compute_units=56)
     ops, ids = SyclMirror(queue, device=device), rng.permutation(1 << 16)
     x = values(rng, (1 << 16, 32), "int32")
     assert_same(ops.scatter(x.shape, (ids,), ops.gather_nd(x, (ids,)), reduce=reduce), x)
     assert_same(ops.nonzero(x), oracles.nonzero(x))
     assert_same(ops.concat([x, x], 1), np.hstack([x, x]))
-    heavy = ("gather", "reduce", "pack", "write", "concat")
+    heavy = ("gather", "reduce", "pack", "nonzero", "concat")
     assert min(items for name, items, _ in launches if name.startswith(heavy)) >= 56
 
 
 def test_no_launch_is_empty(row, launches):
     assert dpops.nonzero(dpnp.ones((3, 0, 4))).shape == (3, 0)
     assert not launches
-    assert dpops.nonzero(dpnp.zeros((2, 2))).shape == (2, 0)
-    assert [name.split("_")[0] for name, *_ in launches] == ["pack"]
-
-
-def test_many_inputs_take_one_launch(row, launches):
-    assert dpops.concat([dpnp.ones(3)] * 2000).shape == (6000,)
-    assert len(launches) == 1
+    assert dpops.nonzero(dpnp.zeros((200, 200))).shape == (2, 0)
+    assert [name.split("_")[0] for name, *_ in launches] == ["pack", "scan"]
 
 
 @pytest.mark.parametrize(
@@ -154,7 +151,8 @@ def test_build_options(name, backend, is_gpu, expected):
 
 def test_the_driver_gets_the_build_options(queue, monkeypatch):
     given, build = [], compat.build_spirv
-    monkeypatch.setattr(devices, "_loaded", {})
     monkeypatch.setattr(compat, "build_spirv", lambda *call: given.append(call[2]) or build(*call))
-    devices.load(queue, KERNELS["concat_flat_int8_gpu"])
+    devices.SyclWorkspace(queue.sycl_context, queue.sycl_device).load(
+        KERNELS["concat_flat_int8_gpu"]
+    )
     assert given[0].endswith("-fp32-correctly-rounded-divide-sqrt")

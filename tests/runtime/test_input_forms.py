@@ -10,7 +10,8 @@ import skimage.data
 
 import dpops
 from dpops._sycl.compat import tensor
-from dpops._sycl.stream import SyclStream
+from dpops._sycl.executor import SyclExecutor
+from tests.support.data import DTYPES
 from tests.support.mirror import assert_same
 
 
@@ -123,22 +124,22 @@ def test_concat_takes_any_iterable():
 
 
 def test_concat_promotes_as_dpnp_does():
-    dtypes = ["bool", "int32", "int64", "float32", "float64", "complex64"]
-    for pair in itertools.product(dtypes, repeat=2):
-        arrays = [dpnp.asarray([0, 1], dtype=dtype) for dtype in pair]
-        assert_same(dpnp.asnumpy(dpops.concat(arrays)), dpnp.asnumpy(dpnp.concatenate(arrays)))
+    ones = [tensor.ones(2, dtype=dtype) for dtype in DTYPES]
+    for arrays in (*itertools.product(ones, repeat=2), *itertools.permutations(ones[1::4])):
+        joined = dpnp.asnumpy(dpops.concat(arrays))
+        assert_same(joined, np.ones(2 * len(arrays), tensor.result_type(*arrays)))
 
 
 @pytest.mark.parametrize("as_indices", [lambda found: found.T, tuple])
 def test_the_result_of_nonzero_indexes_without_a_copy(row, monkeypatch, as_indices):
     x = dpnp.arange(60).reshape(3, 4, 5)
     indices = as_indices(dpops.nonzero(x > 56))
-    allocate, allocated = SyclStream.allocate, []
+    allocate, allocated = SyclExecutor.allocate, []
     monkeypatch.setattr(
-        SyclStream, "allocate", lambda *call: allocated.append(call[1:]) or allocate(*call)
+        SyclExecutor, "allocate", lambda *call: allocated.append(call[1:]) or allocate(*call)
     )
     assert dpnp.asnumpy(dpops.gather_nd(x, indices)).tolist() == [57, 58, 59]
-    assert allocated == [(24, True)]
+    assert allocated == [(24, "device")]
 
 
 @pytest.mark.parametrize("size", [5, 300_000])

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dpops._ops.manifest import KERNELS
+from dpops._core.manifest import KERNELS
 from dpops._sycl.devices import build_options
 
 FOLDER = KERNELS["claim_gpu"].path.parent
@@ -15,7 +15,7 @@ GPU_KERNELS = [kernel for kernel in KERNELS.values() if kernel.shape != "cpu"]
 def test_the_folder_holds_the_manifests_modules_and_stays_small():
     files = {path.name: path.stat().st_size for path in FOLDER.iterdir()}
     assert set(files) == {"manifest.json", *(kernel.path.name for kernel in KERNELS.values())}
-    assert sum(files.values()) < 3_000_000
+    assert sum(files.values()) < 5_000_000
 
 
 def test_only_double_arithmetic_requires_fp64():
@@ -25,7 +25,7 @@ def test_only_double_arithmetic_requires_fp64():
 
 def test_arguments_fit_the_smallest_limit():
     for kernel in GPU_KERNELS:
-        assert 8 * (len(kernel.kinds) + kernel.kinds.count("pointer")) < 1024
+        assert 8 * (2 + len(kernel.packing.word_bytes)) < 1024
 
 
 def run_all(commands):

@@ -15,8 +15,9 @@ import numpy as np
 import pytest
 
 import dpops
-from dpops._sycl import compat, devices
-from dpops._sycl.stream import SyclStream
+from dpops._sycl import compat
+from dpops._sycl.executor import SyclExecutor
+from dpops._sycl.queues import executor_for
 from tests.support.busy import SIZE, STEPS, slowly_counted
 from tests.support.mirror import assert_same
 
@@ -64,15 +65,21 @@ def test_a_call_keeps_its_arguments_alive(last_four, queue):
     result = last_four(x)
     del x
     # If the pool has the block back, this is it.
-    reused = SyclStream(queue, "host").empty((1 << 19,), np.dtype("int32"), result=True)
-    ctypes.memset(reused.address, 0, reused.nbytes)
+    dpops.pool_size()
+    _reused, address = executor_for(queue).allocate(2 << 20, "host")
+    ctypes.memset(address, 0, 2 << 20)
     assert dpnp.asnumpy(result).tolist() == [1] * 4
     del busy
 
 
 def test_only_calls_that_must_wait_do(last_four, monkeypatch):
-    reads, read = [], SyclStream.read
-    monkeypatch.setattr(SyclStream, "read", lambda *call: reads.append(1) or read(*call))
+    reads, submit = [], SyclExecutor.submit
+
+    def record(executor, launches, memories, addresses, held_bytes):
+        reads.extend([launches] if held_bytes is None else [])
+        submit(executor, launches, memories, addresses, held_bytes)
+
+    monkeypatch.setattr(SyclExecutor, "submit", record)
     x = dpnp.ones(8, dtype="int32")
     last_four(x)
     dpops.nonzero(x, size=3, return_count=True)
@@ -85,7 +92,7 @@ def test_only_calls_that_must_wait_do(last_four, monkeypatch):
 def test_four_threads_share_a_queue_and_build_each_kernel_once(queue, monkeypatch):
     own = dpctl.SyclQueue(queue.sycl_device)
     built, build = [], compat.build_spirv
-    monkeypatch.setattr(devices, "_loaded", {})
+    monkeypatch.setattr(executor_for(own).workspace, "kernels", {})
     monkeypatch.setattr(compat, "build_spirv", lambda *call: built.append(call[1]) or build(*call))
 
     def work(seed):

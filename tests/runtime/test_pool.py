@@ -8,7 +8,7 @@ import pytest
 import dpops
 from dpops._sycl import pool
 from dpops._sycl.compat import tensor
-from dpops._sycl.queues import state_of
+from dpops._sycl.queues import executor_for, queue_with
 from tests.support.busy import slowly_counted
 
 pytestmark = pytest.mark.unpoisoned
@@ -26,6 +26,7 @@ def empty_pool():
 def result(value, nbytes=4 * MIB, **placement):
     made = dpops.concat([dpnp.full(nbytes // 4, value, dtype="int32", **placement)])
     made.sycl_queue.wait()
+    dpops.pool_size()  # lets go of what the finished call held
     return made
 
 
@@ -79,7 +80,7 @@ def test_a_block_is_not_reused_under_another_threads_pending_kernel(queue, consu
     thread = threading.Thread(target=submit)
     thread.start()
     thread.join()
-    others = [state_of(queue).pool.allocate(4 * MIB, "device") for _ in range(3)]
+    others = [executor_for(queue).allocate(4 * MIB, "device")[0] for _ in range(3)]
     for other in others:
         if other._pointer == block:  # right only if the kernel has finished
             other.memset(0)
@@ -132,6 +133,7 @@ def test_a_failed_allocation_empties_the_pool_and_tries_again(monkeypatch):
 
 
 def test_an_allocation_that_fails_twice_is_a_memory_error(queue):
+    boundless = executor_for(queue).target.device._replace(memory_bytes=1 << 60)
     with pytest.raises(MemoryError, match="could not allocate"):
-        state_of(queue).pool.allocate(1 << 55, "device")
+        executor_for(queue_with(queue, device=boundless)).allocate(1 << 55, "device")
     assert (dpnp.asnumpy(result(3)) == 3).all()

@@ -40,19 +40,17 @@ def test_the_users_own_setting_is_left_alone(variable, tmp_path):
 
 def test_importing_touches_no_device():
     is_loaded = "print('libintelocl' in open('/proc/self/maps').read())"
-    code = f"import dpops; dpops.nonzero; {is_loaded}; {CALL}; {is_loaded}"
+    code = f"import dpops; dpops.nonzero, dpops.pool_size; {is_loaded}; {CALL}; {is_loaded}"
     assert output_of(code).split() == ["False", "[[1]]", "True"]
 
 
-def test_the_planning_code_loads_without_dpnp_or_dpctl():
+def test_plans_are_made_without_dpnp_or_dpctl():
     code = """
-import importlib, pkgutil, sys
+import sys, pytest
 sys.modules.update(dpnp=None, dpctl=None, numba=None)
-import dpops._ops
-names = [each.name for each in pkgutil.walk_packages(dpops._ops.__path__, "dpops._ops.")]
-print(len([importlib.import_module(name) for name in names]))
+sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "--confcutdir=tests/plans", "tests/plans"]))
 """
-    assert int(output_of(code)) > 10
+    assert " passed" in output_of(code)
 
 
 def test_the_names_of_dpctl_0_23_are_used():
@@ -61,8 +59,11 @@ import sys, types, dpops, dpnp, dpctl, dpctl.program, dpctl.utils
 if {dpctl.__version__.startswith("0.17")}:
     sys.modules["dpnp.tensor"] = dpctl.tensor
     dpctl.tensor.ExecutionPlacementError = dpctl.utils.ExecutionPlacementError
+    dpctl.utils.SequentialOrderManager = None
 dpctl.__version__ = "0.23.0"
-sys.modules["dpctl.compiler"] = types.SimpleNamespace(create_kernel_bundle_from_spirv="renamed")
+sys.modules["dpctl.compiler"] = types.SimpleNamespace(
+    create_kernel_bundle_from_spirv="renamed", SyclKernelBundleCompilationError=None
+)
 sys.modules["dpctl.program"] = None
 from dpops._sycl import compat
 print(compat.build_spirv)

@@ -8,14 +8,16 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from dpops._ops.tuning import TUNINGS
+from dpops._core.tuning import TUNINGS
 
 POISON = 0xA5
 # The shipped rows, and each with thresholds so low that small inputs take the paths of large ones.
 ROWS = TUNINGS | {
     "cpu-eager": TUNINGS["cpu"]._replace(
         min_share_bytes=16,
-        rank_sort_records=0,
+        small_bytes=0,
+        few_positions=0,
+        transpose_side=2,
         past_cache_bytes=0,
         cached_short_row_bytes=64,
         cached_row_bytes=64,
@@ -23,7 +25,9 @@ ROWS = TUNINGS | {
     ),
     "gpu-eager": TUNINGS["gpu"]._replace(
         min_share_bytes=16,
-        rank_sort_records=0,
+        small_bytes=0,
+        few_positions=0,
+        transpose_side=2,
         cells_per_update=1,
         launch_items=4096,
         narrow_elements=0,

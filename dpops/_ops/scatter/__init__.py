@@ -1,5 +1,5 @@
 """scatter and scatter_elements, which differ only in their Indexing."""
 
-from dpops._ops.scatter.plan import scatter
+from dpops._ops.scatter.call import scatter
 
 __all__ = ["scatter"]

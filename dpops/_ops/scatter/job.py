@@ -2,107 +2,85 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
+from dpops._core.builder import Builder
+from dpops._core.layout import View, contiguous_from, single_stride, widest_word
+from dpops._indices.bounds import CheckedIndices
+from dpops._indices.cells import Cells, address_cells
+from dpops._ops.reductions import Reduction
+from dpops._primitives.copy import packed
+from dpops._primitives.fill import constant_row
 
-from dpops._ops.arrays import fill, full, packed
-from dpops._ops.bounds import CheckedIndices
-from dpops._ops.cells import Cells, address_cells
-from dpops._ops.pieces import copy_array
-from dpops._ops.stream import Stream
-from dpops._ops.view import DType, View, contiguous_from, single_stride, widest_word
+
+class Options(NamedTuple):
+    reduction: Reduction
+    include_self: bool = True
+    deterministic: bool = True
+    arg: View | None = None  # laid out as the result is; a selection stores its winners' labels
+    labels: View | None = None
 
 
 class Job(NamedTuple):
-    stream: Stream
+    plan: Builder
     indices: CheckedIndices
     out: View
+    before: View | None  # the old values: `out` itself, another array, or None for zeros
     cells: Cells
     updates: View  # the first position's row
     update_bytes: int  # from one position's row to the next
+    options: Options
 
     @property
-    def elements(self) -> int:
-        """Of the updates."""
-        return self.cells.positions * self.cells.width
+    def nbytes(self) -> int:
+        """Of the updates, as if none were broadcast."""
+        return self.cells.positions * self.cells.row_bytes
 
     @property
     def word_bytes(self) -> int:
         """The widest word that every row is aligned to."""
         cells = self.cells
         steps = (cells.row_bytes, cells.cell_bytes, self.update_bytes)
-        return widest_word(cells.start.address, self.updates.address, *steps)
+        return widest_word(cells.start.low_bits, self.updates.low_bits, *steps)
 
-    def rows(self, word_bytes: int, sign: int = 1) -> dict[str, Any]:
+    def rows(self, word_bytes: int) -> dict[str, Any]:
         return {
             "out": self.cells.start,
             "cell_bytes": self.cells.cell_bytes,
             "updates": self.updates,
             "update_bytes": self.update_bytes,
             "width": self.cells.row_bytes // word_bytes,
-            "sign": sign,
+            "sign": self.options.reduction.sign,
         }
 
-    def with_constant(self, value: Any) -> "Job":
-        """The same cells, with every update equal to `value`."""
-        row = full(self.stream, (self.cells.width,), self.out.dtype, value)
-        return self._replace(updates=row, update_bytes=0)
+    def with_constant(self, value: Any, reduction: Reduction) -> "Job":
+        """The same cells, updated in place with every update equal to `value`."""
+        row = constant_row(self.plan, self.cells.width, self.out.dtype, value)
+        return self._replace(
+            before=self.out, updates=row, update_bytes=0, options=Options(reduction)
+        )
+
+    def onto(self, out: View, width: int) -> "Job":
+        """The same positions and cells, in another contiguous array that has its old values."""
+        cells = self.cells._replace(start=out, spacing=width, width=width)
+        return self._replace(out=out, before=out, cells=cells)
 
 
-def make_job(stream: Stream, indices: CheckedIndices, out: View, updates: View) -> Job:
+def make_job(
+    plan: Builder,
+    indices: CheckedIndices,
+    out: View,
+    before: View | None,
+    updates: View,
+    options: Options,
+) -> Job:
     """`updates` has the gathered shape, and is not empty."""
-    cells = address_cells(stream, indices, out)
+    cells = address_cells(plan, indices, out)
     row_axis = len(cells.shape)
     stride = single_stride(cells.shape, updates.strides[:row_axis])
     if stride is None or contiguous_from(updates.shape, updates.strides) > row_axis:
         if stride == 0:  # one row, repeated
             updates = packed(
-                stream, updates.at(0, updates.shape[row_axis:], updates.strides[row_axis:])
+                plan, updates.at(0, updates.shape[row_axis:], updates.strides[row_axis:])
             )
         else:
-            updates, stride = packed(stream, updates), cells.width
-    return Job(stream, indices, out, cells, updates, stride * updates.dtype.itemsize)
-
-
-def initialize(stream: Stream, out: View, x: View | None) -> None:
-    """Give `out` its values from before the scatter: those of `x`, or zeros."""
-    if x is None:
-        fill(stream, out, 0)
-    elif x is not out:
-        copy_array(stream, out, x)
-
-
-def real_part(dtype: DType) -> DType:
-    """Complex numbers add as pairs of floats."""
-    return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
-
-
-def reducer_for(reduce: str, dtype: DType) -> tuple[str, DType]:
-    """The reducer and the dtype that kernels know a reduction by. sub and mean are add."""
-    if dtype.kind == "b":
-        names = {"add": "max", "mul": "min", "sub": "xor", "fmin": "min", "fmax": "max"}
-        return names.get(reduce, reduce), np.dtype("uint8")
-    if reduce in ("add", "sub", "mean"):
-        reduce, dtype, signless = "add", real_part(dtype), reduce != "mean"
-    else:
-        signless = reduce == "mul"
-    if dtype.kind in "iu":
-        return reduce.removeprefix("f"), np.dtype(f"i{dtype.itemsize}") if signless else dtype
-    return reduce, dtype
-
-
-def sign_for(reduce: str, dtype: DType) -> int:
-    return -1 if reduce == "sub" and dtype.kind != "b" else 1
-
-
-def identity(reduce: str, dtype: DType) -> Any:
-    """The value that any update replaces or, for sub, that it is taken from."""
-    if reduce in ("add", "mean"):
-        return {"f": -0.0, "c": complex(-0.0, -0.0)}.get(dtype.kind, 0)
-    if reduce in ("sub", "mul"):
-        return int(reduce == "mul")
-    lowest, highest = (-np.inf, np.inf) if dtype.kind == "f" else (0, 1)
-    if dtype.kind in "iu":
-        lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
-    if dtype.kind == "f" and reduce in ("fmin", "fmax"):
-        return np.nan
-    return highest if reduce.endswith("min") else lowest
+            updates, stride = packed(plan, updates), cells.width
+    return Job(plan, indices, out, before, cells, updates, stride * updates.dtype.itemsize, options)

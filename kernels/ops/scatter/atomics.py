@@ -4,14 +4,13 @@ from collections.abc import Callable
 
 from numba.core.types import int64
 
-from kernels.common.locator import Locator, locate, locate_tile
-from kernels.common.work import GROUP_SIZE, Work, group_share
+from kernels.common.locator import Locator, locate, locate_tile, tile_cells
+from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share
 from kernels.intrinsics.groups import atomic_add, atomic_max, barrier, item_id
 from kernels.intrinsics.integers import below, divide
 from kernels.intrinsics.memory import local_array, pointer_to
 from kernels.intrinsics.types import Int32s, Vector
 from kernels.intrinsics.vectors import convert
-from kernels.ops.gather import WORDS_PER_ITEM, tile_cells
 from kernels.ops.scatter.rows import Rows
 
 LOCAL_SUM_BYTES = 16384

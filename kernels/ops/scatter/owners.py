@@ -5,8 +5,15 @@ from typing import NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.common.locator import Locator
-from kernels.common.locator_cpu import CHUNK, chunk_cells, direct_visitor, locate_chunk
+from kernels.common.locator import Locator, count_outside
+from kernels.common.locator_cpu import (
+    CHUNK,
+    PREFETCH_BYTES,
+    PREFETCH_ROWS,
+    chunk_cells,
+    direct_visitor,
+    locate_chunk,
+)
 from kernels.common.moves import copy_bytes
 from kernels.common.reducers import REDUCERS
 from kernels.common.work import Work, nth_share
@@ -15,8 +22,8 @@ from kernels.intrinsics.integers import below, divide
 from kernels.intrinsics.memory import load, prefetch, private_array, store
 from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert
-from kernels.ops.gather import PREFETCH_BYTES, PREFETCH_ROWS
 from kernels.ops.scatter.rows import Rows
+from kernels.ops.scatter.start import Start, write_start
 
 _chunk_positions = private_array(int64, CHUNK)
 # Applies one position's row to the cell that starts at an address.
@@ -47,8 +54,22 @@ def _keep_own(
 def _scatter(apply_word: _Apply, apply_row: _Apply, word_bytes: int) -> Callable[..., None]:
     apply_directly = direct_visitor(apply_word)
 
-    def kernel(rows: Rows, owners: Owners, cached: int, locator: Locator, work: Work) -> None:
-        """Unit: positions. Unless the cells are likely `cached`, an item asks for them ahead."""
+    def kernel(
+        rows: Rows,
+        owners: Owners,
+        cached: int,
+        check_first: int,
+        start: Start,
+        locator: Locator,
+        work: Work,
+    ) -> None:
+        """Unit: positions. Unless the cells are likely `cached`, an item asks for them ahead.
+
+        It first checks `check_first` positions, and writes nothing if one of them is bad.
+        """
+        if count_outside(locator, 0, check_first, 1):
+            return
+        write_start(start, group_id(), 1)
         share, owner = divide(group_id(), owners.per_share)
         first, end = nth_share(work, share)
         out = rows.out + share * owners.copy_bytes

@@ -1,0 +1,134 @@
+"""The way of every call: from its operands and options to a key, a plan and a run."""
+
+import importlib
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from dpops._api.cache import PLAIN_TYPES, PlanCache, fingerprint, weight_of
+from dpops._api.errors import name_function
+from dpops._api.operands import Operands, on_host
+from dpops._core.builder import APART, OVERLAPS, SAME_ADDRESS, Builder
+from dpops._core.layout import Layout, View, contiguous_strides, reach
+from dpops._core.plan import Plan, Refusal
+from dpops._core.replay import Runtime
+from dpops._core.tuning import Target
+
+# Takes a builder and the options, and returns the results.
+Planner = Callable[..., Sequence[View | None]]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+plans = PlanCache(16 << 20)
+_log = logging.getLogger("dpops")
+_runtime: Runtime | None = None
+
+
+def use_runtime(runtime: Runtime) -> Runtime:
+    """Before the first call, for arrays other than dpnp's, which is then never imported."""
+    global _runtime
+    _runtime = runtime
+    return runtime
+
+
+def public(function: _Function) -> _Function:
+    function.__module__ = "dpops"
+    return function
+
+
+class _Extents:
+    """For each operand, the bytes from its first element to its lowest and past its highest."""
+
+    def __init__(self, layouts: Sequence[Layout]) -> None:
+        self._extents = []
+        for shape, strides, dtype, *_ in layouts:
+            low, high = reach(shape, strides or contiguous_strides(shape))
+            extent = (low * dtype.itemsize, (high + 1) * dtype.itemsize)
+            self._extents.append((1 << 64, -1 << 64) if 0 in shape else extent)
+
+    def aliasing(self, addresses: list[int]) -> bytes:
+        """How each operand lies to the last. By address: one allocation can have many handles."""
+        out = addresses[-1]
+        out_low, out_high = self._extents[-1]
+        return bytes(
+            [
+                (SAME_ADDRESS if at == out else OVERLAPS)
+                if out_low - high < at - out < out_high - low
+                else APART
+                for at, (low, high) in zip(addresses, self._extents, strict=True)
+            ]
+        )
+
+
+def _make_plan(
+    name: str,
+    planner: Planner,
+    target: Target,
+    layouts: Sequence[Layout],
+    aliasing: bytes | None,
+    options: Sequence[Any],
+) -> Plan:
+    builder = Builder(target, layouts, aliasing)
+    plan = builder.finish(planner(builder, *options))
+    _log.debug("plan for %s:\n%s", name, plan)
+    return plan
+
+
+def execute(
+    name: str,
+    planner: Planner,
+    values: Sequence[Any],
+    admit: Callable[[Operands], None],
+    out: Any,
+    options: tuple[Any, ...],
+) -> Any:
+    """`values` are the operands but for `out`. If one is unusual, `admit` takes them in order."""
+    runtime = _runtime or use_runtime(importlib.import_module("dpops._sycl.runtime"))
+    try:
+        binding = runtime.bind(values if out is None else (*values, out))
+        if binding:
+            arrays = binding[1]
+        else:
+            admit(operands := Operands(runtime))
+            if out is not None:
+                operands.data("out", out)
+            binding, arrays = operands.bind()
+        executor, memories, addresses, layouts = binding
+
+        settings = options
+        if not PLAIN_TYPES.issuperset(map(type, options)):
+            options = tuple(
+                [own if type(own) in PLAIN_TYPES else on_host(runtime, own) for own in options]
+            )
+            settings = tuple(
+                [own if type(own) in PLAIN_TYPES else fingerprint(own) for own in options]
+            )
+        key: Any = (planner, executor.target, layouts, settings, out is None)
+        aliasing = None
+        if out is not None:
+            if not runtime.is_writable(arrays[-1]):
+                raise ValueError("out is read-only")
+            extents = plans.get(key)
+            if extents is None:
+                plans.add(key, extents := _Extents(layouts), weight_of(len(layouts)))
+            key = (extents, aliasing := extents.aliasing(addresses))
+        plan = plans.get(key)
+        if plan is None:
+            plan = _make_plan(name, planner, executor.target, layouts, aliasing, options)
+            plans.add(key, plan, weight_of(len(layouts), plan))
+
+        results = executor.run(plan, memories, addresses)
+        if isinstance(results, Refusal):
+            own = [arrays[slot] for slot in results.slots]
+            raise IndexError(
+                results.explain(
+                    *[a if isinstance(a, np.ndarray) else runtime.to_host(a) for a in own]
+                )
+            )
+    except Exception as error:
+        name_function(error, name)
+        raise
+    if out is not None:
+        return (out, *results) if results else out
+    return results[0] if len(results) == 1 else tuple(results)

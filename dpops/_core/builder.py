@@ -1,0 +1,129 @@
+"""A plan in the making: the operations ask it for memory, and add their launches in order."""
+
+from collections.abc import Iterable, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from dpops._core.arguments import pack_launch
+from dpops._core.device import Device
+from dpops._core.dtypes import INT64
+from dpops._core.layout import DType, Layout, Shape, View, contiguous_strides
+from dpops._core.manifest import Kernel
+from dpops._core.plan import (
+    COUNT,
+    Addresses,
+    Buffer,
+    Constant,
+    CountedBuffer,
+    Memory,
+    Plan,
+    Refusal,
+    Result,
+    Stage,
+)
+from dpops._core.tuning import Target
+
+# How an operand lies to `out`.
+APART, OVERLAPS, SAME_ADDRESS = range(3)
+_USM_TYPES = ("device", "shared", "host")  # the strongest first
+
+
+def checked_nbytes(device: Device, shape: Shape, dtype: DType) -> int:
+    nbytes = prod(shape) * dtype.itemsize
+    if (nbytes or prod(filter(None, shape)) * dtype.itemsize) >= 1 << 63:
+        raise ValueError(f"the size of an array of {dtype} of shape {shape} overflows 64 bits")
+    if nbytes > device.memory_bytes:
+        raise MemoryError(
+            f"an array of {dtype} of shape {shape} needs {nbytes:,} bytes, "
+            f"but {device.name} has {device.memory_bytes:,}"
+        )
+    return nbytes
+
+
+class Builder:
+    """With `aliasing`, which says how each operand lies to `out`, the last operand is `out`."""
+
+    def __init__(
+        self, target: Target, layouts: Sequence[Layout], aliasing: bytes | None = None
+    ) -> None:
+        self.device, self.tuning = target.device, target.tuning
+        self.on_gpu = target.tuning.shape == "gpu"
+        self.operands = [
+            tuple.__new__(
+                View, (slot, 0, low_bits, shape, strides or contiguous_strides(shape), dtype)
+            )
+            for slot, (shape, strides, dtype, low_bits, _) in enumerate(layouts)
+        ]
+        self._held_bytes = sum([prod(own[0]) * own[2].itemsize for own in layouts])
+        self.out = None if aliasing is None else self.operands.pop()
+        self._aliasing = aliasing or b""
+        self._usm_types = [layout[4] for layout in layouts]
+        self._result_usm_type = next(filter(self._usm_types.__contains__, _USM_TYPES), "device")
+        self._memory: list[Memory] = []
+        self._stages: list[Stage] = []
+        self._pending: list[tuple[Kernel, int, int, list[Any]]] = []
+
+    def usm_type(self, view: View) -> str | None:
+        return self._usm_types[view.slot]
+
+    def aliasing(self, view: View) -> int:
+        return self._aliasing[view.slot] if 0 <= view.slot < len(self._aliasing) else APART
+
+    def empty(self, shape: Shape, dtype: DType, *, result: bool = False) -> View:
+        """A contiguous array. Unless it is a `result`, it is scratch in device memory."""
+        nbytes = checked_nbytes(self.device, shape, dtype) or dtype.itemsize
+        usm_type = self._result_usm_type if result else "device"
+        self._held_bytes += nbytes
+        slot = self._add(Buffer(nbytes, usm_type, result), usm_type)
+        return View(slot, 0, 0, shape, contiguous_strides(shape), dtype)
+
+    def counted(self, shape: Shape, dtype: DType, most: int | None = None) -> View:
+        """A result with COUNT in its shape: with room for `most`, or made after the count."""
+        if most is not None:
+            room = self.empty((prod(shape) // COUNT * most,), dtype, result=True)
+            return View(room.slot, 0, 0, shape, (), dtype)
+        usm_type = self._result_usm_type
+        buffer = CountedBuffer(prod(shape) // COUNT * dtype.itemsize, usm_type)
+        return View(self._add(buffer, usm_type), 0, 0, shape, (), dtype)
+
+    def constant(self, values: np.ndarray[Any, Any]) -> View:
+        """Read-only memory that the plan itself holds the contents of."""
+        slot = self._add(Constant(values.tobytes()), None)
+        return View(slot, 0, 0, values.shape, contiguous_strides(values.shape), values.dtype)
+
+    def addresses(self, views: Sequence[View], tail: bytes = b"") -> View:
+        slots: Sequence[int] = tuple([view.slot for view in views])
+        offsets = tuple([view.offset for view in views])
+        if slots == tuple(in_order := range(len(views))):
+            slots = in_order
+        slot = self._add(Addresses(slots, offsets if any(offsets) else (), tail), None)
+        return View(slot, 0, 0, (len(views),), (1,), INT64)
+
+    def launch(self, kernel: Kernel, items: int, group_size: int, arguments: list[Any]) -> None:
+        """Run at least `items` work-items. Each view among the arguments stands for a pointer."""
+        self._pending.append((kernel, items, group_size, arguments))
+
+    def wait(self, refusal: Refusal | None = None) -> None:
+        """The host reads what the launches so far have left in the mailbox."""
+        self._end_stage(True, refusal)
+
+    def finish(self, results: Iterable[View | None]) -> Plan:
+        if self._pending:
+            self._end_stage(False, None)
+        own = [Result(v.slot, v.shape, v.dtype.char) for v in results if v and v is not self.out]
+        return Plan(tuple(self._memory), tuple(self._stages), tuple(own), self._held_bytes)
+
+    def _add(self, memory: Memory, usm_type: str | None) -> int:
+        self._memory.append(memory)
+        self._usm_types.append(usm_type)
+        return len(self._usm_types) - 1
+
+    def _end_stage(self, waits: bool, refusal: Refusal | None) -> None:
+        launches = [
+            pack_launch(*pending, number if waits else None)
+            for number, pending in enumerate(self._pending)
+        ]
+        self._stages.append(Stage(tuple(launches), waits, refusal))
+        self._pending = []

@@ -1,0 +1,49 @@
+"""Checks of plain arguments, shared by the operations."""
+
+import operator
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from dpops._core.layout import DType, Shape, View, overlaps_itself
+
+
+def integer(name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, got {value!r}") from None
+
+
+def non_negative(name: str, value: Any) -> int:
+    number = integer(name, value)
+    if number < 0:
+        raise ValueError(f"{name} must not be negative, got {number}")
+    return number
+
+
+def axis_number(axis: Any, rank: int) -> int:
+    number = integer("axis", axis)
+    if not -rank <= number < rank:
+        raise np.exceptions.AxisError(f"axis {number} is out of range for an array of rank {rank}")
+    return number % rank
+
+
+def choice(name: str, value: Any, allowed: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, got {value!r}")
+    return value
+
+
+def output(out: View | None, shape: Shape, dtype: DType) -> None:
+    if out is None:
+        return
+    if out.shape != shape:
+        raise ValueError(f"out must have the result's shape {shape}, got {out.shape}")
+    if out.dtype != dtype:
+        raise TypeError(f"out must have the result's dtype {dtype}, got {out.dtype}")
+    if overlaps_itself(out):
+        raise ValueError(
+            f"out overlaps itself or is interleaved: shape {out.shape}, strides {out.strides}"
+        )

@@ -1,0 +1,64 @@
+"""Pick a kernel's shape for the device, and share out its work."""
+
+from typing import Any
+
+from dpops._core.arguments import spread_arguments
+from dpops._core.builder import Builder
+from dpops._core.layout import ceil_div, round_up
+from dpops._core.manifest import CONSTANTS, FAMILIES
+
+_GROUP_SIZE: int = CONSTANTS["group_size"]
+# So that no two cores write one 64-bit word of nonzero's bitmap.
+_SHARE_MULTIPLE = 64
+
+
+def can_run(plan: Builder, family: str) -> bool:
+    """`family` is a kernel's name without its shape, such as "gather_words_4"."""
+    kernel = FAMILIES[plan.tuning.shape].get(family)
+    return kernel is not None and not kernel.requires & plan.device.lacks
+
+
+def share_count(plan: Builder, nbytes: int, per_unit: int = 0) -> int:
+    """Into how many long shares to cut work that touches this many bytes."""
+    most = plan.device.compute_units * (per_unit or plan.tuning.shares_per_unit)
+    return min(most, nbytes // plan.tuning.min_share_bytes) or 1
+
+
+def share_of(plan: Builder, family: str, count: int, unit_bytes: int) -> int:
+    """The units of work that one group (or one item, for a kernel of any shape) owns."""
+    if plan.on_gpu:
+        return FAMILIES["gpu"][family].tile
+    return round_up(ceil_div(count, share_count(plan, count * unit_bytes)), _SHARE_MULTIPLE)
+
+
+def launch(
+    plan: Builder,
+    family: str,
+    units: int,
+    /,
+    *,
+    unit_bytes: int = 8,
+    share: int = 0,
+    readers: int = 1,
+    **arguments: Any,
+) -> None:
+    """Run a kernel over this many units of work.
+
+    `unit_bytes` is the memory traffic of one unit, and `readers` the groups that each share goes
+    to. Arguments go by the kernel's own parameter names; those of its other shape are ignored.
+    """
+    if not units:
+        return
+    kernel = FAMILIES[plan.tuning.shape][family]
+    if lacking := kernel.requires & plan.device.lacks:
+        raise TypeError(f"this dtype needs {min(lacking)}, which {plan.device.name} lacks")
+
+    share = share or share_of(plan, family, units, unit_bytes)
+    group_size = _GROUP_SIZE if plan.on_gpu else 1
+    items_per_share = readers if kernel.shape == "any" else readers * group_size
+    step = (plan.tuning.launch_items // items_per_share or 1) * share if plan.on_gpu else units
+    for first in range(0, units, step):
+        end = min(first + step, units)
+        arguments["work"] = (first, end, share)
+        items = ceil_div(end - first, share) * items_per_share
+        plan.launch(kernel, items, group_size, spread_arguments(kernel, arguments))

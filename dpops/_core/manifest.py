@@ -1,0 +1,80 @@
+"""The compiled kernels, as their generated manifest describes them."""
+
+import json
+import struct
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+_FOLDER = Path(__file__).parent.parent / "_spirv"
+_SCALARS = {"int64": "q", "float32": "f4x"}
+
+
+def kinds_of(parameters: Any) -> list[str]:
+    """Each scalar and pointer in order, with records spread out."""
+    if isinstance(parameters, str):
+        return [parameters]
+    members = parameters.values() if isinstance(parameters, dict) else parameters
+    return [kind for member in members for kind in kinds_of(member)]
+
+
+class Packing(NamedTuple):
+    """How a kernel's arguments, spread out and followed by its receipt, go into its block."""
+
+    pointers: Callable[[Sequence[Any]], tuple[Any, ...]]
+    word_bytes: tuple[int, ...]  # what each pointer must be aligned to
+    scalars: Callable[[Sequence[Any]], tuple[Any, ...]]
+    scalar_format: struct.Struct
+    block_format: struct.Struct  # a number for each pointer, then the packed scalars
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    name: str
+    shape: str = field(repr=False)  # "gpu", "cpu", "any" or "group": see kernels/common/work.py
+    tile: int = field(repr=False)
+    requires: frozenset[str] = field(repr=False)
+    parameters: dict[str, Any] = field(repr=False)
+
+    @property
+    def path(self) -> Path:
+        return _FOLDER / f"{self.name}.spv"
+
+    @cached_property
+    def packing(self) -> Packing:
+        kinds = [*kinds_of(self.parameters), "pointer1", "int64"]
+        pointers = [at for at, kind in enumerate(kinds) if kind not in _SCALARS]
+        scalars = [at for at, kind in enumerate(kinds) if kind in _SCALARS]
+        scalar_format = struct.Struct("".join(_SCALARS[kinds[at]] for at in scalars))
+        return Packing(
+            itemgetter(*pointers),
+            tuple(int(kinds[at].removeprefix("pointer")) for at in pointers),
+            itemgetter(*scalars),
+            scalar_format,
+            struct.Struct(f"{len(pointers)}q{scalar_format.size}s"),
+        )
+
+
+_manifest = json.loads((_FOLDER / "manifest.json").read_bytes())
+
+CONSTANTS: dict[str, Any] = _manifest["constants"]
+KERNELS = {
+    name: Kernel(
+        name,
+        entry["shape"],
+        entry["tile"],
+        frozenset(entry["requires"]),
+        _manifest["signatures"][entry["signature"]],
+    )
+    for name, entry in _manifest["kernels"].items()
+}
+# For each shape of tuning row, the kernel of each family: a name without its shape.
+FAMILIES = {
+    shape: {
+        name.rpartition("_")[0]: kernel for name, kernel in KERNELS.items() if kernel.shape != other
+    }
+    for shape, other in (("gpu", "cpu"), ("cpu", "gpu"))
+}

@@ -1,0 +1,106 @@
+"""A plan: all that a call does, as immutable data that refers to no array, queue or device.
+
+Kernels name memory by slot. The operands come first, then the plan's own `memory` in order, and
+last the mailbox, in which kernels leave an answer for the host.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dpops._core.layout import Shape, View
+from dpops._core.manifest import Kernel
+
+MAILBOX = View(-1, 0, 0, (), (), np.dtype("int64"))
+# The answer takes 8 bytes. A byte for each launch of a stage follows: its receipt.
+MAILBOX_BYTES, FIRST_RECEIPT = 256, 8
+# In a result's shape, the answer of the stage that counts.
+COUNT = -1
+
+
+class Buffer(NamedTuple):
+    nbytes: int
+    usm_type: str
+    is_result: bool
+
+
+class CountedBuffer(NamedTuple):
+    """A result that is allocated once the count is known."""
+
+    bytes_per_count: int
+    usm_type: str
+
+
+class Constant(NamedTuple):
+    data: bytes
+
+
+class Addresses(NamedTuple):
+    """A table of addresses, each a slot's plus an offset, and then constant bytes."""
+
+    slots: Sequence[int]
+    offsets: tuple[int, ...]  # empty if all are 0
+    tail: bytes
+
+
+Memory = Buffer | CountedBuffer | Constant | Addresses
+
+
+class Launch(NamedTuple):
+    kernel: Kernel
+    items: int
+    group_size: int
+    slots: tuple[int, ...]  # of the kernel's pointers
+    offsets: tuple[int, ...]  # bytes from each of those
+    scalars: bytes
+
+
+class Refusal(NamedTuple):
+    """Why an answer other than 0 is an IndexError: `explain` takes these operands, on the host."""
+
+    slots: tuple[int, ...]
+    explain: Callable[..., str]
+
+
+class Stage(NamedTuple):
+    """Launches that run in order. After a count of 0, the later stages are left out."""
+
+    launches: tuple[Launch, ...]
+    waits: bool  # for an answer: a count, unless there is a refusal
+    refusal: Refusal | None
+
+
+class Result(NamedTuple):
+    """A contiguous array that starts its slot."""
+
+    slot: int
+    shape: Shape
+    dtype: str
+
+
+class Plan(NamedTuple):
+    memory: tuple[Memory, ...]
+    stages: tuple[Stage, ...]
+    results: tuple[Result, ...]  # `out` is not among them
+    held_bytes: int  # of the operands and buffers that a run keeps alive
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [launch for stage in self.stages for launch in stage.launches]
+
+    @property
+    def scratch_bytes(self) -> int:
+        return sum(own.nbytes for own in self.memory if type(own) is Buffer and not own.is_result)
+
+    def __str__(self) -> str:
+        lines: list[Any] = []
+        for stage in self.stages:
+            for kernel, items, group_size, *_ in stage.launches:
+                lines.append(f"launch {kernel.name}: {items:,} items in groups of {group_size}")
+            if stage.waits:
+                lines.append(f"wait for the {'check' if stage.refusal else 'count'}")
+        lines.append(f"scratch: {self.scratch_bytes:,} bytes")
+        for _, shape, dtype in self.results:
+            lines.append(f"result: {np.dtype(dtype)} {str(shape).replace(str(COUNT), 'count')}")
+        return "\n".join(lines)

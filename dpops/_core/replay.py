@@ -1,0 +1,206 @@
+"""Running a plan: bind memory to its slots, submit its stages, and wrap its results."""
+
+import struct
+import threading
+from abc import ABC, abstractmethod
+from array import array
+from collections import OrderedDict
+from collections.abc import Sequence
+from operator import add
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from dpops._core.builder import checked_nbytes
+from dpops._core.layout import Layout, Shape
+from dpops._core.plan import (
+    COUNT,
+    FIRST_RECEIPT,
+    MAILBOX_BYTES,
+    Addresses,
+    Buffer,
+    Constant,
+    CountedBuffer,
+    Launch,
+    Plan,
+    Refusal,
+)
+from dpops._core.tuning import Target
+
+# A handle that keeps memory alive, and its address.
+Allocation = tuple[Any, int]
+_EMPTY_MAILBOX = bytes(MAILBOX_BYTES)
+_ALL_RECEIPTS = bytes([1]) * (MAILBOX_BYTES - FIRST_RECEIPT)
+_read_answer = struct.Struct("q").unpack_from
+# Larger contents are uploaded for each call. With the count, this bounds what is kept to 64 MiB.
+RESIDENT_BYTES, _RESIDENT_COUNT = 64 << 10, 1024
+
+
+class Mailbox(NamedTuple):
+    memory: Any
+    address: int
+    contents: memoryview
+
+
+class Workspace(ABC):
+    """The small memory that runs need beside their arrays, shared by a device's queues."""
+
+    def __init__(self) -> None:
+        self.spare_mailboxes: list[Mailbox] = []
+        self.unread_mailbox = self.new_mailbox()
+        self._residents: OrderedDict[bytes, Allocation] = OrderedDict()
+        self._evicting = threading.RLock()
+
+    @abstractmethod
+    def new_mailbox(self) -> Mailbox:
+        """MAILBOX_BYTES that kernels can write and the host can read."""
+
+    @abstractmethod
+    def upload(self, data: bytes) -> Allocation:
+        """A copy that kernels can read at once, on any queue."""
+
+    def resident(self, data: bytes) -> Allocation:
+        """As `upload`, for memory that no kernel writes: equal contents are uploaded once."""
+        if len(data) > RESIDENT_BYTES:
+            return self.upload(data)
+        allocation = self._residents.get(data)
+        if allocation is None:
+            allocation = self.upload(data)
+            with self._evicting:
+                self._residents[data] = allocation
+                if len(self._residents) > _RESIDENT_COUNT:
+                    self._residents.popitem(last=False)
+        return allocation
+
+
+class Executor(ABC):
+    """Runs plans on one queue."""
+
+    target: Target
+    workspace: Workspace
+
+    @abstractmethod
+    def allocate(self, nbytes: int, usm_type: str) -> Allocation:
+        """New memory, aligned to at least 64 bytes."""
+
+    @abstractmethod
+    def submit(
+        self,
+        launches: tuple[Launch, ...],
+        memories: list[Any],
+        addresses: list[int],
+        held_bytes: int | None,
+    ) -> None:
+        """Start all the launches or, if interrupted, none.
+
+        With `held_bytes`, keep the memories alive until they finish. Without, wait for them.
+        """
+
+    @abstractmethod
+    def write(self, memory: Any, values: np.ndarray[Any, Any]) -> None:
+        """Copy contiguous bytes from the host to new memory, and wait for that alone."""
+
+    @abstractmethod
+    def wrap(self, memory: Any, shape: Shape, dtype: str) -> Any:
+        """The caller's kind of array."""
+
+    def upload(self, values: np.ndarray[Any, Any]) -> Allocation:
+        """A contiguous copy that no kernel writes. The caller may change `values` at once."""
+        if values.nbytes <= RESIDENT_BYTES:
+            return self.workspace.resident(values.tobytes() or bytes(1))
+        nbytes = checked_nbytes(self.target.device, values.shape, values.dtype)
+        memory, address = self.allocate(nbytes, "device")
+        self.write(memory, np.ascontiguousarray(values).reshape(-1).view(np.uint8))
+        return memory, address
+
+    def run(self, plan: Plan, memories: list[Any], addresses: list[int]) -> list[Any] | Refusal:
+        """Both lists hold the operands, and get the other slots.
+
+        All memory is found before any launch that writes to `out`, so a failure leaves it alone.
+        """
+        workspace, counted = self.workspace, None
+        for need in plan.memory:
+            if type(need) is Buffer:
+                memory, address = self.allocate(need.nbytes, need.usm_type)
+            elif type(need) is Constant:
+                memory, address = workspace.resident(need.data)
+            elif type(need) is Addresses:
+                memory, address = workspace.resident(_table(need, addresses))
+            else:
+                assert type(need) is CountedBuffer
+                memory, address, counted = None, 0, (len(memories), need)
+            memories.append(memory)
+            addresses.append(address)
+        memories.append(None)
+        addresses.append(0)
+
+        count, held_bytes = None, plan.held_bytes
+        for launches, waits, refusal in plan.stages:
+            if not waits:
+                memories[-1], addresses[-1], _ = workspace.unread_mailbox
+                self.submit(launches, memories, addresses, held_bytes)
+                break
+            answer = self._ask(launches, memories, addresses)
+            if refusal:
+                if answer:
+                    return refusal
+                continue
+            count = answer
+            if counted:
+                slot, (bytes_per_count, usm_type) = counted
+                nbytes = count * bytes_per_count
+                memories[slot], addresses[slot] = self.allocate(max(nbytes, 16), usm_type)
+                held_bytes += nbytes
+            if not count:
+                break
+
+        results = []
+        for slot, shape, dtype in plan.results:
+            if count is not None:
+                shape = tuple([count if length == COUNT else length for length in shape])
+            results.append(self.wrap(memories[slot], shape, dtype))
+        return results
+
+    def _ask(self, launches: tuple[Launch, ...], memories: list[Any], addresses: list[int]) -> int:
+        spares = self.workspace.spare_mailboxes
+        try:
+            mailbox = spares.pop()
+        except IndexError:
+            mailbox = self.workspace.new_mailbox()
+        memories[-1], addresses[-1], contents = mailbox
+        contents[:] = _EMPTY_MAILBOX
+        self.submit(launches, memories, addresses, None)
+        receipts = contents[FIRST_RECEIPT : FIRST_RECEIPT + len(launches)].tobytes()
+        if not _ALL_RECEIPTS.startswith(receipts):
+            name = launches[receipts.index(0)].kernel.name
+            raise RuntimeError(f"kernel {name} did not finish on {self.target.device.name}")
+        answer: int = _read_answer(contents)[0]
+        spares.append(mailbox)
+        return answer
+
+
+class Runtime(Protocol):
+    """A kind of device array. The public functions reach arrays through this alone."""
+
+    def bind(self, values: Sequence[Any]) -> "Binding | None":
+        """None unless all are arrays of the usual kind, on one queue. With none, the default's."""
+
+    def device_array(self, value: Any) -> Any:
+        """An array of the usual kind over the same memory, or None for host data."""
+
+    def check_queues(self, arrays: dict[str, Any]) -> None:
+        """Raise unless these are on one queue."""
+
+    def is_writable(self, array: Any) -> bool: ...
+
+    def to_host(self, array: Any) -> np.ndarray[Any, Any]: ...
+
+
+# The executor, and for each operand: what keeps it alive, its address, and its layout.
+Binding = tuple[Executor, list[Any], list[int], Sequence[Layout]]
+
+
+def _table(need: Addresses, addresses: list[int]) -> bytes:
+    slots = need.slots
+    own = addresses[: len(slots)] if type(slots) is range else [addresses[slot] for slot in slots]
+    return array("q", map(add, own, need.offsets) if need.offsets else own).tobytes() + need.tail

@@ -1,0 +1,1 @@
+"""From arrays of indices to checked places in the data."""

@@ -1,0 +1,140 @@
+"""Arguments for the kernels' locator, which turns a position into a checked cell.
+
+One locator covers three coordinates of one layout over three axes. Anything else is split into
+passes whose cells are added up in scratch memory, which one plain locator then reads.
+"""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any, NamedTuple
+
+from dpops._core.arguments import UNUSED
+from dpops._core.builder import Builder
+from dpops._core.dtypes import INT64
+from dpops._core.launch import launch
+from dpops._core.layout import Shape, View, merge_axes
+from dpops._core.manifest import CONSTANTS
+from dpops._core.plan import MAILBOX
+from dpops._primitives.copy import packed
+
+Locator = dict[str, Any]
+_COORDINATES: int = CONSTANTS["coordinates"]
+_AXES = 3
+
+
+class Coordinate(NamedTuple):
+    indices: View  # with the shape of the positions
+    length: int
+    cell_stride: int
+
+
+class Rule(NamedTuple):
+    """What happens to an index that is out of range."""
+
+    mode: str
+    wrap_negative: bool
+
+
+_DROP_NEGATIVE = Rule("drop", False)
+
+
+def _locator(
+    axes: Sequence[tuple[int, ...]], coordinates: Sequence[Coordinate], rule: Rule, first_cell: int
+) -> Locator:
+    """`axes` holds a length, an index stride and a cell stride for each."""
+    outer, middle, inner = ((1, 0, 0),) * (_AXES - len(axes)) + tuple(axes)
+    dtype = coordinates[0].indices.dtype if coordinates else INT64
+    signed = "from_end" if rule.wrap_negative else "outside"
+    return {
+        "coordinates": sum(coordinates, ()) + (UNUSED, 1, 0) * (_COORDINATES - len(coordinates)),
+        "used": len(coordinates),
+        "index_bytes": dtype.itemsize,
+        "mode": CONSTANTS["modes"][rule.mode],
+        "negatives": CONSTANTS["negatives"]["unsigned" if dtype.kind == "u" else signed],
+        "middle": middle[0],
+        "inner": inner[0],
+        "index_strides": (outer[1], middle[1], inner[1]),
+        "cell_strides": (outer[2], middle[2], inner[2]),
+        "first_cell": first_cell,
+        "outside": MAILBOX,
+    }
+
+
+def reports_bad_indices(locator: Locator) -> bool:
+    """False for one that reads a list of cells, since the passes before it did that."""
+    return bool(locator["mode"] == CONSTANTS["modes"]["raise"])
+
+
+def listed_cells(cells: View, cell_count: int) -> Locator:
+    """Read each position's cell from a contiguous array, in which a negative one is dropped."""
+    return _locator([(cells.size, 1, 0)], [Coordinate(cells, cell_count, 1)], _DROP_NEGATIVE, 0)
+
+
+def first_cell_only(count: int) -> Locator:
+    return _locator([(count, 0, 0)], [], _DROP_NEGATIVE, 0)
+
+
+def coordinate_passes(
+    plan: Builder, coordinates: Sequence[Coordinate], rule: Rule
+) -> list[Locator]:
+    """Locators whose cells add up to those of all the coordinates."""
+    by_layout: dict[Any, list[Coordinate]] = {}
+    for coordinate in coordinates:
+        view = coordinate.indices
+        if len(merge_axes(view.shape, view.strides)) > _AXES:
+            view = packed(plan, view)
+        alike = by_layout.setdefault((view.dtype, view.strides), [])
+        alike.append(coordinate._replace(indices=view))
+    passes = []
+    for alike in by_layout.values():
+        view = alike[0].indices
+        axes = merge_axes(view.shape, view.strides, (0,) * len(view.shape))
+        for first in range(0, len(alike), _COORDINATES):
+            passes.append(_locator(axes, alike[first : first + _COORDINATES], rule, 0))
+    return passes
+
+
+def _stride_passes(shape: Shape, cell_strides: Shape, rule: Rule, first_cell: int) -> list[Locator]:
+    """Locators whose cells add up to what the positions' own axes contribute."""
+    passes, count, before = [], prod(shape), 1
+    if first_cell:
+        passes.append(_locator([(count, 0, 0)], [], rule, first_cell))
+    for length, stride in merge_axes(shape, cell_strides):
+        if stride:
+            axes = [(before, 0, 0), (length, 0, stride), (count // before // length, 0, 0)]
+            passes.append(_locator(axes, [], rule, 0))
+        before *= length
+    return passes
+
+
+def _add_passes(plan: Builder, count: int, passes: list[Locator]) -> View:
+    cells = plan.empty((count,), INT64)
+    for number, locator in enumerate(passes):
+        launch(plan, "add_cells", count, locator=locator, cells=cells, accumulate=number > 0)
+    return cells
+
+
+def weighted_positions(plan: Builder, shape: Shape, weights: Shape) -> View:
+    """For each position, the sum of its place along each axis times that axis's weight."""
+    passes = _stride_passes(shape, weights, _DROP_NEGATIVE, 0)
+    return _add_passes(plan, prod(shape), passes or [first_cell_only(prod(shape))])
+
+
+def make_locator(
+    plan: Builder,
+    shape: Shape,
+    cell_strides: Shape,
+    coordinates: Sequence[Coordinate],
+    rule: Rule,
+    first_cell: int,
+    cell_count: int,
+) -> Locator:
+    layouts = {(c.indices.dtype, c.indices.strides) for c in coordinates}
+    if len(layouts) <= 1 and len(coordinates) <= _COORDINATES:
+        index_strides = coordinates[0].indices.strides if coordinates else (0,) * len(shape)
+        axes = merge_axes(shape, index_strides, cell_strides)
+        if len(axes) <= _AXES:
+            return _locator(axes, coordinates, rule, first_cell)
+    passes = coordinate_passes(plan, coordinates, rule)
+    passes += _stride_passes(shape, cell_strides, rule, first_cell)
+    return listed_cells(_add_passes(plan, prod(shape), passes), cell_count)

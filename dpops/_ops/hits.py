@@ -1,0 +1,93 @@
+"""What nonzero and compress share: count the hits, make room for them, and launch a writer."""
+
+from math import prod
+from typing import Any
+
+from dpops._core.arguments import UNUSED
+from dpops._core.builder import Builder
+from dpops._core.dtypes import INT64
+from dpops._core.launch import launch
+from dpops._core.layout import DType, Shape, View, ceil_div
+from dpops._core.manifest import CONSTANTS
+from dpops._core.plan import COUNT, MAILBOX
+from dpops._primitives.bitmap import as_elements, count_hits
+
+# What a GPU group writes in one step of its loop, with the widest words.
+_GROUP_BYTES = 16 << 10
+
+
+class Hits:
+    """The result has a column for each hit of `mask`, or `size` columns.
+
+    `before` and `after` are the result's other axes.
+    """
+
+    def __init__(
+        self,
+        plan: Builder,
+        mask: View,
+        before: Shape,
+        after: Shape,
+        dtype: DType,
+        size: int | None,
+        return_count: bool,
+    ) -> None:
+        self._plan, self._size = plan, size
+        self._column_bytes = column_bytes = prod(before + after) * dtype.itemsize
+        self._x = x = as_elements(plan, mask)
+        self.past_cache_columns = ceil_div(plan.tuning.past_cache_bytes, column_bytes or 1)
+        most = x.size if size is None else size
+        is_whole = (
+            x.bits <= CONSTANTS["whole_bits"] and most * column_bytes <= plan.tuning.small_bytes
+        )
+
+        self.count = plan.empty((), INT64, result=True) if return_count else None
+        self._total = self.count or (UNUSED if is_whole else plan.empty((), INT64))
+        self._bitmap = None
+        if not is_whole:
+            report = MAILBOX if size is None else None
+            self._bitmap = count_hits(plan, x, self._total, report, column_bytes // 2)
+        if size is not None:
+            self.out = plan.empty((*before, size, *after), dtype, result=True)
+            return
+        self.out = plan.counted((*before, COUNT, *after), dtype, most if is_whole else None)
+        if not is_whole:
+            plan.wait()
+
+    def write(self, family: str, results: list[Any], *, splits_tiles: bool) -> None:
+        """A launch for each record of `results`. Some writers split the hits of a tile."""
+        plan, x, bitmap = self._plan, self._x, self._bitmap
+        tiles = ceil_div(x.bits, bitmap.tile_bits) if bitmap else 1
+        strips = self._strips(tiles, max(self._size or 0, x.size if splits_tiles else 0))
+        columns = (-1 if self._size is None else self._size, strips, tiles * strips)
+        if bitmap:
+            share, starts = bitmap.tile_bits, bitmap.starts
+            source: dict[str, Any] = {"bitmap": bitmap.words, "lead": x.lead, "starts": starts}
+        else:
+            share, family = x.bits, f"{family}_whole"
+            source = {
+                "x": x,
+                "size_code": x.start.dtype.itemsize.bit_length() - 1,
+                "report": MAILBOX,
+            }
+        for result in results:
+            launch(
+                plan,
+                family,
+                x.bits,
+                share=share,
+                readers=strips,
+                total=self._total,
+                columns=columns,
+                result=result,
+                **source,
+            )
+        if not bitmap and self._size is None:
+            plan.wait()
+
+    def _strips(self, tiles: int, columns: int) -> int:
+        """Tiles are cut only as far as it takes to fill the device."""
+        tuning = self._plan.tuning
+        least_bytes = _GROUP_BYTES if self._plan.on_gpu else 2 * tuning.min_share_bytes
+        most = self._plan.device.compute_units * tuning.shares_per_unit
+        return ceil_div(min(most, columns * self._column_bytes // least_bytes) or 1, tiles)

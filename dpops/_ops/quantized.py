@@ -1,0 +1,91 @@
+"""concat_quantized: concat's pieces, with a conversion on the way."""
+
+from typing import Any
+
+import numpy as np
+
+from dpops._core import checks, dtypes
+from dpops._core.builder import Builder
+from dpops._core.layout import DType, View
+from dpops._core.manifest import CONSTANTS
+from dpops._ops.concat import Joined, join
+from dpops._ops.output import deliver, destination
+from dpops._ops.pieces import Pieces, as_pieces, move_pieces, row_stride
+from dpops._primitives.copy import packed_all
+
+_QUANTIZED = {np.dtype(name): code for code, name in enumerate(CONSTANTS["quantized_dtypes"])}
+
+
+def _float32s(name: str, values: Any, count: int) -> np.ndarray[Any, Any]:
+    array = dtypes.numbers(name, values)
+    if array.dtype.kind == "c" or array.size not in (1, count) or array.ndim > 1:
+        amount = "one real number" + (f", or one for each of {count} arrays" if count > 1 else "")
+        raise ValueError(f"{name} must be {amount}, got {array.dtype} of shape {array.shape}")
+    with np.errstate(over="ignore"):
+        array = array.astype(np.float32)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite in float32, got {values!r}")
+    return np.broadcast_to(array, (count,))
+
+
+def _quantized_dtype(name: str, dtype: DType) -> None:
+    if dtype not in _QUANTIZED:
+        raise TypeError(f"{name} must be one of {', '.join(map(str, _QUANTIZED))}, got {dtype}")
+
+
+def _as_pieces(plan: Builder, joined: Joined) -> Pieces:
+    """Inputs that have no rows are first copied."""
+    inputs, axis = joined.inputs, joined.axis
+    if axis is not None and (pieces := as_pieces(inputs, axis)):
+        return pieces
+    irregular = [
+        v
+        for v in inputs
+        if (not v.is_contiguous if axis is None else row_stride(v.shape, v.strides, axis) is None)
+    ]
+    copies = dict(zip(irregular, packed_all(plan, irregular), strict=True))
+    return _as_pieces(plan, join([copies.get(view, view) for view in inputs], axis))
+
+
+def concat_quantized(
+    plan: Builder,
+    inputs: list[View],
+    scales: Any,
+    zero_points: Any,
+    axis: Any,
+    out_scale: Any,
+    out_zero_point: Any,
+    dtype: Any,
+    rounding: Any,
+) -> View:
+    own_dtypes, count = {view.dtype for view in inputs}, len(inputs)
+    for source_dtype in own_dtypes:
+        _quantized_dtype("the dtype of each array", source_dtype)
+    if dtype is None and len(own_dtypes) > 1:
+        raise TypeError(
+            f"dtype is needed for arrays of several dtypes: {sorted(map(str, own_dtypes))}"
+        )
+    dtype = inputs[0].dtype if dtype is None else np.dtype(dtype)
+    _quantized_dtype("dtype", dtype)
+    zero_first = checks.choice("rounding", rounding, ("onnx", "acl")) == "acl"
+    settings = [
+        _float32s("scales", scales, count),
+        _float32s("zero_points", zero_points, count),
+        np.array([_QUANTIZED[view.dtype] for view in inputs], np.float32),
+    ]
+    divisor = _float32s("out_scale", out_scale, 1)[0]
+    if divisor == 0:
+        raise ValueError(f"out_scale must not be zero in float32, got {out_scale!r}")
+    _float32s("out_zero_point", out_zero_point, 1)
+    zero = 0  # a float result has none
+    if dtype.kind != "f":
+        zero = dtypes.scalar("out_zero_point", np.ravel(out_zero_point)[0], dtype).item()
+
+    joined = join(inputs, axis)
+    checks.output(plan.out, joined.shape, dtype)
+    written = destination(plan, joined.shape, dtype)
+    if written.size:
+        table = plan.constant(np.stack(settings, axis=1)[[0 not in view.shape for view in inputs]])
+        options = (table, divisor, zero if zero_first else 0, 0 if zero_first else zero)
+        move_pieces(plan, written, _as_pieces(plan, joined), dtype.name, dtype.itemsize, options)
+    return deliver(plan, written)

@@ -1,0 +1,75 @@
+"""The one table of reductions. Its reducers are those of kernels/common/reducers.py."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dpops._core import checks
+from dpops._core.dtypes import BYTE, real_part
+from dpops._core.layout import DType
+
+
+class _Row(NamedTuple):
+    for_floats: str  # the reducer for each kind of dtype, or "" where it is not defined
+    for_integers: str
+    for_bool: str
+    for_complex: str
+    picks: bool = False  # whether the result is one of the values
+    sign: int = 1  # of each update
+    averages: bool = False
+
+
+# fmt: off
+_TABLE = {
+    "set":  _Row("set",  "set", "set", "set", picks=True),
+    "add":  _Row("add",  "add", "max", "add"),
+    "sub":  _Row("add",  "add", "xor", "add", sign=-1),
+    "mul":  _Row("mul",  "mul", "min", "mul"),
+    "min":  _Row("min",  "min", "min", "",    picks=True),
+    "max":  _Row("max",  "max", "max", "",    picks=True),
+    "fmin": _Row("fmin", "min", "min", "",    picks=True),
+    "fmax": _Row("fmax", "max", "max", "",    picks=True),
+    "mean": _Row("add",  "add", "",    "add", averages=True),
+}
+# fmt: on
+_COLUMNS = {"f": 0, "i": 1, "u": 1, "b": 2, "c": 3}
+
+
+class Reduction(NamedTuple):
+    """A reduction of one dtype, as the kernels know it."""
+
+    reducer: str
+    number: DType  # what the reducer works on
+    sign: int
+    averages: bool
+    picks: bool
+
+    @property
+    def selects(self) -> bool:
+        return self.reducer.endswith(("min", "max"))
+
+    def identity(self, dtype: DType) -> Any:
+        """The value that any update replaces or, for sub, that it is taken from."""
+        if self.reducer == "add" and self.sign > 0:
+            return {"f": -0.0, "c": complex(-0.0, -0.0)}.get(dtype.kind, 0)
+        if not self.selects:
+            return int(self.reducer == "mul")
+        if self.reducer.startswith("f"):
+            return np.nan
+        lowest, highest = (-np.inf, np.inf) if dtype.kind == "f" else (0, 1)
+        if dtype.kind in "iu":
+            lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
+        return highest if self.reducer == "min" else lowest
+
+
+def reduction_for(name: Any, dtype: DType) -> Reduction:
+    row = _TABLE[checks.choice("reduce", name, _TABLE)]
+    reducer = str(row[_COLUMNS[dtype.kind]])
+    if not reducer:
+        raise TypeError(f"reduce={name!r} is not defined for dtype {dtype}")
+    if dtype.kind == "b":
+        return Reduction(reducer, BYTE, 1, False, row.picks)
+    if dtype.kind == "u" and not (row.picks or row.averages):
+        dtype = np.dtype(f"i{dtype.itemsize}")  # sums and products have the same bits
+    number = real_part(dtype) if reducer == "add" else dtype
+    return Reduction(reducer, number, row.sign, row.averages, row.picks)

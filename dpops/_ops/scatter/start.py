@@ -1,0 +1,68 @@
+"""What comes before the updates: the check that protects `out`, and the result's old values."""
+
+from typing import Any
+
+from dpops._core.arguments import UNUSED
+from dpops._core.builder import Builder
+from dpops._core.layout import WIDEST_WORD_BYTES, View
+from dpops._ops.pieces import copy_array
+from dpops._ops.scatter.job import Job
+from dpops._primitives.fill import fill
+
+NO_START = (UNUSED, UNUSED, 0, 0, 0)
+
+
+def initialize(plan: Builder, out: View, before: View | None) -> None:
+    if before is None:
+        fill(plan, out, 0)
+    elif before is not out:
+        copy_array(plan, out, before)
+
+
+def protect_out(job: Job) -> None:
+    """A new result may be written before a bad index is known, since it is then thrown away."""
+    if job.out is job.plan.out:
+        job.indices.check()
+
+
+def start_apart(job: Job) -> Job:
+    """In launches of their own. What is left is a job in place."""
+    protect_out(job)
+    initialize(job.plan, job.out, job.before)
+    return job if job.before is job.out else job._replace(before=job.out)
+
+
+def can_start_inside(job: Job) -> bool:
+    """Whether the kernel that updates the result can give it its old values, which it lacks."""
+    out, before = job.out, job.before or job.out
+    return (
+        job.before is not out
+        and out.nbytes <= job.plan.tuning.small_bytes
+        and out.is_contiguous
+        and before.is_contiguous
+        and not (out.low_bits | before.low_bits) % WIDEST_WORD_BYTES
+    )
+
+
+def start_inside(job: Job, owner_bytes: int) -> tuple[int, tuple[Any, ...]]:
+    """Leave what can be to the engine's kernel: the positions to check first, and its `Start`.
+
+    Each of its owners writes `owner_bytes` of the old values. With 0, it writes none.
+    """
+    if not owner_bytes and job.before is not job.out:
+        start_apart(job)
+    check_first = 0
+    if job.out is job.plan.out and job.indices.in_doubt:
+        if job.cells.can_check_first(job.plan):
+            check_first = job.cells.positions
+        else:
+            job.indices.check()
+    if not owner_bytes:
+        return check_first, NO_START
+    return check_first, (
+        job.out,
+        job.before or UNUSED,
+        job.before is None,
+        job.out.nbytes,
+        owner_bytes,
+    )

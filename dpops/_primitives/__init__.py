@@ -1,0 +1,1 @@
+"""Steps that the operations are built from: fill, copy, scan, sort and the bitmap."""

@@ -1,0 +1,110 @@
+"""Copies between arrays of any strides, with any cast that "same_kind" allows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from dpops._core.arguments import UNUSED
+from dpops._core.builder import Builder
+from dpops._core.dtypes import BYTE, INT64, real_part
+from dpops._core.launch import launch
+from dpops._core.layout import (
+    WIDEST_WORD_BYTES,
+    DType,
+    View,
+    contiguous_strides,
+    round_up,
+    single_stride,
+    widest_word,
+)
+from dpops._primitives.boxes import Walk, walk
+
+
+def _as_alike(plan: Builder, pairs: Iterable[tuple[View, View]]) -> Iterator[tuple[View, View]]:
+    """Real numbers become complex ones in two copies, of which the second reads a zero."""
+    zero = None
+    for to, source in pairs:
+        if to.dtype.kind != "c" or source.dtype.kind == "c":
+            yield to, source
+            continue
+        real = to._replace(strides=tuple([2 * n for n in to.strides]), dtype=real_part(to.dtype))
+        zero = zero or plan.constant(np.zeros((), real.dtype))
+        yield real, source
+        yield real.at(1, real.shape, real.strides), zero.broadcast_to(real.shape)
+
+
+def _launch_boxes(plan: Builder, family: str, copies: list[tuple[View, View, Walk]]) -> None:
+    rank = max(6, *{len(box.axes) for *_, own in copies for box in own.boxes}) // 3
+    sources: dict[int, int] = {}
+    table: list[int] = []
+    end = 0
+    for to, source, own in copies:
+        number = sources.setdefault(source.slot, len(sources))
+        for to_offset, from_offset, elements, axes in own.boxes:
+            end += elements
+            table += end, number, own.code, to.offset + to_offset, source.offset + from_offset
+            table += axes + (1, 0, 0) * (rank - len(axes) // 3)
+    starts = [View(slot, 0, 0, (), (), BYTE) for slot in sources]
+    listed = len(starts) > 1
+    boxes = {
+        "table": plan.constant(np.array(table, INT64)),
+        "size": sum([len(own.boxes) for *_, own in copies]),
+        "rank": rank,
+        "source": starts[0],
+        "addresses": plan.addresses(starts) if listed else UNUSED,
+        "listed": listed,
+    }
+    out = View(copies[0][0].slot, 0, 0, (), (), BYTE)
+    launch(plan, family, end, unit_bytes=4 * copies[0][2].unit_bytes, out=out, boxes=boxes)
+
+
+def _walk(plan: Builder, to: View, source: View, widest: int) -> Walk:
+    if plan.on_gpu:  # a CPU copies at any alignment
+        widest = widest_word(widest, to.low_bits, source.low_bits)
+    layouts = (to.strides, to.dtype), (source.strides, source.dtype)
+    return walk(to.shape, *layouts, widest, plan.on_gpu, plan.tuning.transpose_side)
+
+
+def copy_all(plan: Builder, pairs: Iterable[tuple[View, View]]) -> None:
+    """Into parts of one slot, from sources of their shapes, in a launch for each kind of cast."""
+    pairs = [pair for pair in _as_alike(plan, pairs) if 0 not in pair[0].shape]
+    walks = [_walk(plan, *pair, WIDEST_WORD_BYTES) for pair in pairs]
+    words = {own.unit_bytes // 2 for own in walks if own.family.startswith("copy")}
+    if len(words) > 1 and sum([to.nbytes for to, _ in pairs]) <= plan.tuning.small_bytes:
+        walks = [_walk(plan, *pair, min(words)) for pair in pairs]  # one launch beats wide words
+    by_family: dict[str, list[tuple[View, View, Walk]]] = {}
+    for (to, source), own in zip(pairs, walks, strict=True):
+        by_family.setdefault(own.family, []).append((to, source, own))
+    for family, copies in by_family.items():
+        _launch_boxes(plan, family, copies)
+
+
+def copy(plan: Builder, to: View, source: View) -> None:
+    copy_all(plan, [(to, source)])
+
+
+def packed(plan: Builder, view: View, dtype: DType | None = None) -> View:
+    """A contiguous copy."""
+    own = plan.empty(view.shape, view.dtype if dtype is None else dtype)
+    copy(plan, own, view)
+    return own
+
+
+def packed_all(plan: Builder, views: Sequence[View]) -> list[View]:
+    """Contiguous copies, in one piece of scratch."""
+    starts = [0, *accumulate([round_up(view.nbytes, WIDEST_WORD_BYTES) for view in views])]
+    slot = plan.empty((starts.pop(),), BYTE).slot
+    copies = [
+        View(slot, start, 0, view.shape, contiguous_strides(view.shape), view.dtype)
+        for start, view in zip(starts, views, strict=True)
+    ]
+    copy_all(plan, zip(copies, views, strict=True))
+    return copies
+
+
+def flattened(plan: Builder, view: View) -> View:
+    stride = single_stride(view.shape, view.strides)
+    if stride is None:
+        view, stride = packed(plan, view), 1
+    return view.at(0, (view.size,), (stride,))

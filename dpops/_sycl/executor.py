@@ -1,0 +1,118 @@
+"""Running plans on one SYCL queue."""
+
+from collections import deque
+from collections.abc import Callable
+from ctypes import c_int64
+from itertools import repeat, starmap
+from operator import add
+from typing import Any
+
+import dpctl
+import dpctl.memory
+import numpy as np
+
+from dpops._core.layout import Shape, round_up
+from dpops._core.plan import Launch, Plan, Refusal
+from dpops._core.replay import Allocation, Executor
+from dpops._core.tuning import Target
+from dpops._sycl import compat
+from dpops._sycl.compat import address_of, as_dpnp, tensor
+from dpops._sycl.devices import SyclWorkspace
+from dpops._sycl.in_flight import InFlight
+from dpops._sycl.pool import Pool
+
+
+class SyclExecutor(Executor):
+    workspace: SyclWorkspace
+
+    def __init__(
+        self,
+        queue: dpctl.SyclQueue,
+        workspace: SyclWorkspace,
+        target: Target,
+        free_memory: Callable[[], None],
+    ) -> None:
+        """`free_memory` is the last resort of an allocation."""
+        self.queue, self.workspace, self.target = queue, workspace, target
+        self.pool, self.in_flight = Pool(workspace.queue), InFlight()
+        self._free_memory = free_memory
+
+    def run(self, plan: Plan, memories: list[Any], addresses: list[int]) -> list[Any] | Refusal:
+        """Earlier calls first give their memory back, so that this one can reuse it."""
+        while self.in_flight.calls and (oldest := self.in_flight.retire()):
+            oldest.wait()
+        return Executor.run(self, plan, memories, addresses)
+
+    def allocate(self, nbytes: int, usm_type: str) -> Allocation:
+        device = self.target.device
+        for is_retry in (False, True) if nbytes <= device.memory_bytes else ():
+            if is_retry:
+                self._free_memory()
+            try:
+                memory = self.pool.allocate(nbytes, usm_type, self.queue)
+            except dpctl.memory.USMAllocationError:
+                continue
+            return memory, address_of(memory)
+        raise MemoryError(f"{device.name} could not allocate {nbytes:,} bytes")
+
+    def write(self, memory: Any, values: np.ndarray[Any, Any]) -> None:
+        self.workspace.queue.memcpy(memory, values, values.size)
+
+    def wrap(self, memory: Any, shape: Shape, dtype: str) -> Any:
+        return as_dpnp(tensor.usm_ndarray(shape, dtype, None, memory))
+
+    def submit(
+        self,
+        launches: tuple[Launch, ...],
+        memories: list[Any],
+        addresses: list[int],
+        held_bytes: int | None,
+    ) -> None:
+        queue, follows = self.queue, compat.pending_events(self.queue)
+        block, submissions = self._prepare(launches, memories, addresses, follows)
+        try:
+            # The queue is out of order, so each launch's event replaces what the next follows.
+            # No bytecode runs in between, so Ctrl-C comes before the first or after the last.
+            events = zip(starmap(queue.submit_async, submissions), strict=False)
+            deque(map(follows.__setitem__, repeat(slice(None)), events), maxlen=0)
+            if held_bytes is None or not compat.IS_ASYNCHRONOUS:
+                follows[0].wait()
+            else:
+                self.in_flight.add(follows[0], held_bytes, [block, memories])
+                compat.hand_over(queue, follows[0])
+        except BaseException:
+            queue.wait()  # nothing else may be keeping the memory, or ordering later work
+            raise
+
+    def _prepare(
+        self,
+        launches: tuple[Launch, ...],
+        memories: list[Any],
+        addresses: list[int],
+        follows: list[Any],
+    ) -> tuple[Any, list[tuple[Any, ...]]]:
+        """One block of all the launches' arguments, and what `submit_async` takes for each."""
+        workspace, contents, submissions = self.workspace, b"", []
+        for kernel, items, group_size, slots, offsets, scalars in launches:
+            entry, max_group_size = workspace.kernels.get(kernel) or workspace.load(kernel)
+            if max_group_size < group_size:
+                if kernel.shape != "any":
+                    raise RuntimeError(
+                        f"kernel {kernel.name} needs groups of {group_size} items, "
+                        f"but {self.target.device.name} allows it {max_group_size}"
+                    )
+                group_size = max_group_size
+            arguments = [None, c_int64(len(contents))]
+            numbers = map(add, map(addresses.__getitem__, slots), offsets)
+            if kernel.shape != "cpu":
+                bases = [getattr(memories[slot], "usm_data", memories[slot]) for slot in slots]
+                arguments += bases
+                numbers = map(int.__sub__, numbers, map(address_of, bases))
+            contents += kernel.packing.block_format.pack(*numbers, scalars)
+            submissions.append(
+                (entry, arguments, [round_up(items, group_size)], [group_size], follows)
+            )
+        block, _ = workspace.resident(contents)
+        for submission in submissions:
+            submission[1][0] = block
+        return block, submissions

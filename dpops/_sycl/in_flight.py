@@ -1,0 +1,78 @@
+"""Calls that have returned but not finished, and the memory that they keep alive.
+
+dpctl's own way, a host task for each call, doubles the cost of a small call and takes the GIL on
+the runtime's thread. Here each call lets go of what earlier ones held, and so does one thread of
+ours, for the calls that nothing follows.
+"""
+
+import atexit
+import threading
+import time
+from collections import deque
+from typing import Any
+
+import dpctl
+
+# A call first waits for the oldest, while the others are this many or hold this much. One is always
+# left, so that the device has work while the host prepares more.
+MOST_CALLS, MOST_BYTES = 16, 64 << 20
+_SWEEP_SECONDS = 0.05
+_COMPLETE = dpctl.event_status_type.complete
+
+_busy: set["InFlight"] = set()
+_is_wanted = threading.Event()
+# Reentrant, as letting go of an array can run any destructor.
+_lock = threading.RLock()
+
+
+class InFlight:
+    """The calls on one queue, oldest first."""
+
+    def __init__(self) -> None:
+        self.calls: deque[tuple[dpctl.SyclEvent, int, list[Any]]] = deque()
+        self._nbytes = 0
+
+    def add(self, event: dpctl.SyclEvent, nbytes: int, memories: list[Any]) -> None:
+        with _lock:
+            self._nbytes = nbytes + (self._nbytes if self.calls else 0)
+            self.calls.append((event, nbytes, memories))
+            _busy.add(self)
+        if not _is_wanted.is_set():
+            _is_wanted.set()
+
+    def retire(self) -> dpctl.SyclEvent | None:
+        """Let go of finished calls. If too much is still held, return what to wait for."""
+        calls = self.calls
+        with _lock:
+            while calls and calls[0][0].execution_status == _COMPLETE:
+                self._nbytes -= calls[0][1]
+                calls.popleft()
+            if not calls:
+                _busy.discard(self)
+            is_full = len(calls) >= MOST_CALLS or (len(calls) > 1 and self._nbytes > MOST_BYTES)
+            return calls[0][0] if is_full else None
+
+    def finish(self) -> None:
+        for event, *_ in self.calls.copy():
+            event.wait()
+        self.retire()
+
+
+def _sweep() -> None:
+    while _is_wanted.wait():
+        time.sleep(_SWEEP_SECONDS)
+        _is_wanted.clear()
+        for calls in _busy.copy():
+            calls.retire()
+        if _busy:
+            _is_wanted.set()
+
+
+@atexit.register
+def _finish_all() -> None:
+    """No memory is freed under a kernel, and our thread is left with nothing to touch."""
+    for calls in _busy.copy():
+        calls.finish()
+
+
+threading.Thread(target=_sweep, name="dpops", daemon=True).start()

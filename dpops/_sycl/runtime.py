@@ -1,0 +1,49 @@
+"""dpnp's arrays, as the public functions reach them. This module is a `Runtime`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import dpnp
+import numpy as np
+
+from dpops._core.replay import Binding
+from dpops._sycl.compat import ExecutionPlacementError, describe, tensor
+from dpops._sycl.devices import queue_for
+from dpops._sycl.interop import import_array
+from dpops._sycl.queues import executor_for, executors
+
+
+def bind(values: Sequence[Any]) -> Binding | None:
+    described = describe(values)
+    if described is None:
+        return None
+    queue, arrays, addresses, layouts = described
+    executor = executors.get(queue) or executor_for(queue or queue_for())
+    return executor, arrays, addresses, layouts
+
+
+def device_array(value: Any) -> Any:
+    if isinstance(value, dpnp.ndarray):
+        return value.get_array()
+    if isinstance(value, tensor.usm_ndarray):
+        return value
+    return import_array(value) if hasattr(value, "__sycl_usm_array_interface__") else None
+
+
+def check_queues(arrays: dict[str, Any]) -> None:
+    first = next(iter(arrays), "")
+    for name, array in arrays.items():
+        if array.sycl_queue != arrays[first].sycl_queue:
+            raise ExecutionPlacementError(
+                f"{name} and {first} are on different queues: move one with "
+                f"dpnp.asarray({name}, sycl_queue={first}.sycl_queue)"
+            )
+
+
+def is_writable(array: Any) -> bool:
+    return bool(array.flags.writable)
+
+
+def to_host(array: Any) -> np.ndarray[Any, Any]:
+    values: np.ndarray[Any, Any] = tensor.asnumpy(array)
+    return values

@@ -1,0 +1,122 @@
+"""compress's writers, which copy each hit's row straight to the result."""
+
+from typing import NamedTuple
+
+from numba.core.types import int64
+
+from kernels.common.moves import copy_bytes, copy_listed_rows, copy_rows, stream_bytes
+from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, nth_part
+from kernels.intrinsics.groups import item_id
+from kernels.intrinsics.integers import divide
+from kernels.intrinsics.memory import CACHE_LINE_BYTES, pointer_to, private_array
+from kernels.intrinsics.types import Bytes, Vector, device_function
+from kernels.ops.hits import Listed, Writer
+
+FILLER_BYTES = 256
+_held_places = private_array(int64, WORDS_PER_ITEM)
+
+
+class Kept(NamedTuple):
+    """The source has batches of rows of words, and the result the same, contiguous."""
+
+    out: Bytes
+    source: Bytes
+    filler: Bytes  # the padding's value, repeated to FILLER_BYTES
+    batches: int
+    batch_stride: int  # in bytes, as are the others
+    row_stride: int
+    words: int
+    word_stride: int
+    word_bytes: int  # on a CPU, any contiguous run is one word
+    past_cache_columns: int  # with this many, a CPU writes past the cache
+
+
+def rows_gpu(word: Vector) -> Writer:
+    held_words, filler_words = private_array(word, WORDS_PER_ITEM), FILLER_BYTES // word.nbytes
+
+    @device_function
+    def write(kept: Kept, hits: Listed, strip: int, strips: int) -> None:
+        """An item owns words of the result a group's width apart."""
+        batch_words, held, places = hits.length * kept.words, held_words(), _held_places()
+        begin, end = nth_part(kept.batches * batch_words, strip, strips)
+        for first in range(begin + item_id(), end, WORD_TILE):
+            for step in range(WORDS_PER_ITEM):
+                at = min(first + step * GROUP_SIZE, end - 1)
+                batch, at = divide(at, batch_words) if kept.batches > 1 else (0, at)
+                hit, within = divide(at, kept.words) if kept.words > 1 else (at, 0)
+                row = batch * kept.batch_stride + (hits.first + hits.offsets[hit]) * kept.row_stride
+                held[step] = pointer_to(word, kept.source + (row + within * kept.word_stride))[0]
+                places[step] = (batch * hits.columns + hits.column) * kept.words + at
+            for step in range(WORDS_PER_ITEM):
+                if first + step * GROUP_SIZE < end:
+                    pointer_to(word, kept.out)[places[step]] = held[step]
+
+    @device_function
+    def pad(kept: Kept, total: int, columns: int, part: int, parts: int) -> None:
+        batch_words = (columns - total) * kept.words
+        begin, end = nth_part(kept.batches * batch_words, part, parts)
+        for number in range(begin + item_id(), end, GROUP_SIZE):
+            batch, at = divide(number, batch_words)
+            at += (batch * columns + total) * kept.words
+            pointer_to(word, kept.out)[at] = pointer_to(word, kept.filler)[at & (filler_words - 1)]
+
+    return Writer(Kept, write, pad)
+
+
+@device_function
+def _copy_batch(
+    kept: Kept, hits: Listed, to: Bytes, source: Bytes, words: int, nbytes: int
+) -> None:
+    """Copy `nbytes` of each of `words` words per hit, reading along the shorter stride."""
+    row_bytes, offsets = kept.words * kept.word_bytes, hits.offsets
+    if nbytes >= 4 * CACHE_LINE_BYTES:
+        past_cache = hits.columns >= kept.past_cache_columns
+        for hit in range(hits.length):
+            for at in range(words):
+                word = source + (offsets[hit] * kept.row_stride + at * kept.word_stride)
+                stream_bytes(
+                    to + (hit * row_bytes + at * kept.word_bytes), word, nbytes, past_cache
+                )
+    elif words > 1 and abs(kept.word_stride) < abs(kept.row_stride):
+        for hit in range(hits.length):
+            row = source + offsets[hit] * kept.row_stride
+            copy_rows(to + hit * row_bytes, kept.word_bytes, row, kept.word_stride, nbytes, words)
+    else:
+        for at in range(words):
+            into, word = to + at * kept.word_bytes, source + at * kept.word_stride
+            copy_listed_rows(into, row_bytes, word, kept.row_stride, nbytes, offsets, hits.length)
+
+
+@device_function
+def _write_cpu(kept: Kept, hits: Listed, strip: int, strips: int) -> None:
+    """A strip is some of the batches, or else of the words, or else of each word's bytes."""
+    batches, words, span = (0, kept.batches), (0, kept.words), (0, kept.word_bytes)
+    if kept.batches >= strips:
+        batches = nth_part(kept.batches, strip, strips)
+    elif kept.words >= strips:
+        words = nth_part(kept.words, strip, strips)
+    else:
+        span = nth_part(kept.word_bytes, strip, strips)
+    to = kept.out + ((hits.column * kept.words + words[0]) * kept.word_bytes + span[0])
+    source = kept.source + (hits.first * kept.row_stride + words[0] * kept.word_stride + span[0])
+    batch_bytes = hits.columns * kept.words * kept.word_bytes
+    for batch in range(batches[0], batches[1]):
+        into, rows = to + batch * batch_bytes, source + batch * kept.batch_stride
+        _copy_batch(kept, hits, into, rows, words[1] - words[0], span[1] - span[0])
+
+
+@device_function
+def _pad_cpu(kept: Kept, total: int, columns: int, part: int, parts: int) -> None:
+    row_bytes = kept.words * kept.word_bytes
+    batch_bytes = (columns - total) * row_bytes
+    done, end = nth_part(kept.batches * batch_bytes, part, parts)
+    while done < end:
+        batch, within = divide(done, batch_bytes)
+        at = (batch * columns + total) * row_bytes + within
+        phase = at & (FILLER_BYTES - 1)
+        nbytes = min(FILLER_BYTES - phase, batch_bytes - within, end - done)
+        copy_bytes(kept.out + at, kept.filler + phase, nbytes)
+        done += nbytes
+
+
+ROWS_CPU = Writer(Kept, _write_cpu, _pad_cpu)

@@ -1,0 +1,160 @@
+"""A whole scatter of few positions in one launch: check, sort, start the result, and update.
+
+Every group locates all the positions, so no group needs a word from another.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+from numba.core.types import int32, int64
+
+from kernels.common.locator import RAISE, Locator, locate
+from kernels.common.work import GROUP_SIZE, Work
+from kernels.intrinsics.groups import (
+    atomic_add,
+    barrier,
+    global_barrier,
+    group_id,
+    item_count,
+    item_id,
+)
+from kernels.intrinsics.integers import below, divide
+from kernels.intrinsics.memory import local_array, pointer_to, private_array
+from kernels.intrinsics.types import Pointer, Vector, device_function
+from kernels.ops.scatter.rows import Rows
+from kernels.ops.scatter.runs import Fold
+from kernels.ops.scatter.start import Start, write_start
+from kernels.primitives.sort import group_sort
+
+_POSITION_BITS = 11
+FEW_POSITIONS = 1 << _POSITION_BITS
+_own_records = local_array("own_records", int64, FEW_POSITIONS)
+_tallies = local_array("tallies", int32, 2)
+_OWN, _OUTSIDE = range(2)
+
+
+class Division(NamedTuple):
+    """An owner has `cells` consecutive cells, and `strips` groups that share their updates."""
+
+    positions: int
+    cells: int
+    strips: int
+
+
+class Setting(NamedTuple):
+    """Setting has no options."""
+
+
+@device_function
+def _cell(records: Pointer, at: int) -> int:
+    return records[at] >> _POSITION_BITS
+
+
+@device_function
+def _position(records: Pointer, at: int) -> int:
+    return records[at] & (FEW_POSITIONS - 1)
+
+
+@device_function
+def _collect(locator: Locator, division: Division, owner: int, records: Pointer) -> tuple[int, int]:
+    """List the owner's records in any order. Return their number, and that of dropped positions.
+
+    The first barrier ends the clearing of the tallies, the second the listing.
+    """
+    tallies = _tallies()
+    if item_id() == 0:
+        tallies[_OWN] = tallies[_OUTSIDE] = 0
+    barrier()
+    for position in range(item_id(), division.positions, item_count()):
+        cell = locate(locator, position)
+        if cell < 0:
+            atomic_add(tallies + _OUTSIDE, 1)
+        elif below(cell - owner * division.cells, division.cells):
+            records[atomic_add(tallies + _OWN, 1)] = cell << _POSITION_BITS | position
+    barrier()
+    return int64(tallies[_OWN]), int64(tallies[_OUTSIDE])
+
+
+def _scatter_few(options_type: type, update: Callable[..., None]) -> Callable[..., None]:
+    def kernel(
+        rows: Rows,
+        options: Annotated[Any, options_type],
+        start: Start,
+        division: Division,
+        locator: Locator,
+        work: Work,
+    ) -> None:
+        """Unit: groups. An item owns one column of a record at a time.
+
+        The barrier puts the result's old values before the updates.
+        """
+        owner, strip = divide(work.begin + group_id(), division.strips)
+        records = _own_records()
+        count, outside = _collect(locator, division, owner, records)
+        if outside and locator.mode == RAISE:
+            return
+        write_start(start, owner, item_count())
+        global_barrier()
+        group_sort(records, count)
+        tasks = count * rows.width
+        for tile in range(strip * GROUP_SIZE, tasks, division.strips * GROUP_SIZE):
+            for task in range(tile + item_id(), min(tile + GROUP_SIZE, tasks), item_count()):
+                at, column = divide(task, rows.width) if rows.width > 1 else (task, 0)
+                update(rows, options, records, count, at, column)
+
+    return kernel
+
+
+def put_few(word: Vector) -> Callable[..., None]:
+    @device_function
+    def put_last(
+        rows: Rows, options: Setting, records: Pointer, count: int, at: int, column: int
+    ) -> None:
+        cell = _cell(records, at)
+        if at == count - 1 or _cell(records, at + 1) != cell:
+            row = pointer_to(word, rows.updates + _position(records, at) * rows.update_bytes)
+            pointer_to(word, rows.out + cell * rows.cell_bytes)[column] = row[column]
+
+    return _scatter_few(Setting, put_last)
+
+
+@device_function
+def _run_end(records: Pointer, first: int, count: int) -> int:
+    """Most runs are short, so the steps double before they halve."""
+    cell, step = _cell(records, first), 1
+    while first + step < count and _cell(records, first + step) == cell:
+        first, step = first + step, 2 * step
+    while step > 1:
+        step >>= 1
+        if first + step < count and _cell(records, first + step) == cell:
+            first += step
+    return first + 1
+
+
+def fold_few(fold: Fold) -> Callable[..., None]:
+    options_type, state_type, begin, lift, combine, finish = fold
+    loads = min(8, 64 // state_type.nbytes)  # in flight; more would spill
+    held_states = private_array(state_type, loads)
+
+    @device_function
+    def fold_run(
+        rows: Rows, options: Any, records: Pointer, count: int, first: int, column: int
+    ) -> None:
+        """The item that has a run's first record folds the run."""
+        cell = _cell(records, first)
+        if first and _cell(records, first - 1) == cell:
+            return
+        at, end = first, _run_end(records, first, count)
+        state, held = begin(rows, options, cell, column), held_states()
+        while at + loads <= end:
+            for step in range(loads):
+                held[step] = lift(rows, options, _position(records, at + step), column)
+            partial = held[0]
+            for step in range(1, loads):
+                partial = combine(partial, held[step])
+            state, at = combine(state, partial), at + loads
+        for rest in range(at, end):
+            state = combine(state, lift(rows, options, _position(records, rest), column))
+        finish(rows, options, cell, column, state, end - first)
+
+    return _scatter_few(options_type, fold_run)

@@ -1,0 +1,143 @@
+"""The launches, waits and scratch of typical calls."""
+
+import logging
+
+import numpy as np
+import pytest
+
+from tests.support.data import DTYPES, ORDERING, REDUCTIONS, is_defined
+from tests.support.sketch import array, kernels
+
+x, ids, mask = array(1000), array(1000, "int64"), array(1000, bool)
+table, cache, step = (
+    array((5000, 64)),
+    array((8, 4, 512, 64), "float16"),
+    array((8, 4, 64), "float16"),
+)
+rows, target = array((1000, 64)), array(1000)
+
+# Each with whether it waits.
+SMALL_CALLS = {
+    "nonzero": (True, "nonzero", mask, {}),
+    "nonzero in 3-D": (True, "nonzero", array((10, 20, 30)), {"return_count": True}),
+    "nonzero with size": (False, "nonzero", mask, {"size": 100, "return_count": True}),
+    "compress": (True, "compress", mask, x, {}),
+    "compress rows": (True, "compress", mask, rows[:, :5], 0, {}),
+    "compress columns": (False, "compress", mask, array((4, 1000)), 1, {"size": 50}),
+    "gather": (True, "gather_nd", x, (ids,), {}),
+    "gather rows into out": (True, "gather_nd", table, (ids,), {"out": rows}),
+    "gather with fill": (False, "gather_nd", table, (ids,), {"mode": "fill", "fill_value": 1.5}),
+    "gather at a list": (True, "gather_nd", table, [[1, 2], [3, 4]], {}),
+    "gather elements": (True, "gather_elements", rows, array((1000, 2), "int32"), {"axis": 1}),
+    "scatter": (True, "scatter", x, (ids,), target, {}),
+    "scatter into zeros": (True, "scatter", (777,), (ids,), x, {"reduce": "add"}),
+    "scatter a scalar": (False, "scatter", x, (ids,), 1, {"mode": "drop"}),
+    "scatter in place": (True, "scatter", target, (ids,), x, {"out": target}),
+    "scatter into out": (True, "scatter", x, (ids,), x, {"out": target}),
+    "write a cache": (
+        True,
+        "scatter",
+        cache,
+        (ids[:8],),
+        step,
+        {"batch_dims": 1, "axis": 2, "out": cache},
+    ),
+    "add rows in place": (True, "scatter", table, (ids,), rows, {"reduce": "add", "out": table}),
+    "concat": (False, "concat", [x, x], {}),
+    "concat many": (False, "concat", [x] * 2000, {}),
+    "concat strided": (False, "concat", [rows[::2, ::2], rows[::-1, 32:]], {}),
+    "concat into a strided out": (False, "concat", [x, x], {"out": array(4000)[::2]}),
+    "concat with a cast": (False, "concat", [ids, mask] * 500, {"dtype": "float32"}),
+}
+
+
+@pytest.mark.parametrize("name", SMALL_CALLS)
+def test_a_small_call_is_one_launch_with_no_scratch(plan_of, name):
+    waits, *call, options = SMALL_CALLS[name]
+    plan = plan_of(*call, **options)
+    assert (len(plan.launches), plan.scratch_bytes) == (1, 0), plan
+    assert [stage.waits for stage in plan.stages] == [waits]
+
+
+@pytest.mark.parametrize("include_self", [True, False])
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+def test_every_small_reduction_is_one_launch(plan_of, reduce, include_self):
+    for dtype in (dtype for dtype in DTYPES if is_defined(reduce, dtype)):
+        values = array(1000, dtype)
+        for out in (None, values):
+            options = {"reduce": reduce, "include_self": include_self, "out": out}
+            plan = plan_of("scatter", values, (ids,), values.copy(), **options)
+            assert (len(plan.launches), plan.scratch_bytes) == (1, 0), plan
+
+
+def test_every_reduction_of_every_dtype_has_kernels_for_many_updates(plan_of):
+    many = array(50_000, "int64")
+    for reduce in REDUCTIONS:
+        for dtype in (dtype for dtype in DTYPES if is_defined(reduce, dtype)):
+            options = {"reduce": reduce, "return_arg": reduce in ORDERING and dtype[0] == "u"}
+            plan = plan_of("scatter", (99,), (many,), array(50_000, dtype), **options)
+            assert plan.results[0][1:] == ((99,), np.dtype(dtype).char)
+
+
+@pytest.mark.parametrize(
+    ("cells", "width", "options", "on_cpu", "on_gpu"),
+    [
+        (10**5, 1, {}, "put_4_cpu", "gather_words_4_gpu"),
+        (10**5, 64, {}, "gather_rows_cpu", "gather_rows_16_gpu"),
+        (10**8, 1, {}, "put_4_cpu", "keep_last_any"),
+        (10**8, 1, {"deterministic": False}, "put_4_cpu", "put_4_gpu"),
+        (10**5, 1, {"reduce": "add"}, "reduce_add_float32_cpu", "fold_add_float32_1_any"),
+        (
+            10**5,
+            1,
+            {"reduce": "add", "deterministic": False},
+            "reduce_add_float32_cpu",
+            "add_atomic_float32_gpu",
+        ),
+        (
+            100,
+            1,
+            {"reduce": "add", "deterministic": False},
+            "reduce_add_float32_cpu",
+            "add_local_float32_gpu",
+        ),
+        (10**5, 8, {"reduce": "max", "return_arg": True}, "select_4_any", "select_4_any"),
+    ],
+)
+def test_the_engine_of_a_large_scatter(plan_of, cells, width, options, on_cpu, on_gpu):
+    plan = plan_of(
+        "scatter", (cells, width), (array(10**5, "int64"),), array((10**5, width)), **options
+    )
+    assert {"cpu": on_cpu, "gpu": on_gpu}[plan_of.row] in kernels(plan)
+
+
+@pytest.mark.parametrize("reduce", ["set", "add", "max", "mean"])
+@pytest.mark.parametrize("count", [100, 100_000])
+def test_nothing_writes_to_out_before_a_check_that_covers_it(plan_of, reduce, count):
+    """Either a stage before has checked, or the one launch that has `out` checks first."""
+    out = array((count, 40))
+    plan = plan_of(
+        "scatter", out, (array(count, "int64"),), array((count, 40)), reduce=reduce, out=out
+    )
+    first, *later = plan.stages
+    assert first.refusal
+    assert bool(later) or len(first.launches) == 1
+    writers = [own.kernel.name for own in first.launches if 3 in own.slots]
+    assert not (later and writers)
+
+
+def test_nonzero_has_one_plan_whatever_the_count(plan_of):
+    plan = plan_of("nonzero", array((1080, 1920), bool))
+    assert [len(stage.launches) for stage in plan.stages] == [2, 1]
+    assert plan.results[0].shape == (2, -1)
+
+
+def test_a_plan_is_logged_when_it_is_made(plan_of, caplog):
+    with caplog.at_level(logging.DEBUG, "dpops"):
+        plan_of("nonzero", mask)
+        plan_of("nonzero", mask)
+    items = {"cpu": 1, "gpu": 256}[plan_of.row]
+    assert caplog.messages == [
+        f"plan for nonzero:\nlaunch nonzero_int64_whole_{plan_of.row}: {items} items in groups of "
+        f"{items}\nwait for the count\nscratch: 0 bytes\nresult: int64 (1, count)"
+    ]

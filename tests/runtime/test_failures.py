@@ -1,0 +1,129 @@
+"""Interruptions, failed kernels, and programs that never wait or never clean up."""
+
+import gc
+import signal
+import time
+
+import dpctl
+import dpnp
+import numpy as np
+import pytest
+
+import dpops
+from dpops._api.calls import plans
+from dpops._core.manifest import KERNELS
+from dpops._sycl import compat, devices, in_flight
+from dpops._sycl.executor import SyclExecutor
+from dpops._sycl.queues import executor_for, executors
+from tests.runtime.test_startup import output_of
+from tests.support.busy import slowly_counted
+
+pytestmark = pytest.mark.unpoisoned
+MIB = 1 << 20
+
+
+def test_a_loop_that_never_waits_reuses_a_few_blocks(row, queue):
+    x = dpnp.ones(10 * MIB, dtype="int32")
+    dpops.release_pool()
+    blocks = {dpops.concat([x]).get_array()._pointer for _ in range(12)}
+    dpops.release_pool()
+    assert len(blocks) <= 3
+
+
+def test_a_loop_of_small_calls_leaves_few_in_flight(queue):
+    x, calls = dpnp.ones(8), executor_for(queue).in_flight.calls
+    dpops.concat([x, x])
+    busy = slowly_counted()
+    for _ in range(200):
+        dpops.concat([x, x])
+        assert len(calls) <= in_flight.MOST_CALLS
+    del busy
+
+
+def test_the_last_call_lets_go_of_its_inputs_with_no_further_call(queue):
+    dpops.release_pool()
+    dpops.concat([dpops.concat([dpnp.ones(MIB, dtype="int32")])])
+    pool, deadline = executor_for(queue).pool, time.monotonic() + 60
+    while pool.idle_bytes < 8 * MIB and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert pool.idle_bytes == 8 * MIB
+
+
+def test_a_program_may_end_with_calls_in_flight():
+    code = "import dpops, dpnp; x = dpnp.ones(1 << 24)\nfor _ in range(3): dpops.concat([x, x])"
+    assert output_of(f"{code}\nprint('done')") == "done"
+
+
+def test_the_state_of_a_dead_queue_is_freed(queue):
+    kept = dpnp.ones(MIB, dtype="int32", sycl_queue=dpctl.SyclQueue(queue.sycl_device))
+    dpops.concat([kept])
+    gc.collect()
+    dpops.release_pool()
+    before = len(executors)
+    for _ in range(20):
+        own = dpctl.SyclQueue(queue.sycl_device)
+        dpops.concat([compat.tensor.empty(MIB, dtype="int32", sycl_queue=own)])
+        own.wait()
+    del own
+    assert dpops.pool_size() == 0
+    assert len(executors) <= before
+    assert kept.sycl_queue in executors
+
+
+def test_cached_plans_keep_no_array_alive(queue):
+    dpops.release_pool()
+    x = dpops.concat([dpnp.ones(MIB, dtype="int32")])
+    dpops.scatter(x, (x[:10],), x[10:20], out=x)
+    del x
+    queue.wait()
+    assert len(plans)
+    assert dpops.pool_size() == 4 * MIB
+
+
+@pytest.mark.parametrize("reduce", ["set", "mean"])
+def test_ctrl_c_leaves_out_untouched_or_complete(row, rng, reduce):
+    ids = dpnp.asarray(rng.permutation(5000))
+    x, updates = dpnp.full(6000, 2, dtype="float32"), dpnp.full(5000, 4, dtype="float32")
+    complete = dpnp.asnumpy(dpops.scatter(x, (ids,), updates, reduce=reduce))
+    out, outcomes, delay = dpnp.zeros_like(x), set(), 1e-4
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for _ in range(300):
+            out.fill(0)
+            out.sycl_queue.wait()
+            try:
+                signal.setitimer(signal.ITIMER_REAL, delay * rng.uniform(0.5, 1.5))
+                dpops.scatter(x, (ids,), updates, reduce=reduce, out=out)
+                while True:
+                    time.sleep(1)
+            except KeyboardInterrupt:
+                written = dpnp.asnumpy(out)
+            assert not written.any() or np.array_equal(written, complete)
+            outcomes.add(written.any())
+            delay *= 0.8 if written.any() else 1.25  # home in on the moment of writing
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    assert outcomes == {False, True}
+
+
+@pytest.mark.parametrize("size", [100, 100_000])
+def test_a_kernel_that_fails_is_an_error(row, monkeypatch, size):
+    """A failed kernel's event completes like any other, so here the last launch is left out."""
+    x, submit = dpnp.ones(size, dtype="int64"), SyclExecutor.submit
+
+    def lose_the_last(executor, launches, *others):
+        if len(launches) > 1:
+            submit(executor, launches[:-1], *others)
+
+    monkeypatch.setattr(SyclExecutor, "submit", lose_the_last)
+    for call in (lambda: dpops.nonzero(x), lambda: dpops.gather_nd(x, (x,))):
+        with pytest.raises(RuntimeError, match=r"kernel \w+ did not finish"):
+            call()
+
+
+def test_a_module_that_does_not_build_is_named(queue, monkeypatch):
+    build = compat.build_spirv
+    monkeypatch.setattr(compat, "build_spirv", lambda own, spirv, _: build(own, spirv, "-no-such"))
+    workspace = devices.SyclWorkspace(queue.sycl_context, queue.sycl_device)
+    with pytest.raises(compat.BuildError, match="kernel fill_4_any did not build"):
+        workspace.load(KERNELS["fill_4_any"])
