@@ -40,10 +40,10 @@ def _scratch_bytes(call: Callable[[], Any]) -> int:
 
 def _python_calls(call: Callable[[], Any]) -> int:
     events = []
-    sys.setprofile(lambda frame, event, _: events.append(event))
+    sys.setprofile(lambda frame, event, _: events.append((event, frame.f_code.co_filename)))
     call()
     sys.setprofile(None)
-    return events.count("call")
+    return sum(event == "call" and not name.endswith((".pyx", ".pxi")) for event, name in events)
 
 
 def _in_new_process(setup: str, statement: str) -> float:
@@ -51,9 +51,8 @@ def _in_new_process(setup: str, statement: str) -> float:
     return median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3))
 
 
-def _small_pairs(size: int) -> dict[str, tuple[Callable[[], Any], Callable[[], Any]]]:
-    x, new, ids = (place(a) for a in (*_RNG.random((2, size), "float32"), _RNG.permutation(size)))
-    mask = x > 0.5
+def _small_pairs(arrays: list[Any], size: int) -> dict[str, tuple[Callable[[], Any], ...]]:
+    x, new, ids, mask = (array[:size] for array in arrays)
     return {
         "nonzero": (lambda: dpops.nonzero(mask), lambda: dpnp.nonzero(mask)),
         "compress": (lambda: dpops.compress(mask, x), lambda: dpnp.compress(mask, x)),
@@ -72,8 +71,10 @@ def _small_pairs(size: int) -> dict[str, tuple[Callable[[], Any], Callable[[], A
 
 
 def _small_calls() -> str:
-    unseen, rows, ratios = [_small_pairs(size) for size in range(1001, 1200)], [], []
-    for name, (ours, theirs) in _small_pairs(1000).items():
+    x, new = _RNG.random((2, 1200), "float32")
+    arrays = [place(own.copy()) for own in (x, new, _RNG.integers(0, 1000, 1200), x > 0.5)]
+    unseen, rows, ratios = [_small_pairs(arrays, size) for size in range(1001, 1200)], [], []
+    for name, (ours, theirs) in _small_pairs(arrays, 1000).items():
         warm, other = _seconds(ours), _seconds(theirs)
         calls = _python_calls(ours)
         new = median(seconds_of(finished(pairs[name][0])) for pairs in unseen)

@@ -9,8 +9,8 @@ from typing import Any
 import cupy
 import numpy as np
 from cupy.cuda import alloc
-from cupy.cuda.driver import launchKernel
-from cupy.cuda.runtime import streamSynchronize
+from cupy_backends.cuda.api.driver import launchKernel
+from cupy_backends.cuda.api.runtime import streamSynchronize
 
 from bench.standin import PTX_FOLDER
 from dpops._core.device import Device

@@ -12,7 +12,7 @@ from typing import Any
 import cupy
 import numpy as np
 import torch
-from cupy.cuda.runtime import deviceSynchronize
+from cupy_backends.cuda.api.runtime import deviceSynchronize
 
 import dpops
 from bench import report

@@ -2,15 +2,13 @@
 
 import importlib
 import sys
-from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
 import dpctl
+import dpctl.memory
 import dpctl.utils
 import dpnp
-
-from dpops._core.layout import WIDEST_WORD_BYTES, Layout
 
 _DPCTL = tuple(int(part) for part in dpctl.__version__.split(".")[:2])
 
@@ -62,27 +60,4 @@ def outside_references(holder: Any) -> int:
 
 address_of = attrgetter("_pointer")
 as_dpnp = dpnp.ndarray._create_from_usm_ndarray
-_Dpnp, _Tensor = dpnp.ndarray, tensor.usm_ndarray
-
-
-def describe(
-    values: Sequence[Any],
-) -> tuple[dpctl.SyclQueue, list[Any], list[int], Sequence[Layout]] | None:
-    """The queue, and each usm_ndarray with its address and layout. See `Runtime.bind`."""
-    queue, arrays, addresses, layouts = None, [], [], []
-    for array in values:
-        if type(array) is _Dpnp:
-            array = array._array_obj
-        elif not isinstance(array, _Tensor):
-            return None
-        if queue is None:
-            queue = array.sycl_queue
-        elif array.sycl_queue is not queue and array.sycl_queue != queue:
-            return None
-        address = array._pointer
-        arrays.append(array)
-        addresses.append(address)
-        layouts.append(
-            (array.shape, array.strides, array.dtype, address % WIDEST_WORD_BYTES, array.usm_type)
-        )
-    return queue, arrays, addresses, tuple(layouts)
+as_tensor = attrgetter("_array_obj")

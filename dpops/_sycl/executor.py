@@ -38,9 +38,7 @@ class SyclExecutor(Executor):
         self._free_memory = free_memory
 
     def run(self, plan: Plan, memories: list[Any], addresses: list[int]) -> list[Any] | Refusal:
-        """Earlier calls first give their memory back, so that this one can reuse it."""
-        while self.in_flight.calls and (oldest := self.in_flight.retire()):
-            oldest.wait()
+        self.in_flight.make_room()
         return Executor.run(self, plan, memories, addresses)
 
     def allocate(self, nbytes: int, usm_type: str) -> Allocation:

@@ -13,6 +13,8 @@ from typing import Any
 
 import dpctl
 
+from dpops._sycl.pool import MIN_POOLED_BYTES
+
 # A call first waits for the oldest, while the others are this many or hold this much. One is always
 # left, so that the device has work while the host prepares more.
 MOST_CALLS, MOST_BYTES = 16, 64 << 20
@@ -34,23 +36,35 @@ class InFlight:
 
     def add(self, event: dpctl.SyclEvent, nbytes: int, memories: list[Any]) -> None:
         with _lock:
-            self._nbytes = nbytes + (self._nbytes if self.calls else 0)
+            self._nbytes += nbytes
             self.calls.append((event, nbytes, memories))
             _busy.add(self)
         if not _is_wanted.is_set():
             _is_wanted.set()
 
-    def retire(self) -> dpctl.SyclEvent | None:
-        """Let go of finished calls. If too much is still held, return what to wait for."""
+    def retire(self) -> None:
+        """Let go of finished calls. Each follows the one before, so the last speaks for all."""
         calls = self.calls
         with _lock:
-            while calls and calls[0][0].execution_status == _COMPLETE:
+            if calls and calls[-1][0].execution_status == _COMPLETE:
+                self._nbytes = 0
+                calls.clear()
+            while len(calls) > 1 and calls[0][0].execution_status == _COMPLETE:
                 self._nbytes -= calls[0][1]
                 calls.popleft()
             if not calls:
                 _busy.discard(self)
-            is_full = len(calls) >= MOST_CALLS or (len(calls) > 1 and self._nbytes > MOST_BYTES)
-            return calls[0][0] if is_full else None
+
+    def make_room(self) -> None:
+        """Before a call, which may then reuse the memory of earlier ones."""
+        calls = self.calls
+        while len(calls) >= MOST_CALLS or self._nbytes >= MIN_POOLED_BYTES:
+            with _lock:
+                self.retire()
+                if len(calls) < (2 if self._nbytes > MOST_BYTES else MOST_CALLS):
+                    return
+                oldest = calls[0][0]
+            oldest.wait()
 
     def finish(self) -> None:
         for event, *_ in self.calls.copy():

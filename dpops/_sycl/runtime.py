@@ -7,9 +7,10 @@ import dpnp
 import numpy as np
 
 from dpops._core.replay import Binding
-from dpops._sycl.compat import ExecutionPlacementError, describe, tensor
+from dpops._sycl.compat import ExecutionPlacementError, tensor
 from dpops._sycl.devices import queue_for
 from dpops._sycl.interop import import_array
+from dpops._sycl.layouts import describe
 from dpops._sycl.queues import executor_for, executors
 
 

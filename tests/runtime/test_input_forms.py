@@ -9,6 +9,8 @@ import pytest
 import skimage.data
 
 import dpops
+from dpops._core.layout import contiguous_strides
+from dpops._sycl import compat, layouts
 from dpops._sycl.compat import tensor
 from dpops._sycl.executor import SyclExecutor
 from tests.support.data import DTYPES
@@ -115,6 +117,19 @@ def test_host_updates_may_change_once_the_call_returns():
 )
 def test_a_shape_for_x_takes_the_dtype_of_the_updates(updates, dtype):
     assert dpops.scatter((3,), ([1],), updates).dtype == dtype
+
+
+@pytest.mark.parametrize("is_struct_known", [True, False])
+def test_an_array_is_described_as_its_attributes_say(monkeypatch, is_struct_known):
+    assert layouts._is_struct_known
+    monkeypatch.setattr(layouts, "_is_struct_known", is_struct_known)
+    for dtype, usm_type in itertools.product("?bBhHiIlLqQefdFD", ("device", "shared", "host")):
+        x = compat.tensor.empty((4, 6), dtype=dtype, usm_type=usm_type)
+        for view in (x, x.T, x[1:], x[::-1, ::2], x[2, 3]):
+            _, _, (address,), ((shape, strides, *others),) = layouts.describe([view])
+            assert (address, shape) == (view._pointer, view.shape)
+            assert (strides or contiguous_strides(shape)) == view.strides
+            assert others == [view.dtype, address % 16, usm_type]
 
 
 def test_concat_takes_any_iterable():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import dpops
-from dpops._sycl.compat import tensor
+from dpops._sycl.compat import ExecutionPlacementError, tensor
 from dpops._sycl.queues import executor_for, queue_with
 from tests.support import oracles
 from tests.support.mirror import ROWS, assert_same
@@ -39,7 +39,7 @@ def carve(memory, region, shape, offset, order="C"):
     """The same view of a NumPy array or a usm_ndarray."""
     reshape = np.reshape if isinstance(memory, np.ndarray) else tensor.reshape
     size, flat = int(np.prod(shape)), memory[region * REGION + offset :]
-    if order == "F":
+    if order == "F" and len(shape) == 2:
         return reshape(flat[:size], shape[::-1]).T
     view = reshape(flat[: 2 * size : 2] if order == "stepped" else flat[:size], shape)
     return view[::-1] if order == "reversed" else view
@@ -142,6 +142,32 @@ def test_long_sequences_of_nearly_equal_calls(queue, name, seed):
         base = changed if rng.random() < 0.5 else base
 
 
+def test_many_inputs_that_differ_in_one(queue):
+    hosts = [np.full((2, 4), n, "int32") for n in range(150)]
+    arrays = [dpnp.asarray(host, usm_type="host") for host in hosts]
+    for change in (
+        lambda a: a,
+        lambda a: a[:1],
+        lambda a: a[1:],
+        lambda a: a[:, ::-1],
+        lambda a: a.astype("float32"),
+        lambda a: a.reshape(8),
+        lambda a: a.reshape(8)[1:5].reshape(1, 4),
+    ):
+        for at in (0, 77):
+            own, expected = arrays.copy(), hosts.copy()
+            expected[at] = np.arange(8, dtype="int32").reshape(2, 4)
+            own[at] = change(dpnp.asarray(expected[at], usm_type="host"))
+            expected[at] = change(expected[at])
+            for _ in range(2):
+                assert_same(dpnp.asnumpy(dpops.concat(own, None)), np.concatenate(expected, None))
+    assert dpops.concat(arrays).usm_type == "host"
+    assert dpops.concat([*arrays[1:], dpnp.asarray(hosts[0])]).usm_type == "device"
+    elsewhere = dpnp.asarray(hosts[0], sycl_queue=dpctl.SyclQueue(queue.sycl_device))
+    with pytest.raises(ExecutionPlacementError):
+        dpops.concat([*arrays[1:], elsewhere])
+
+
 @pytest.mark.parametrize("order", [(1, 1.0, True), (True, 1.0, 1), (1.0, True, 1)])
 def test_equal_values_of_other_types_are_other_calls(order):
     x, ids = dpnp.arange(6).reshape(2, 3), dpnp.asarray([1])
@@ -155,14 +181,14 @@ def test_equal_values_of_other_types_are_other_calls(order):
 
 
 def python_calls(call):
-    """Of Python functions, which a profiler would list."""
+    """Of Python functions, not of dpctl's compiled ones, which report to a profiler too."""
     events = []
-    sys.setprofile(lambda frame, event, _: events.append(event))
+    sys.setprofile(lambda frame, event, _: events.append((event, frame.f_code.co_filename)))
     try:
         call()
     finally:
         sys.setprofile(None)
-    return events.count("call")
+    return sum(event == "call" and not name.endswith((".pyx", ".pxi")) for event, name in events)
 
 
 @pytest.mark.unpoisoned
