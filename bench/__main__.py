@@ -15,7 +15,7 @@ import dpnp
 import dpops
 from bench import report
 from bench.libraries import LIBRARIES
-from bench.suites import SUITES
+from bench.suites import SUITE_HELP, suite_name
 from bench.timing import measure
 from dpops._sycl.devices import queue_for
 
@@ -64,9 +64,10 @@ def _time_library(name: str, options: argparse.Namespace) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("--device", help="a SYCL filter such as gpu or opencl:cpu")
-    parser.add_argument("--suite", choices=SUITES, default="main")
+    parser.add_argument("--suite", type=suite_name, default="main", help=SUITE_HELP)
     parser.add_argument("--only", default="", metavar="REGEX", help="just the matching cases")
     parser.add_argument("--peers", nargs="*", choices=LIBRARIES[1:], default=LIBRARIES[1:])
+    parser.add_argument("--pool-off", action="store_true", help="also time dpops with no pool")
     parser.add_argument("--json", type=Path, help="write every figure here")
     parser.add_argument("--chart", type=Path, help="draw the chart here")
     options = parser.parse_args()
@@ -75,10 +76,12 @@ def main() -> None:
     device = queue.sycl_device
     run = {
         "device": f"{device.name.strip()}, {device.max_compute_units} compute units",
+        "suite": options.suite,
         "versions": {name: importlib.metadata.version(name) for name in ("dpops", *peers)},
         "copy_bytes_per_second": _copy_rate(queue),
         "libraries": {
-            name: _time_library(name, options) for name in ("dpops", report.POOL_OFF, *peers)
+            name: _time_library(name, options)
+            for name in ("dpops", *[report.POOL_OFF] * options.pool_off, *peers)
         },
     }
     print(report.tables(run))

@@ -71,7 +71,10 @@ def tables(run: Run) -> str:
         share = record["bytes"] / record["seconds"] / run["copy_bytes_per_second"]
         cells = [_cell(cases[case]) for cases in libraries.values()]
         rows.append([case, *cells, _factor(_ratios(run, case)[1]), f"{share:.0%}"])
-    copy = f"{run['device']}; a warm copy moves {run['copy_bytes_per_second'] / 1e9:.0f} GB/s."
+    rate = run["copy_bytes_per_second"] / 1e9
+    copy = f"Suite {run['suite']} on {run['device']}; a warm copy moves {rate:.0f} GB/s."
+    if run["suite"].startswith("random"):  # the worst first
+        rows.sort(key=lambda row: float(row[-2] or "inf"))
     header = ["Case, ms", *libraries, "× best peer", "Of copy"]
     return "\n\n".join((copy, table(header, rows), summary(run)))
 

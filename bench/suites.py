@@ -1,5 +1,8 @@
 """The fixed suites. A label names what is not float32, with uniform int64 indices."""
 
+import random
+import re
+
 from bench.cases import (
     Case,
     compress,
@@ -11,6 +14,7 @@ from bench.cases import (
     scatter,
     scatter_elements,
 )
+from bench.drawn import drawn_cases
 
 # Under 1 MB: a decoding step, a detector's output, and a mini-batch of a graph.
 SMALL = [
@@ -164,3 +168,22 @@ SUITES: dict[str, list[Case]] = {
     "sums": SUMS,
     "huge": HUGE,
 }
+
+
+def cases_of(suite: str, pattern: str = "") -> list[Case]:
+    """One of SUITES, or "random:" and seeds, such as "random:1,2,3"."""
+    name, _, seeds = suite.partition(":")
+    cases = drawn_cases([*map(int, seeds.split(","))]) if name == "random" else SUITES[suite]
+    return [case for case in cases if re.search(pattern, case.name)]
+
+
+def suite_name(text: str) -> str:
+    """For argparse. "random" alone gets three fresh seeds."""
+    if text == "random":
+        text = f"random:{','.join(map(str, random.sample(range(10_000), 3)))}"
+    if not (text in SUITES or re.fullmatch(r"random:\d+(,\d+)*", text)):
+        raise ValueError(text)
+    return text
+
+
+SUITE_HELP = f"{', '.join(SUITES)}, random, or random:SEED,SEED..."

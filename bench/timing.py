@@ -21,7 +21,7 @@ def seconds_of(call: Callable[[], Any]) -> float:
 
 def measure(call: Callable[[], Any], budget_seconds: float = 0.6) -> Timing:
     call()
-    samples = [seconds_of(call) for _ in range(5)]
+    samples = [seconds_of(call) for _ in range(3)]
     while sum(samples) < budget_seconds and len(samples) < 2000:
         samples.append(seconds_of(call))
     low, median, high = np.percentile(samples, [25, 50, 75])

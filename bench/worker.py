@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import re
 import sys
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from bench.cases import Case, Inputs
 from bench.libraries import with_numpy
-from bench.suites import SUITES
+from bench.suites import cases_of
 from bench.timing import measure
 
 
@@ -40,7 +39,7 @@ def time_case(library: Any, case: Case, inputs: Inputs, expected: Any) -> dict[s
             record["notes"].append("wrong result")
             continue
         del result
-        timing = measure(way, getattr(library, "BUDGET_SECONDS", 0.4))
+        timing = measure(way, getattr(library, "BUDGET_SECONDS", 0.25))
         if timing.seconds < record.get("seconds", np.inf):
             record |= timing._asdict()
     return record
@@ -48,11 +47,10 @@ def time_case(library: Any, case: Case, inputs: Inputs, expected: Any) -> dict[s
 
 def main(name: str, suite: str, pattern: str) -> None:
     library = importlib.import_module(f"bench.libraries.with_{name}")
-    for case in SUITES[suite]:
-        if re.search(pattern, case.name):
-            inputs = case.inputs()
-            expected = with_numpy.reference(case.operation, inputs)
-            print(json.dumps(time_case(library, case, inputs, expected)), flush=True)
+    for case in cases_of(suite, pattern):
+        inputs = case.inputs()
+        expected = with_numpy.reference(case.operation, inputs)
+        print(json.dumps(time_case(library, case, inputs, expected)), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+import re
+
 import dpctl
 import numpy as np
 import pytest
@@ -72,6 +74,18 @@ def poisoned_memory(request, monkeypatch):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """On a device without fp64, a test that uses doubles must end in the refusal."""
+    try:
+        return (yield)
+    except (TypeError, ValueError) as error:
+        is_refusal = re.search("needs fp64|double.precision|'float64'|'complex128'", str(error))
+        if is_refusal and not queue_for().sycl_device.has_aspect_fp64:
+            pytest.xfail(str(error))
+        raise
 
 
 def pytest_report_header():

@@ -60,6 +60,13 @@ define i64 @from_below_i64(i64 %value, i32 %distance) convergent {
   %moved = bitcast <2 x i32> %both to i64
   ret i64 %moved
 }
+define i32 @_Z29__spirv_AtomicCompareExchangePU3AS3iiiiii(
+    ptr addrspace(3) %at, i32 %scope, i32 %equal, i32 %unequal, i32 %value, i32 %expected) {
+  %both = cmpxchg ptr addrspace(3) %at, i32 %expected, i32 %value
+      syncscope("block") monotonic monotonic
+  %old = extractvalue {i32, i1} %both, 0
+  ret i32 %old
+}
 declare void @llvm.nvvm.barrier0()
 declare i32 @llvm.ctpop.i32(i32)
 declare i32 @llvm.cttz.i32(i32, i1)
@@ -122,7 +129,7 @@ collect:
 
 
 def builtins(group_size: int) -> str:
-    parts = [_REGISTERS, _atomic("AtomicSMax", "max", "i32", "i", 1)]
+    parts = [_REGISTERS, *(_atomic("AtomicSMax", "max", "i32", "i", space) for space in (1, 3))]
     for kind, code in (("i32", "i"), ("i64", "l")):
         parts.append(_group_add(kind, code, group_size // 32))
         parts += (_atomic("AtomicIAdd", "add", kind, code, space) for space in (1, 3))

@@ -1,9 +1,9 @@
 """CuPy's arrays, as the public functions reach them. This module is a `Runtime`."""
 
 import ctypes
-import struct
 from collections.abc import Sequence
 from functools import cache
+from operator import add
 from typing import Any
 
 import cupy
@@ -31,7 +31,7 @@ DEVICE = Device(
     lacks=frozenset(),
     atomic_usm_types=frozenset({"device"}),
 )
-# A translated kernel has one parameter: its block, and then a base for each pointer.
+# A translated kernel has one parameter: its block.
 _parameter = ctypes.create_string_buffer(4096)
 _parameters = ctypes.c_void_p(ctypes.addressof(_parameter))
 _PARAMETERS = ctypes.addressof(_parameters)
@@ -40,10 +40,9 @@ _PARAMETERS = ctypes.addressof(_parameters)
 @cache
 def _load(kernel: Kernel) -> tuple[int, Any, Any]:
     """Its handle, what writes its parameter, and what keeps it loaded."""
-    path, packing = PTX_FOLDER / f"{kernel.name}.ptx", kernel.packing
+    path = PTX_FOLDER / f"{kernel.name}.ptx"
     function = cupy.RawModule(path=str(path)).get_function(kernel.name).kernel
-    layout = struct.Struct(f"{packing.block_format.format}{len(packing.word_bytes)}q")
-    return function.ptr, layout.pack_into, function
+    return function.ptr, kernel.packing.block_format.pack_into, function
 
 
 class CudaWorkspace(Workspace):
@@ -75,7 +74,7 @@ class CudaExecutor(Executor):
     ) -> None:
         for kernel, items, group_size, slots, offsets, scalars in launches:
             handle, write, _ = _load(kernel)
-            write(_parameter, 0, *offsets, scalars, *[addresses[slot] for slot in slots])
+            write(_parameter, 0, *map(add, map(addresses.__getitem__, slots), offsets), scalars)
             launchKernel(
                 handle, -(-items // group_size), 1, 1, group_size, 1, 1, 0, 0, _PARAMETERS, 0
             )

@@ -1,7 +1,6 @@
 """Time whole calls beside torch and CuPy on the same card, with results checked first."""
 
 import argparse
-import re
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +18,7 @@ from bench import report
 from bench.cases import Array, Case, Inputs
 from bench.libraries import Ways, memory_of, placed, with_numpy, with_torch
 from bench.standin import runtime
-from bench.suites import SUITES
+from bench.suites import SUITE_HELP, cases_of, suite_name
 from bench.timing import measure
 from bench.worker import time_case
 from dpops._api.calls import use_runtime
@@ -87,13 +86,13 @@ def time_suite(cases: list[Case]) -> report.Run:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/standin speed", description=__doc__)
-    parser.add_argument("suites", nargs="+", choices=SUITES)
+    parser.add_argument("suites", nargs="+", type=suite_name, help=SUITE_HELP)
     parser.add_argument("--only", default="", metavar="REGEX", help="just the matching cases")
     options = parser.parse_args()
     use_runtime(runtime)
     for suite in options.suites:
-        if cases := [case for case in SUITES[suite] if re.search(options.only, case.name)]:
-            print(report.tables(time_suite(cases)), end="\n\n", flush=True)
+        if cases := cases_of(suite, options.only):
+            print(report.tables(time_suite(cases) | {"suite": suite}), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -17,18 +17,25 @@ _TRIPLE = "nvptx64-nvidia-cuda"
 
 
 def _entry(kernel: Kernel) -> str:
-    """CUDA passes a block by value, so the entry takes that, followed by the bases."""
-    block_bytes, count = kernel.packing.block_format.size, len(kernel.packing.word_bytes)
-    loads = "".join(
-        f"  %at{n} = getelementptr i8, ptr %block, i64 {block_bytes + 8 * n}\n"
-        f"  %base{n} = load ptr addrspace(1), ptr %at{n}\n"
-        for n in range(count)
-    )
-    bases = "".join(f", ptr addrspace(1) %base{n}" for n in range(count))
-    return (
-        f"define ptx_kernel void @{kernel.name}"
-        f"(ptr byval([{block_bytes + 8 * count} x i8]) align 8 %block) {{\n"
-        f"{loads}  call void @body(ptr %block, i64 0{bases})\n  ret void\n}}\n"
+    """CUDA passes a block by value. It holds whole addresses, which become bases at offset 0."""
+    words, pointers = kernel.packing.block_format.size // 8, len(kernel.packing.word_bytes)
+    lines = [f"%own = alloca [{words} x i64], align 8"]
+    for n in range(words):
+        lines += (
+            f"%from{n} = getelementptr i64, ptr %block, i64 {n}",
+            f"%word{n} = load {'ptr addrspace(1)' if n < pointers else 'i64'}, ptr %from{n}",
+            f"%to{n} = getelementptr i64, ptr %own, i64 {n}",
+            f"store i64 {0 if n < pointers else f'%word{n}'}, ptr %to{n}",
+        )
+    bases = "".join(f", ptr addrspace(1) %word{n}" for n in range(pointers))
+    return "\n".join(
+        (
+            f"define ptx_kernel void @{kernel.name}(ptr byval([{words} x i64]) align 8 %block)",
+            "{",
+            *lines,
+            f"call void @body(ptr %own, i64 0{bases})",
+            "ret void }",
+        )
     )
 
 

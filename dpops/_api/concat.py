@@ -69,6 +69,10 @@ def concat(
     [[1 2 3]
      [4 5 6]]
     """
+    if getattr(axis, "ndim", 0):
+        raise TypeError(
+            "concat: axis must be an integer, got an array: pass the arrays as one list"
+        )
     return _join("concat", _plan_concat, arrays, out, (axis, dtype))
 
 

@@ -20,6 +20,8 @@ DeviceArray = Any
 # That, or a NumPy array, a list or a scalar.
 AnyArray = Any
 HostArray = np.ndarray[Any, Any]
+_DLPACK_HOST, _DLPACK_SYCL = 1, 14
+_NO_BFLOAT16 = "dpnp has no bfloat16, so convert it to float32, or move its bits as int16"
 
 
 def on_host(runtime: Runtime, value: Any) -> Any:
@@ -33,6 +35,27 @@ def on_host(runtime: Runtime, value: Any) -> Any:
     return value if array is None else runtime.to_host(array)
 
 
+def _advice(name: str, value: Any) -> str:
+    """How to get this onto a device."""
+    if name == "out":
+        return "make it with dpnp.empty"
+    if _is_bfloat16(value):
+        return _NO_BFLOAT16
+    if isinstance(value, (np.ndarray, np.generic)) or not hasattr(value, "__dlpack_device__"):
+        return "convert it with dpnp.asarray"
+    advice = {
+        _DLPACK_HOST: "dpnp.asarray(numpy.from_dlpack({}))",
+        _DLPACK_SYCL: "dpnp.from_dlpack({})",
+    }
+    if way := advice.get(value.__dlpack_device__()[0]):
+        return f"convert it with {way.format(name)}"
+    return "copy it to the host first, as no SYCL device can reach its memory"
+
+
+def _is_bfloat16(value: Any) -> bool:
+    return str(getattr(value, "dtype", "")).endswith("bfloat16")
+
+
 class Operands:
     """The arrays of one call, in order. Those on a device decide its queue."""
 
@@ -43,10 +66,13 @@ class Operands:
 
     def data(self, name: str, value: DeviceArray) -> None:
         if not self._admit(name, value):
-            raise TypeError(
-                f"{name} must be on a device, got {type(value).__name__}: "
-                f"convert it with dpnp.asarray"
-            )
+            kind = type(value).__name__
+            raise TypeError(f"{name} must be on a device, got {kind}: {_advice(name, value)}")
+
+    def old_values(self, x: DeviceArray) -> None:
+        if isinstance(x, (int, np.integer)):
+            raise TypeError(f"x must be an array or a shape, got {x}: for zeros, pass ({x},)")
+        self.data("x", x)
 
     def anywhere(self, name: str, value: AnyArray, if_empty: Any = None) -> None:
         """`if_empty` is the dtype of an empty list, which NumPy calls float."""
@@ -59,6 +85,11 @@ class Operands:
     def indices(self, value: AnyArray, *, may_be_tuple: bool) -> None:
         if may_be_tuple and isinstance(value, tuple):
             for number, item in enumerate(value):
+                if isinstance(item, slice) or item is ... or item is None:
+                    raise TypeError(
+                        f"indices[{number}] must be integers, got {item}: slice x beforehand, "
+                        f"and pass over leading axes with axis="
+                    )
                 self.anywhere(f"indices[{number}]", item, "int64")
         else:
             self.anywhere("indices", value, "int64")
@@ -112,7 +143,12 @@ class Operands:
     def _numbers(self, name: str, value: Any) -> HostArray:
         try:
             return dtypes.numbers(name, value)
-        except TypeError:  # a list may hold device arrays, which refuse to convert themselves
+        except (TypeError, RuntimeError):
+            if _is_bfloat16(value):
+                raise TypeError(f"{name} has dtype {value.dtype}: {_NO_BFLOAT16}") from None
+            if hasattr(value, "__dlpack_device__") and not isinstance(value, np.ndarray):
+                self.data(name, value)
+            # A list may hold device arrays, which refuse to convert themselves.
             return dtypes.numbers(name, on_host(self._runtime, value))
 
     def _add_from_host(self, make: Callable[[Device], HostArray]) -> None:

@@ -5,7 +5,7 @@ from dpops._api.operands import AnyArray, DeviceArray, Operands
 from dpops._core import checks
 from dpops._core.builder import Builder
 from dpops._core.layout import Shape, View
-from dpops._indices.shapes import element_indexing, nd_indexing
+from dpops._indices.shapes import element_indexing, nd_indexing, no_points
 from dpops._ops import scatter as scatter_op
 
 
@@ -21,7 +21,10 @@ def _plan_nd(
     plan: Builder, shape: Any, is_tuple: bool, batch_dims: Any, axis: Any, *options: Any
 ) -> tuple[View, View | None]:
     x, shape, (*indices, updates) = _old_values(plan, shape)
-    indexing = nd_indexing(shape, tuple(indices) if is_tuple else indices[0], batch_dims, axis)
+    if shape and not is_tuple and indices[0].shape == (0,):
+        indexing = no_points(shape, indices[0], updates, batch_dims, axis)
+    else:
+        indexing = nd_indexing(shape, tuple(indices) if is_tuple else indices[0], batch_dims, axis)
     return scatter_op.scatter(plan, x, indexing, updates, *options)
 
 
@@ -51,7 +54,8 @@ def scatter(
     Parameters
     ----------
     x : dpnp.ndarray or tuple of int
-        The old values. A shape stands for zeros of the updates' dtype.
+        The old values. A shape stands for zeros of the updates' dtype, which take part in "mean",
+        "min" and the others unless ``include_self=False``.
     indices : array_like or tuple of array_like
         As in `gather_nd`.
     updates : array_like
@@ -59,18 +63,18 @@ def scatter(
         under "same_kind".
     reduce : {"set", "add", "sub", "mul", "min", "max", "fmin", "fmax", "mean"}
         With "set", the last update in row-major order wins, whole. "min" and "max" propagate
-        NaN; "fmin" and "fmax" ignore it. Integers wrap, and their mean floors. float16
-        accumulates in float32.
+        NaN; "fmin" and "fmax" ignore it. Integers wrap, and their mean floors. Sums of
+        float32 and float16 do not drift, however many updates meet.
     batch_dims, axis, wrap_negative
         As in `gather_nd`.
     include_self : bool
         If false, an element that receives an update ignores its old value.
     mode : {"raise", "clip", "wrap", "drop", "fill"}
         What happens to a coordinate that is out of range; the last two skip the update.
-        Only "raise" waits for the device.
+        -1 is in range unless ``wrap_negative=False``. Only "raise" waits for the device.
     deterministic : bool
         The same call on the same device gives the same bits. False allows any order, which is
-        faster for float sums on a GPU, and still loses no update.
+        faster for float sums on a GPU. It loses no update, but a long sum may then drift.
     return_arg : bool
         For "set", "min", "max", "fmin" and "fmax": also return which update won.
     out : dpnp.ndarray, optional
@@ -101,7 +105,7 @@ def scatter(
 
     def admit(operands: Operands) -> None:
         if shape is None:
-            operands.data("x", x)
+            operands.old_values(x)
         operands.indices(indices, may_be_tuple=True)
         operands.updates(updates)
 
@@ -174,7 +178,7 @@ def scatter_elements(
 
     def admit(operands: Operands) -> None:
         if shape is None:
-            operands.data("x", x)
+            operands.old_values(x)
         operands.indices(indices, may_be_tuple=False)
         operands.updates(updates)
 

@@ -71,6 +71,10 @@ class Builder:
     def aliasing(self, view: View) -> int:
         return self._aliasing[view.slot] if 0 <= view.slot < len(self._aliasing) else APART
 
+    def is_result(self, view: View) -> bool:
+        own = self._memory[view.slot - len(self._usm_types)]
+        return type(own) is Buffer and own.is_result
+
     def empty(self, shape: Shape, dtype: DType, *, result: bool = False) -> View:
         """A contiguous array. Unless it is a `result`, it is scratch in device memory."""
         nbytes = checked_nbytes(self.device, shape, dtype) or dtype.itemsize

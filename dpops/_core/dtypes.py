@@ -64,13 +64,19 @@ def numbers(name: str, values: Any) -> np.ndarray[Any, Any]:
     if array.dtype.char in "dO" and isinstance(values, (int, list, tuple)):
         array = _as_integers(name, values, array)
     if array.dtype.char not in "?bBhHiIlLqQefdFD":
-        raise TypeError(f"{name} must hold numbers of at most 64 bits, got dtype {array.dtype}")
+        got = f"dtype {array.dtype}" if array.ndim or array.dtype.char != "O" else repr(values)
+        raise TypeError(f"{name} must hold numbers of at most 64 bits, got {got}")
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def weakly_cast(name: str, values: Any, dtype: DType) -> np.ndarray[Any, Any]:
-    """Python numbers take any dtype of their kind or a higher one, if they fit it."""
+    """Python numbers take any dtype of their kind or a higher one, if they fit it.
+
+    0 and 1 fit bool.
+    """
     array = numbers(name, values)
+    if dtype.kind == "b" and array.dtype.kind == "i" and not (array >> 1).any():
+        return array.astype(dtype)
     if array.size and _KIND_ORDER[array.dtype.kind] > _KIND_ORDER[dtype.kind]:
         castable(name, array.dtype, dtype)
     if array.size and dtype.kind in "iu":

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from math import gcd, prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ DType = np.dtype[Any]
 # All that a plan may depend on in an operand: its shape, its strides (None if contiguous), its
 # dtype, its address modulo WIDEST_WORD_BYTES, and its USM type (None if it came from the host).
 Layout = tuple[Shape, Shape | None, DType, int, str | None]
+_Value = TypeVar("_Value")
 
 CACHE_LINE_BYTES = 64
 WIDEST_WORD_BYTES = 16
@@ -52,6 +53,14 @@ class View(NamedTuple):
         """Only for a contiguous view."""
         return self.at(0, shape, contiguous_strides(shape))
 
+    def transposed(self, order: Shape) -> "View":
+        return self.at(0, permuted(self.shape, order), permuted(self.strides, order))
+
+    def once(self) -> "View":
+        """Without the repeats of broadcasting."""
+        pairs = zip(self.shape, self.strides, strict=True)
+        return self.at(0, tuple([n if stride else min(n, 1) for n, stride in pairs]), self.strides)
+
     def broadcast_to(self, shape: Shape) -> "View":
         """The caller has checked that the shapes fit."""
         if shape == self.shape:
@@ -59,6 +68,14 @@ class View(NamedTuple):
         own = [0 if n == 1 else stride for n, stride in zip(self.shape, self.strides, strict=True)]
         strides = [0] * len(shape) + own
         return self.at(0, shape, tuple(strides[len(own) :]))
+
+
+def permuted(values: tuple[_Value, ...], order: Shape) -> tuple[_Value, ...]:
+    return tuple(map(values.__getitem__, order))
+
+
+def inverse(order: Shape) -> Shape:
+    return tuple(sorted(range(len(order)), key=order.__getitem__))
 
 
 @lru_cache(maxsize=256)
@@ -108,6 +125,16 @@ def single_stride(shape: Shape, strides: Shape) -> int | None:
     """The one stride that walks these axes in row-major order, if there is one."""
     merged = merge_axes(shape, strides)
     return None if len(merged) > 1 else merged[0][1] if merged else 0
+
+
+def is_read_across(view: View) -> bool:
+    """Whether row-major order takes one element from each cache line, where another would not."""
+    steps = [abs(step) * view.dtype.itemsize for _, step in merge_axes(view.shape, view.strides)]
+    return (
+        bool(steps)
+        and steps[-1] >= CACHE_LINE_BYTES
+        and 0 < min(filter(None, steps)) < CACHE_LINE_BYTES
+    )
 
 
 def overlaps_itself(view: View) -> bool:

@@ -25,14 +25,21 @@ class Tuning(NamedTuple):
     claim_row_bytes: int  # from here, set finds the winners first and copies only those
     tall_rows: int  # from here, concat works on bands of rows
     owner_positions: int = 0  # of few positions, those that one GPU group should sort
-    updates_per_local_sum: int = 0  # from here, a GPU group adds into a copy in local memory
+    totals_per_update: int = 0  # up to here, a GPU reduces by atomics into a total for each cell
+    atomic_row_bytes: int = 0  # and up to this size of all the updates, even long rows
+    team_words: int = 0  # from this many narrow words, a GPU copies a run by shifting wide ones
     atomic_windows: int = 0  # the most passes that keep a GPU's atomics in its cache
     staged_rows: int = 0  # the fewest rows that a CPU puts together at once for concat
     past_cache_bytes: int = 0  # from here, a CPU writes a result past the cache
-    cached_short_row_bytes: int = 0  # in a larger array, a CPU prefetches rows under a cache line
-    cached_row_bytes: int = 0  # and likewise longer rows, which hide the cost of asking
+    cached_row_bytes: int = 0  # in a larger window, a CPU prefetches rows
+    hash_cost_bytes: int = 0  # clearing and finishing this much costs what hashing one cell does
     long_row_bytes: int = 0  # from here, a CPU gathers rows as runs of bytes
     private_copy_bytes: int = 0  # up to here, each core reduces into its own copy
+    window_bytes: int = 1  # of the cells that a core works on at a time
+    reader_row_bytes: int = 1  # each this many bytes of a row pay for one more reading of its index
+    carried_row_bytes: int = 0  # up to here, an update moves to its bucket along with its cell
+    bucket_positions: int = 0  # fewer are not worth putting in buckets
+    bucket_cores: int = 0  # with fewer, neither is a result that fits one core's cache
     narrow_elements: int = 1 << 32  # below this, a GPU finds coordinates in 32 bits
     launch_items: int = 1 << 30  # Intel GPUs index a launch with 31 bits
 

@@ -14,7 +14,7 @@ from dpops._core.layout import Shape, View
 from dpops._core.plan import Refusal
 from dpops._indices.locator import Coordinate, Rule, coordinate_passes
 from dpops._indices.shapes import Indexing
-from dpops._primitives.copy import packed
+from dpops._primitives.copy import packed_once
 
 _MODES = {"raise": "raise", "clip": "clip", "wrap": "wrap", "drop": "drop", "fill": "drop"}
 _HostArray = np.ndarray[Any, Any]
@@ -23,10 +23,10 @@ _HostArray = np.ndarray[Any, Any]
 def _readable(plan: Builder, source: View, writes_out: bool) -> View:
     """Kernels read int32, int64 and uint64, from memory that the call does not write."""
     if source.dtype.itemsize < 4:
-        return packed(plan, source, INT32)
+        return packed_once(plan, source, INT32)
     if source.dtype.itemsize == 4 and source.dtype.kind == "u":
-        return packed(plan, source, INT64)
-    return packed(plan, source) if writes_out and plan.aliasing(source) else source
+        return packed_once(plan, source, INT64)
+    return packed_once(plan, source) if writes_out and plan.aliasing(source) else source
 
 
 def _first_bad(indices: _HostArray, length: int, wrap_negative: bool) -> Shape | None:
@@ -87,9 +87,9 @@ class CheckedIndices:
         """Stop at a bad index, before any later kernel runs."""
         if self.in_doubt:
             pairs = zip(self.coordinates, self.indexing.lengths, strict=True)
-            coordinates = [Coordinate(view, length, 0) for view, length in pairs]
-            for locator in coordinate_passes(self._plan, coordinates, self.rule):
-                launch(self._plan, "check_indices", self._count, locator=locator)
+            coordinates = [Coordinate(view.once(), length, 0) for view, length in pairs]
+            for locator, count in coordinate_passes(self._plan, coordinates, self.rule):
+                launch(self._plan, "check_indices", count, locator=locator)
             self.confirm()
 
     def confirm(self) -> None:

@@ -8,9 +8,11 @@ from math import gcd, prod
 from typing import NamedTuple
 
 from dpops._core.builder import Builder
-from dpops._core.layout import CACHE_LINE_BYTES, Shape, View, contiguous_from, reach
+from dpops._core.layout import Shape, View, is_read_across, reach, single_stride
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.locator import Coordinate, Locator, make_locator, reports_bad_indices
+from dpops._indices.walks import Walk
+from dpops._primitives.copy import packed_once
 
 
 class Cells(NamedTuple):
@@ -20,6 +22,7 @@ class Cells(NamedTuple):
     width: int  # elements in a row
     shape: Shape  # of the positions
     batches: int  # consecutive, equal runs of positions that cannot address the same cell
+    batch_cells: int  # if each batch has this many consecutive cells to itself, or 0
     locator: Locator
 
     @property
@@ -34,55 +37,42 @@ class Cells(NamedTuple):
     def row_bytes(self) -> int:
         return self.width * self.start.dtype.itemsize
 
-    def are_cached(self, plan: Builder, row_bytes: int) -> bool:
-        """Whether the cells that consecutive positions can address fit the cache."""
-        limit = plan.tuning.cached_row_bytes
-        if row_bytes < CACHE_LINE_BYTES:
-            limit = plan.tuning.cached_short_row_bytes
-        return self.span // self.batches * row_bytes <= limit
-
     def can_check_first(self, plan: Builder) -> bool:
         """Whether each group can afford to check all the positions before it writes."""
         return self.positions <= plan.tuning.few_positions and reports_bad_indices(self.locator)
 
     def tile(self, data: View) -> bool:
-        """Whether the cells' rows are, in order, the whole of `data`."""
-        fills = self.spacing == self.width and self.span * self.width == data.size
-        return fills and data.is_contiguous
+        """Whether the cells' rows are the whole of `data`, with no gap."""
+        low, high = reach(data.shape, data.strides)
+        return self.spacing == self.width and self.span * self.width == data.size == high - low + 1
 
 
-def address_cells(plan: Builder, indices: CheckedIndices, data: View) -> Cells:
-    """For at least one position, in an array that is not empty.
+def _batches(walk: Walk, shape: Shape, cell_strides: Shape, span: int) -> tuple[int, int]:
+    rank = (*walk.walks_data[: len(shape)], False).index(False)
+    batches, stride = prod(shape[:rank]), single_stride(shape[:rank], cell_strides[:rank]) or 0
+    return batches, stride if 0 < span - (batches - 1) * stride <= stride else 0
 
-    Row axes that are not contiguous become further axes of the positions.
-    """
-    indexing, strides = indices.indexing, data.strides
-    row_axis = len(strides) - len(indexing.row)
-    run_axis = max(row_axis, contiguous_from(data.shape, strides))
-    shape, width = indexing.positions + data.shape[row_axis:run_axis], prod(data.shape[run_axis:])
-    addressed = range(indexing.axis, indexing.axis + len(indexing.lengths))
-    walked = (*indexing.data_axes, *range(row_axis, run_axis), *addressed)
-    lengths = shape + indexing.lengths
-    steps = [
-        0 if axis is None or n == 1 else strides[axis]
-        for axis, n in zip(walked, lengths, strict=True)
-    ]
+
+def address_cells(plan: Builder, indices: CheckedIndices, data: View, walk: Walk) -> Cells:
+    """For at least one position, in an array that is not empty."""
+    indexing, rank = indices.indexing, len(walk.shape) - walk.row_rank
+    shape, width = walk.shape[:rank], prod(walk.shape[rank:])
+    addressed = zip(indexing.lengths, data.strides[indexing.axis :], strict=False)
+    steps = [*walk.steps[:rank], *[0 if n == 1 else stride for n, stride in addressed]]
     spacing = gcd(*steps) or width
     cell_strides = tuple([step // spacing for step in steps])
-    low, high = reach(lengths, cell_strides)
+    low, high = reach(shape + indexing.lengths, cell_strides)
 
-    index_axes = indexing.index_axes + (None,) * (run_axis - row_axis)
     coordinates = []
     for view, length, stride in zip(
-        indices.coordinates, indexing.lengths, cell_strides[len(shape) :], strict=True
+        walk.coordinates, indexing.lengths, cell_strides[rank:], strict=True
     ):
-        if view.shape != shape or None in index_axes:
-            view = view.at(
-                0, shape, tuple([0 if n is None else view.strides[n] for n in index_axes])
-            )
+        if walk.row_rank:
+            view = view.at(0, shape, view.strides[:rank])
+        if prod(shape) * view.dtype.itemsize > plan.tuning.small_bytes and is_read_across(view):
+            view = packed_once(plan, view)
         coordinates.append(Coordinate(view, length, stride))
-    span, batches = high - low + 1, prod(shape[: indexing.axis])
-    locator = make_locator(
-        plan, shape, cell_strides[: len(shape)], coordinates, indices.rule, -low, span
-    )
-    return Cells(data.at(low * spacing), span, spacing, width, shape, batches, locator)
+    span = high - low + 1
+    locator = make_locator(plan, shape, cell_strides[:rank], coordinates, indices.rule, -low, span)
+    batches = _batches(walk, shape, cell_strides, span)
+    return Cells(data.at(low * spacing), span, spacing, width, shape, *batches, locator)

@@ -1,11 +1,12 @@
 """Arguments for the kernels' locator, which turns a position into a checked cell.
 
-One locator covers three coordinates of one layout over three axes. Anything else is split into
+One locator covers three coordinates of one dtype over three axes. Anything else is split into
 passes whose cells are added up in scratch memory, which one plain locator then reads.
 """
 
 from collections.abc import Sequence
 from math import prod
+from operator import add
 from typing import Any, NamedTuple
 
 from dpops._core.arguments import UNUSED
@@ -41,20 +42,21 @@ _DROP_NEGATIVE = Rule("drop", False)
 def _locator(
     axes: Sequence[tuple[int, ...]], coordinates: Sequence[Coordinate], rule: Rule, first_cell: int
 ) -> Locator:
-    """`axes` holds a length, an index stride and a cell stride for each."""
-    outer, middle, inner = ((1, 0, 0),) * (_AXES - len(axes)) + tuple(axes)
+    """`axes` holds for each a length, a cell stride, and each coordinate's stride."""
+    padding = ((1, 0) + (0,) * len(coordinates),) * (_AXES - len(axes))
+    lengths, cell_strides, *index_strides = zip(*padding, *axes, strict=True)
     dtype = coordinates[0].indices.dtype if coordinates else INT64
     signed = "from_end" if rule.wrap_negative else "outside"
+    own = sum(map(add, coordinates, index_strides), ())
     return {
-        "coordinates": sum(coordinates, ()) + (UNUSED, 1, 0) * (_COORDINATES - len(coordinates)),
+        "coordinates": own + (UNUSED, 1, 0, 0, 0, 0) * (_COORDINATES - len(coordinates)),
         "used": len(coordinates),
         "index_bytes": dtype.itemsize,
         "mode": CONSTANTS["modes"][rule.mode],
         "negatives": CONSTANTS["negatives"]["unsigned" if dtype.kind == "u" else signed],
-        "middle": middle[0],
-        "inner": inner[0],
-        "index_strides": (outer[1], middle[1], inner[1]),
-        "cell_strides": (outer[2], middle[2], inner[2]),
+        "middle": lengths[1],
+        "inner": lengths[2],
+        "cell_strides": cell_strides,
         "first_cell": first_cell,
         "outside": MAILBOX,
     }
@@ -67,30 +69,27 @@ def reports_bad_indices(locator: Locator) -> bool:
 
 def listed_cells(cells: View, cell_count: int) -> Locator:
     """Read each position's cell from a contiguous array, in which a negative one is dropped."""
-    return _locator([(cells.size, 1, 0)], [Coordinate(cells, cell_count, 1)], _DROP_NEGATIVE, 0)
-
-
-def first_cell_only(count: int) -> Locator:
-    return _locator([(count, 0, 0)], [], _DROP_NEGATIVE, 0)
+    return _locator([(cells.size, 0, 1)], [Coordinate(cells, cell_count, 1)], _DROP_NEGATIVE, 0)
 
 
 def coordinate_passes(
     plan: Builder, coordinates: Sequence[Coordinate], rule: Rule
-) -> list[Locator]:
-    """Locators whose cells add up to those of all the coordinates."""
+) -> list[tuple[Locator, int]]:
+    """Locators whose cells add up to those of all the coordinates, each with its positions."""
     by_layout: dict[Any, list[Coordinate]] = {}
     for coordinate in coordinates:
         view = coordinate.indices
         if len(merge_axes(view.shape, view.strides)) > _AXES:
             view = packed(plan, view)
-        alike = by_layout.setdefault((view.dtype, view.strides), [])
+        alike = by_layout.setdefault((view.dtype, view.shape, view.strides), [])
         alike.append(coordinate._replace(indices=view))
     passes = []
     for alike in by_layout.values():
         view = alike[0].indices
-        axes = merge_axes(view.shape, view.strides, (0,) * len(view.shape))
         for first in range(0, len(alike), _COORDINATES):
-            passes.append(_locator(axes, alike[first : first + _COORDINATES], rule, 0))
+            own = alike[first : first + _COORDINATES]
+            axes = merge_axes(view.shape, (0,) * len(view.shape), *[view.strides] * len(own))
+            passes.append((_locator(axes, own, rule, 0), view.size))
     return passes
 
 
@@ -98,10 +97,10 @@ def _stride_passes(shape: Shape, cell_strides: Shape, rule: Rule, first_cell: in
     """Locators whose cells add up to what the positions' own axes contribute."""
     passes, count, before = [], prod(shape), 1
     if first_cell:
-        passes.append(_locator([(count, 0, 0)], [], rule, first_cell))
+        passes.append(_locator([(count, 0)], [], rule, first_cell))
     for length, stride in merge_axes(shape, cell_strides):
         if stride:
-            axes = [(before, 0, 0), (length, 0, stride), (count // before // length, 0, 0)]
+            axes = [(before, 0), (length, stride), (count // before // length, 0)]
             passes.append(_locator(axes, [], rule, 0))
         before *= length
     return passes
@@ -117,7 +116,9 @@ def _add_passes(plan: Builder, count: int, passes: list[Locator]) -> View:
 def weighted_positions(plan: Builder, shape: Shape, weights: Shape) -> View:
     """For each position, the sum of its place along each axis times that axis's weight."""
     passes = _stride_passes(shape, weights, _DROP_NEGATIVE, 0)
-    return _add_passes(plan, prod(shape), passes or [first_cell_only(prod(shape))])
+    return _add_passes(
+        plan, prod(shape), passes or [_locator([(prod(shape), 0)], [], _DROP_NEGATIVE, 0)]
+    )
 
 
 def make_locator(
@@ -129,12 +130,10 @@ def make_locator(
     first_cell: int,
     cell_count: int,
 ) -> Locator:
-    layouts = {(c.indices.dtype, c.indices.strides) for c in coordinates}
-    if len(layouts) <= 1 and len(coordinates) <= _COORDINATES:
-        index_strides = coordinates[0].indices.strides if coordinates else (0,) * len(shape)
-        axes = merge_axes(shape, index_strides, cell_strides)
+    if len({c.indices.dtype for c in coordinates}) <= 1 and len(coordinates) <= _COORDINATES:
+        axes = merge_axes(shape, cell_strides, *[c.indices.strides for c in coordinates])
         if len(axes) <= _AXES:
             return _locator(axes, coordinates, rule, first_cell)
-    passes = coordinate_passes(plan, coordinates, rule)
+    passes = [locator for locator, _ in coordinate_passes(plan, coordinates, rule)]
     passes += _stride_passes(shape, cell_strides, rule, first_cell)
     return listed_cells(_add_passes(plan, prod(shape), passes), cell_count)

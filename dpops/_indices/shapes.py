@@ -62,12 +62,21 @@ def _broadcast(shapes: list[Shape]) -> Shape:
         raise ValueError(f"index arrays must broadcast together, got shapes {shapes}") from None
 
 
+def broadcasts(shape: Shape, to: Shape) -> bool:
+    pairs = zip(shape[::-1], to[::-1], strict=False)
+    return len(shape) <= len(to) and all(own in (1, wanted) for own, wanted in pairs)
+
+
 def nd_indexing(data_shape: Shape, indices: Indices, batch_dims: Any, axis: Any) -> Indexing:
     """The rules of gather_nd and scatter."""
     sources = (indices,) if isinstance(indices, View) else indices
     _check_integers(sources)
     if not isinstance(indices, View):
         index_shape, count = _broadcast([source.shape for source in sources]), len(sources)
+    elif indices.shape == (0,) and data_shape:
+        raise ValueError(
+            "indices of shape (0,) do not say how many coordinates a point has: pass shape (0, k)"
+        )
     elif indices.shape:
         index_shape, count = indices.shape[:-1], indices.shape[-1]
     else:
@@ -101,6 +110,17 @@ def nd_indexing(data_shape: Shape, indices: Indices, batch_dims: Any, axis: Any)
         row=data_shape[first + count :],
         is_tuple=not isinstance(indices, View),
     )
+
+
+def no_points(
+    data_shape: Shape, indices: View, updates: View, batch_dims: Any, axis: Any
+) -> Indexing:
+    """Indices of shape (0,), as a list that came out empty: they get any k that suits `updates`."""
+    indexing = nd_indexing(data_shape, indices.at(0, (0, 1), (0, 0)), batch_dims, axis)
+    while indexing.row and not broadcasts(updates.shape, indexing.gathered_shape):
+        points = indices.at(0, (0, len(indexing.lengths) + 1), (0, 0))
+        indexing = nd_indexing(data_shape, points, batch_dims, axis)
+    return indexing
 
 
 def element_indexing(data_shape: Shape, indices: View, axis: Any) -> Indexing:

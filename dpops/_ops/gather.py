@@ -1,17 +1,21 @@
 """gather_nd and gather_elements, which differ only in their Indexing."""
 
+from math import prod
 from typing import Any
 
 from dpops._core import checks, dtypes
-from dpops._core.builder import Builder
+from dpops._core.builder import Builder, checked_nbytes
 from dpops._core.launch import launch
-from dpops._core.layout import CACHE_LINE_BYTES, View, widest_word
+from dpops._core.layout import CACHE_LINE_BYTES, Shape, View, widest_word
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.cells import address_cells
 from dpops._indices.locator import Locator
 from dpops._indices.shapes import Indexing
+from dpops._indices.walks import memory_order, walk_over
 from dpops._ops.output import deliver, destination
+from dpops._primitives.copy import packed_once
 from dpops._primitives.fill import constant_row, fill
+from dpops._primitives.teams import launch_teams, suits_teams
 
 
 def gather_rows(
@@ -21,17 +25,28 @@ def gather_rows(
     source: tuple[View, int],
     fallback: tuple[View, int],
     locator: Locator,
-    cached: bool = False,
     check_first: int = 0,
 ) -> None:
     """Fill contiguous `out` with rows. A source is a first row and the bytes to the next.
 
     Each position takes its cell's row of `source` or, if dropped, its own row of `fallback`.
     """
-    options: dict[str, Any] = {"row_bytes": row_bytes, "cached": cached}
+    common: dict[str, Any] = {
+        "out": out,
+        "source": (*source, *fallback),
+        "check_first": check_first,
+        "locator": locator,
+    }
+    options: dict[str, Any] = {"row_bytes": row_bytes}
     if plan.on_gpu:
         addresses = (out.low_bits, source[0].low_bits, fallback[0].low_bits)
         unit = widest_word(row_bytes, source[1], fallback[1], *addresses)
+        if suits_teams(plan, unit, row_bytes):
+            rows = out.nbytes // row_bytes
+            launch_teams(
+                plan, "gather_runs", rows, row_bytes, row_bytes, row_bytes=row_bytes, **common
+            )
+            return
         family, options = f"gather_words_{unit}", {}
         if unit < row_bytes:
             family, options = f"gather_rows_{unit}", {"row_words": row_bytes // unit}
@@ -42,17 +57,28 @@ def gather_rows(
     else:
         family, unit = "gather_rows", 1
         options = {"row_bytes": row_bytes, "past_cache": out.nbytes >= plan.tuning.past_cache_bytes}
-    launch(
-        plan,
-        family,
-        out.nbytes // unit,
-        unit_bytes=max(2 * unit, CACHE_LINE_BYTES * unit // row_bytes),
-        out=out,
-        source=(*source, *fallback),
-        check_first=check_first,
-        locator=locator,
-        **options,
-    )
+    unit_bytes = max(2 * unit, CACHE_LINE_BYTES * unit // row_bytes)
+    launch(plan, family, out.nbytes // unit, unit_bytes=unit_bytes, **common, **options)
+
+
+def _arrange(plan: Builder, indices: CheckedIndices, x: View) -> tuple[View, Shape]:
+    """The array to read, and the order of axes in which to read it and to write the result.
+
+    Where `x` and the result differ in order, the smaller is transposed, in a pass of its own.
+    """
+    indexing = indices.indexing
+    plain, own = tuple(range(len(indexing.gathered_shape))), memory_order(indexing, x)
+    if own != plain and plan.out and plan.out.transposed(own).is_contiguous:
+        return x, own
+    size = prod(indexing.gathered_shape)
+    if x.is_contiguous or size * x.dtype.itemsize <= plan.tuning.small_bytes:
+        return x, plain
+    has_rows = walk_over(indices, x, own).row_rank >= len(indexing.row)
+    if own == plain and has_rows:
+        return x, plain
+    if x.once().size <= size * (2 if indexing.row else 1):
+        return packed_once(plan, x), plain
+    return x, own
 
 
 def gather(
@@ -60,15 +86,18 @@ def gather(
 ) -> View:
     shape = indexing.gathered_shape
     checks.output(plan.out, shape, x.dtype)
-    written = destination(plan, shape, x.dtype)
+    checked_nbytes(plan.device, shape, x.dtype)
     indices = CheckedIndices(plan, indexing, mode, wrap_negative)
     fills = indices.rule.mode == "drop"
     filler = dtypes.scalar("fill_value", fill_value, x.dtype) if fills else 0
     if 0 in x.shape + shape:
+        written = destination(plan, shape, x.dtype)
         indices.check()
         return deliver(plan, fill(plan, written, filler))
 
-    cells, check_first = address_cells(plan, indices, x), 0
+    x, order = _arrange(plan, indices, x)
+    written = destination(plan, shape, x.dtype, order)
+    cells, check_first = address_cells(plan, indices, x, walk_over(indices, x, order)), 0
     if written is plan.out:
         groups_are_few = not plan.on_gpu or written.nbytes <= plan.tuning.few_bytes
         if groups_are_few and cells.can_check_first(plan):
@@ -77,7 +106,6 @@ def gather(
             indices.check()
     fallback = constant_row(plan, cells.width, x.dtype, filler) if fills else cells.start
     row_bytes, source = cells.row_bytes, (cells.start, cells.cell_bytes)
-    cached = cells.are_cached(plan, row_bytes)
-    gather_rows(plan, written, row_bytes, source, (fallback, 0), cells.locator, cached, check_first)
+    gather_rows(plan, written, row_bytes, source, (fallback, 0), cells.locator, check_first)
     indices.confirm()
     return deliver(plan, written)

@@ -19,6 +19,7 @@ from dpops._core.layout import (
 )
 from dpops._core.manifest import CONSTANTS
 from dpops._primitives.copy import copy
+from dpops._primitives.teams import launch_teams, suits_teams
 
 _DIRECT: int = CONSTANTS["direct_pieces"]
 _GROUP_SIZE: int = CONSTANTS["group_size"]
@@ -58,21 +59,26 @@ def as_pieces(inputs: list[View], axis: int) -> Pieces | None:
     return Pieces(inputs, row_bytes, widths, rows)
 
 
-def move_pieces(
-    plan: Builder, out: View, pieces: Pieces, mover: str, word_bytes: int, options: Any
-) -> None:
-    """Write contiguous `out`, whose columns are words of `word_bytes`."""
-    count, rows, itemsize = len(pieces.widths), pieces.rows, out.dtype.itemsize
-    ends = [end * itemsize // word_bytes for end in accumulate(pieces.widths)]
-    direct, table, columns = [(UNUSED, 0, 0)] * _DIRECT, UNUSED, ends[-1]
+def _record(plan: Builder, pieces: Pieces, ends: list[int]) -> tuple[Any, ...]:
+    count, direct, table = len(ends), [(UNUSED, 0, 0)] * _DIRECT, UNUSED
     if count <= _DIRECT:
         direct[:count] = zip(pieces.inputs, pieces.row_bytes, ends, strict=True)
     else:
         table = plan.addresses(pieces.inputs, array("q", pieces.row_bytes + ends).tobytes())
+    return (count, *chain(*direct), table, pieces.rows, ends[-1])
+
+
+def move_pieces(
+    plan: Builder, out: View, pieces: Pieces, mover: str, word_bytes: int, options: Any
+) -> None:
+    """Write contiguous `out`, whose columns are words of `word_bytes`."""
+    itemsize = out.dtype.itemsize
+    ends = [end * itemsize // word_bytes for end in accumulate(pieces.widths)]
+    rows, columns = pieces.rows, ends[-1]
     tuning, row_bytes = plan.tuning, columns * word_bytes
     arguments: dict[str, Any] = {
         "out": out,
-        "pieces": (count, *chain(*direct), table, rows, columns),
+        "pieces": _record(plan, pieces, ends),
         "options": options,
     }
     if not plan.on_gpu:
@@ -96,7 +102,13 @@ def copy_pieces(plan: Builder, out: View, pieces: Pieces) -> None:
         width_bytes = widest_word(*pieces.widths) * out.dtype.itemsize
         low_bits = {view.low_bits for view in pieces.inputs}
         word_bytes = widest_word(width_bytes, out.low_bits, *low_bits, *pieces.row_bytes)
-    move_pieces(plan, out, pieces, str(word_bytes), word_bytes, ())
+    run_bytes = out.nbytes // (pieces.rows * len(pieces.widths))
+    if word_bytes < 4 and suits_teams(plan, word_bytes, run_bytes // 2):
+        ends = [end * out.dtype.itemsize for end in accumulate(pieces.widths)]
+        record = _record(plan, pieces, ends)
+        launch_teams(plan, "concat_runs", 1, out.nbytes, run_bytes // 2, out=out, pieces=record)
+    else:
+        move_pieces(plan, out, pieces, str(word_bytes), word_bytes, ())
 
 
 def copy_array(plan: Builder, out: View, source: View) -> None:

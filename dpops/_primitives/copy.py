@@ -91,6 +91,11 @@ def packed(plan: Builder, view: View, dtype: DType | None = None) -> View:
     return own
 
 
+def packed_once(plan: Builder, view: View, dtype: DType | None = None) -> View:
+    """A copy that is broadcast as `view` is, and otherwise contiguous."""
+    return packed(plan, view.once(), dtype).broadcast_to(view.shape)
+
+
 def packed_all(plan: Builder, views: Sequence[View]) -> list[View]:
     """Contiguous copies, in one piece of scratch."""
     starts = [0, *accumulate([round_up(view.nbytes, WIDEST_WORD_BYTES) for view in views])]

@@ -35,9 +35,10 @@ def check_queues(arrays: dict[str, Any]) -> None:
     first = next(iter(arrays), "")
     for name, array in arrays.items():
         if array.sycl_queue != arrays[first].sycl_queue:
+            moved, kept = (first, name) if name == "out" else (name, first)
             raise ExecutionPlacementError(
                 f"{name} and {first} are on different queues: move one with "
-                f"dpnp.asarray({name}, sycl_queue={first}.sycl_queue)"
+                f"dpnp.asarray({moved}, sycl_queue={kept}.sycl_queue)"
             )
 
 

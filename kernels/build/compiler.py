@@ -1,16 +1,23 @@
 """Compile one kernel to SPIR-V. The only user of numba-dpex's compiler internals."""
 
+import gc
 import re
 import subprocess
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba_dpex
 from dpcpp_llvm_spirv import get_llvm_spirv_path
 from llvmlite import binding as llvm
-from numba.core import types
+from numba.core import ssa, types
 from numba.core.registry import cpu_target
 from numba_dpex.core import config
+from numba_dpex.core.descriptor import dpex_kernel_target
+from numba_dpex.dpnp_iface import dpnpimpl
+from numba_dpex.kernel_api_impl.spirv.target import mathimpl
+
+from kernels.build.legal import made_legal
 
 _TRANSLATOR_OPTIONS = [
     # Later versions repeat the NoSignedWrap decoration, which spirv-val rejects.
@@ -26,6 +33,18 @@ _REQUIREMENTS = {
 }
 
 
+@cache
+def _set_up() -> None:
+    cpu_target.target_context.refresh()  # or `range` has no lowering
+    config.DPEX_OPT = 0  # optimised once, in `_lower`
+    # numba-dpex would register these again for every function, and so get ever slower.
+    dpex_kernel_target.target_context.refresh()
+    mathimpl.registry.functions.clear()
+    dpnpimpl.registry.functions.clear()
+    ssa.pformat = id  # its debugging messages are formatted even when they are off
+    gc.set_threshold(100_000)
+
+
 def _link(library: Any, descriptor: Any, context: Any) -> tuple[llvm.ModuleRef, str]:
     """Stand in for numba-dpex's last step, to get the module before it is translated."""
     body = library.get_function(descriptor.llvm_func_name)
@@ -36,8 +55,7 @@ def _link(library: Any, descriptor: Any, context: Any) -> tuple[llvm.ModuleRef, 
 
 def _lower(function: Callable[..., None], parameters: list[types.Type], name: str) -> str:
     """The kernel as the IR of one function, free of anything that varies between builds."""
-    cpu_target.target_context.refresh()  # or `range` has no lowering
-    config.DPEX_OPT = 0  # optimised once, below
+    _set_up()
     dispatcher = numba_dpex.kernel(function)
     dispatcher._compiler.check_queue_equivalence_of_args = lambda *_: None  # there are no arrays
     dispatcher._compiler._compile_to_spirv = _link
@@ -58,11 +76,7 @@ def _lower(function: Callable[..., None], parameters: list[types.Type], name: st
     builder.populate(passes)
     passes.run(module)
 
-    for symbol in module.functions:
-        for block in symbol.blocks:
-            for value in (*block.instructions, block):
-                value.name = ""
-    return str(module)
+    return made_legal(module)
 
 
 def _fix_group_size(text: str, group_size: int) -> str:

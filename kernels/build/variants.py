@@ -1,15 +1,28 @@
 """Every module that ships, and the constants that the host needs to launch them."""
 
 from collections.abc import Callable, Iterator
-from itertools import permutations
+from itertools import permutations, product
 from typing import Any, NamedTuple
 
-from kernels.common import locator, locator_cpu
-from kernels.common.work import GROUP_SIZE, WORD_TILE
-from kernels.intrinsics.types import word
+from kernels.common import locator, locator_cpu, teams
+from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM
+from kernels.intrinsics.types import Vector, word
 from kernels.ops import compress, concat, gather, hits, nonzero, requantize
-from kernels.ops.scatter import atomics, few, folds, owners, runs
-from kernels.primitives import bitmap, copy, fill, scan, sort
+from kernels.ops.scatter import (
+    atomics,
+    buckets,
+    contests,
+    few,
+    folds,
+    owners,
+    puts,
+    runs,
+    scaled_sums,
+    selections,
+    settling,
+    states,
+)
+from kernels.primitives import bitmap, blocks, copy, fill, scan, sort
 
 WIDTHS = (1, 2, 4, 8, 16)
 SIGNED = ("int8", "int16", "int32", "int64")
@@ -24,16 +37,22 @@ CONSTANTS = {
     "fan_in_bits": runs.FAN_IN_BITS,
     "few_positions": few.FEW_POSITIONS,
     "filler_bytes": compress.FILLER_BYTES,
+    "first_updates": states.FIRST_UPDATES,
     "group_size": GROUP_SIZE,
-    "local_sum_bytes": atomics.LOCAL_SUM_BYTES,
     "modes": locator.MODES,
+    "most_buckets": buckets.MOST_BUCKETS,
     "negatives": locator.NEGATIVES,
+    "places": states.PLACES,
+    "prefetch_bytes": locator_cpu.PREFETCH_BYTES,
     "quantized_dtypes": requantize.QUANTIZED_DTYPES,
     "rows_per_item": concat.ROWS_PER_ITEM,
     "scan_tile": scan.SCAN_TILE,
+    "smallest_team": teams.SMALLEST_TEAM,
     "stage_bytes": concat.STAGE_BYTES,
+    "team_item_bytes": teams.ITEM_BYTES,
     "whole_bits": hits.WHOLE_BITS,
-    "whole_dtypes": copy.WHOLE_DTYPES,
+    "whole_dtypes": blocks.WHOLE_DTYPES,
+    "words_per_item": WORDS_PER_ITEM,
 }
 
 
@@ -81,10 +100,10 @@ def _nonzero() -> Iterator[Variant]:
 
 
 def _copy() -> Iterator[Variant]:
-    converters: dict[tuple[Any, ...], copy.Converter] = {
-        **{("copy", width): copy.plain(word(width)) for width in WIDTHS},
-        **{("cast", dtype, "whole"): copy.casting(dtype, "whole") for dtype in SIGNED + FLOATS},
-        **{("cast", *pair): copy.casting(*pair) for pair in permutations(FLOATS, 2)},
+    converters: dict[tuple[Any, ...], blocks.Converter] = {
+        **{("copy", width): blocks.plain(word(width)) for width in WIDTHS},
+        **{("cast", dtype, "whole"): blocks.casting(dtype, "whole") for dtype in SIGNED + FLOATS},
+        **{("cast", *pair): blocks.casting(*pair) for pair in permutations(FLOATS, 2)},
     }
     for (family, *details), converter in converters.items():
         yield Variant(family, tuple(details), "gpu", copy.copy_gpu(converter), WORD_TILE)
@@ -93,6 +112,7 @@ def _copy() -> Iterator[Variant]:
 
 def _gather() -> Iterator[Variant]:
     yield Variant("gather_rows", (), "cpu", gather.gather_rows_cpu)
+    yield Variant("gather_runs", (), "gpu", gather.gather_runs_gpu)
     yield Variant("gather_short_rows", (), "cpu", gather.gather_short_rows_cpu())
     for width in WIDTHS:
         unit, tile = word(width), WORD_TILE
@@ -101,47 +121,91 @@ def _gather() -> Iterator[Variant]:
         yield Variant("gather_words", (width,), "cpu", gather.gather_words_cpu(unit))
 
 
-def _direct_scatter() -> Iterator[Variant]:
-    tile = WORD_TILE
-    yield Variant("claim", (), "gpu", atomics.claim_gpu, tile)
+def _set() -> Iterator[Variant]:
+    yield Variant("claim", (), "gpu", atomics.claim_gpu())
     yield Variant("claim", (), "cpu", owners.claim_cpu())
+    yield Variant("put_runs", (), "gpu", puts.put_runs_gpu)
     for width in WIDTHS:
-        yield Variant("put", (width,), "gpu", atomics.put_gpu(word(width)), tile)
+        yield Variant("put", (width,), "gpu", puts.put_gpu(word(width)), WORD_TILE)
         yield Variant("put", (width,), "cpu", owners.put_cpu(word(width)))
+
+
+def _atomic_scatter() -> Iterator[Variant]:
     for dtype in ("int32", "int64", "float32", "float64"):
-        yield Variant("add_atomic", (dtype,), "gpu", atomics.add_atomic_gpu(dtype), tile)
-        yield Variant("add_local", (dtype,), "gpu", atomics.add_local_gpu(dtype))
+        yield Variant("add_atomic", (dtype,), "gpu", atomics.add_atomic_gpu(dtype, dtype))
+    for dtype in SIGNED + UNSIGNED:
+        yield Variant("add_whole", (dtype,), "gpu", atomics.add_atomic_gpu(dtype, "int64"))
+        yield Variant("settle_whole", (dtype,), "any", settling.settle_whole_any(dtype))
+    for dtype in ("float16", "float32"):
+        find_peaks, add, settle = scaled_sums.scaled_sum(dtype)
+        yield Variant("find_peaks", (dtype,), "gpu", find_peaks)
+        yield Variant("add_scaled", (dtype,), "gpu", add)
+        yield Variant("settle_scaled", (dtype,), "any", settle)
+    for itemsize in WIDTHS[:-1]:
+        enter, settle = contests.contest(itemsize)
+        yield Variant("contest", (itemsize,), "gpu", enter)
+        yield Variant("settle_contest", (itemsize,), "any", settle)
+
+
+def _reduce_cpu(name: str, dtype: str, state: str) -> Callable[..., None]:
+    def of_each_width(state: str) -> list[folds.Fold]:
+        widths = (1, 4, min(16, 64 // Vector(state).nbytes))
+        reducer = name.replace("mean", "add")
+        return [folds.arithmetic(reducer, dtype, state, lanes, aligned=False) for lanes in widths]
+
+    narrow = of_each_width(dtype) if (name, dtype) == ("add", "float32") else []
+    return states.reduce_cpu(of_each_width(state), Vector(dtype).nbytes, name != "mean", narrow)
+
+
+def _owned_scatter() -> Iterator[Variant]:
+    """dpops/_ops/scatter/states.py must know the same dtypes of states."""
+    yield Variant("count_buckets", (), "cpu", buckets.count_buckets_cpu)
+    yield Variant("fill_buckets", (), "cpu", buckets.fill_buckets_cpu)
     # Sums and products have the same bits whether signed or not.
     for names, dtypes in (
-        (("add", "mul"), SIGNED + FLOATS),
-        (("min", "max"), SIGNED + UNSIGNED + FLOATS),
-        (("fmin", "fmax"), FLOATS),
+        (("add", "mul", "min"), SIGNED + FLOATS),
+        (("mean",), SIGNED + UNSIGNED),
+        (("fmin",), FLOATS),
         (("xor",), ("uint8",)),
     ):
-        for name in names:
-            for dtype in dtypes:
-                yield Variant("reduce", (name, dtype), "cpu", owners.reduce_cpu(name, dtype))
-    for dtype in ("float32", "float64"):
-        yield Variant("divide_by_counts", (dtype,), "cpu", folds.divide_by_counts(dtype))
+        for name, dtype in product(names, dtypes):
+            is_wide = name == "mean" or (name == "add" and dtype in FLOATS)
+            state = _widest(dtype) if is_wide else dtype.replace("float16", "float32")
+            yield Variant("reduce", (name, dtype), "cpu", _reduce_cpu(name, dtype, state))
+    for itemsize in WIDTHS[:-1]:
+        own = [selections.selection(itemsize, lanes, aligned=False) for lanes in (1, 4, 8)]
+        yield Variant("reduce_select", (itemsize,), "cpu", states.reduce_cpu(own, itemsize, True))
 
 
-def _folds() -> dict[tuple[Any, ...], runs.Fold]:
+def _widest(dtype: str) -> str:
+    return dtype.rstrip("0123456789") + "64"
+
+
+def _folds() -> dict[tuple[Any, ...], folds.Fold]:
+    """Integers sum in 64 bits, for the mean; float16 works in float32."""
     arithmetic = [
         *(("add", dtype, 1) for dtype in SIGNED + UNSIGNED + FLOATS),
         *(("add", dtype, 4) for dtype in FLOATS),
         *(("mul", dtype, 1) for dtype in SIGNED + FLOATS),
+        *(("min", dtype, 4) for dtype in ("float16", "float32")),
         ("xor", "uint8", 1),
     ]
+    state = {dtype: _widest(dtype) for dtype in SIGNED + UNSIGNED} | {"float16": "float32"}
     return {
-        **{("fold", *details): folds.arithmetic(*details) for details in arithmetic},
+        **{
+            ("fold", name, dtype, lanes): folds.arithmetic(
+                name, dtype, state.get(dtype, dtype), lanes
+            )
+            for name, dtype, lanes in arithmetic
+        },
         ("fold", "mul", "complex64", 1): folds.complex_product("float32"),
         ("fold", "mul", "complex128", 1): folds.complex_product("float64"),
-        **{("select", itemsize): folds.selection(itemsize) for itemsize in (1, 2, 4, 8)},
+        **{("select", itemsize): selections.selection(itemsize) for itemsize in WIDTHS[:-1]},
     }
 
 
 def _sorted_scatter() -> Iterator[Variant]:
-    yield Variant("make_records", (), "any", sort.make_records)
+    yield Variant("make_records", (), "any", sort.make_records, WORDS_PER_ITEM)
     yield Variant("count_digits", (), "gpu", sort.count_digits_gpu, sort.SORT_TILE)
     yield Variant("move_records", (), "gpu", sort.move_records_gpu, sort.SORT_TILE)
     yield Variant("count_digits", (), "cpu", sort.count_digits_cpu)
@@ -158,6 +222,7 @@ def _concat() -> Iterator[Variant]:
     movers = {width: concat.copier(word(width)) for width in WIDTHS} | {
         dtype: requantize.requantizer(dtype) for dtype in requantize.QUANTIZED_DTYPES
     }
+    yield Variant("concat_runs", (), "gpu", concat.concat_runs_gpu)
     for key, mover in movers.items():
         yield Variant("concat_flat", (key,), "gpu", concat.concat_flat_gpu(mover), WORD_TILE)
         yield Variant("concat_tall", (key,), "gpu", concat.concat_tall_gpu(mover))
@@ -168,6 +233,16 @@ def _concat() -> Iterator[Variant]:
 
 VARIANTS = {
     variant.name: variant
-    for family in (_shared, _copy, _nonzero, _gather, _direct_scatter, _sorted_scatter, _concat)
+    for family in (
+        _shared,
+        _copy,
+        _nonzero,
+        _gather,
+        _set,
+        _atomic_scatter,
+        _owned_scatter,
+        _sorted_scatter,
+        _concat,
+    )
     for variant in family()
 }

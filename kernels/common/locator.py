@@ -8,10 +8,18 @@ from typing import NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.common.work import GROUP_SIZE, WORD_TILE, Work, group_share, item_share
+from kernels.common.work import (
+    GROUP_SIZE,
+    WORD_TILE,
+    WORDS_PER_ITEM,
+    Work,
+    group_share,
+    item_share,
+    rolled,
+)
 from kernels.intrinsics.groups import barrier, group_sum, item_id
 from kernels.intrinsics.integers import below, divide
-from kernels.intrinsics.memory import local_array, pointer_to
+from kernels.intrinsics.memory import local_array, pointer_to, private_array
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
 
 MODES = {"raise": 0, "drop": 1, "clip": 2, "wrap": 3}
@@ -25,12 +33,14 @@ COORDINATES = 3
 DROPPED = -(1 << 61)
 
 tile_cells = local_array("tile_cells", int64, WORD_TILE)
+held_positions, held_cells = (private_array(int64, WORDS_PER_ITEM) for _ in range(2))
 
 
 class Coordinate(NamedTuple):
     indices: Bytes
     length: int
     cell_stride: int
+    strides: tuple[int, int, int]  # through the indices
 
 
 class Locator(NamedTuple):
@@ -41,7 +51,6 @@ class Locator(NamedTuple):
     negatives: int
     middle: int
     inner: int
-    index_strides: tuple[int, int, int]
     cell_strides: tuple[int, int, int]
     first_cell: int
     outside: Int64s  # set to 1 when mode "raise" meets a bad index
@@ -73,40 +82,69 @@ def _cells_for(locator: Locator, coordinate: Coordinate, index: int) -> int:
 
 
 @device_function
-def _read_index(locator: Locator, coordinate: Coordinate, at: int) -> int:
+def offset_of(place: tuple[int, int, int], strides: tuple[int, int, int]) -> int:
+    return place[0] * strides[0] + place[1] * strides[1] + place[2] * strides[2]
+
+
+@device_function
+def _read_index(locator: Locator, coordinate: Coordinate, place: tuple[int, int, int]) -> int:
+    at = offset_of(place, coordinate.strides)
     if locator.index_bytes == 4:
         return pointer_to(int32, coordinate.indices)[at]
     return pointer_to(int64, coordinate.indices)[at]
 
 
 @device_function
-def start_of(locator: Locator, position: int) -> tuple[int, int, int]:
-    """A position's place in the indices, its cell before any index counts, and its inner step."""
+def start_of(locator: Locator, position: int) -> tuple[tuple[int, int, int], int]:
+    """A position's place on the three axes, and its cell before any index counts."""
     outer, middle, inner = 0, 0, position
     if inner >= locator.inner:
         middle, inner = divide(inner, locator.inner)
         if middle >= locator.middle:
             outer, middle = divide(middle, locator.middle)
-    by_index, by_cell = locator.index_strides, locator.cell_strides
-    at = outer * by_index[0] + middle * by_index[1] + inner * by_index[2]
-    cell = outer * by_cell[0] + middle * by_cell[1] + inner * by_cell[2]
-    return at, locator.first_cell + cell, inner
+    place = (outer, middle, inner)
+    return place, locator.first_cell + offset_of(place, locator.cell_strides)
 
 
 @device_function
 def locate(locator: Locator, position: int) -> int:
     """The position's cell, or a negative number if it is dropped. All indices load together."""
-    at, cell, _ = start_of(locator, position)
+    place, cell = start_of(locator, position)
     first, second, third = locator.coordinates
-    first_index = _read_index(locator, first, at) if locator.used > 0 else 0
-    second_index = _read_index(locator, second, at) if locator.used > 1 else 0
-    third_index = _read_index(locator, third, at) if locator.used > 2 else 0
+    first_index = _read_index(locator, first, place) if locator.used > 0 else 0
+    second_index = _read_index(locator, second, place) if locator.used > 1 else 0
+    third_index = _read_index(locator, third, place) if locator.used > 2 else 0
     cell += _cells_for(locator, first, first_index)
     if locator.used > 1:
         cell += _cells_for(locator, second, second_index)
     if locator.used > 2:
         cell += _cells_for(locator, third, third_index)
     return cell
+
+
+_locate_each = rolled(locate)
+
+
+@device_function
+def locate_several(locator: Locator, positions: Pointer, cells: Pointer) -> None:
+    """For WORDS_PER_ITEM rising positions. Where one index gives each cell, all load together."""
+    (indices, length, cell_stride, strides), first = locator.coordinates[0], positions[0]
+    place, start = start_of(locator, first)
+    if locator.used == 1 and place[2] + positions[WORDS_PER_ITEM - 1] - first < locator.inner:
+        at, are_inside = offset_of(place, strides) - first * strides[2], True
+        if locator.index_bytes == 4:
+            for step in range(WORDS_PER_ITEM):
+                cells[step] = pointer_to(int32, indices)[at + positions[step] * strides[2]]
+        else:
+            for step in range(WORDS_PER_ITEM):
+                cells[step] = pointer_to(int64, indices)[at + positions[step] * strides[2]]
+        for step in range(WORDS_PER_ITEM):
+            are_inside &= below(cells[step], length)
+            own_start = start + (positions[step] - first) * locator.cell_strides[2]
+            cells[step] = own_start + cells[step] * cell_stride
+        if are_inside:
+            return
+    _locate_each(locator, positions, cells)
 
 
 @device_function

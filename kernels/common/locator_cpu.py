@@ -5,119 +5,157 @@ That keeps the rare cases out of its registers.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.common.locator import Coordinate, Locator, cells_for_outsider, start_of
+from kernels.common.locator import Coordinate, Locator, cells_for_outsider, offset_of, start_of
 from kernels.common.work import Work, group_share
 from kernels.intrinsics.integers import below, pick
-from kernels.intrinsics.memory import pointer_to, prefetch, private_array
-from kernels.intrinsics.types import Bytes, Pointer, device_function
+from kernels.intrinsics.memory import load, pointer_to, prefetch, private_array, store
+from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function
+from kernels.intrinsics.vectors import convert, lane_numbers, or_lanes
 
 # The positions that an item locates at a time: an estimate, to stay in the first-level cache.
 CHUNK = 512
-chunk_cells = private_array(int64, CHUNK)
+_LANES = 4
+_Cells = Vector("int64", _LANES)
+chunk_cells = private_array(int64, CHUNK + _LANES)
 # How far ahead an item asks for rows, and for how much of each. Measured on AMD Zen 3.
+# Asking is a call into the runtime. Short rows do better in a tight loop, which the core overlaps.
 PREFETCH_ROWS = 16
 PREFETCH_BYTES = 512
 # A visitor that looks ahead prefetches the next batch's cells, if they are few and mostly visited.
 _NEXT_BATCH_BYTES, _BATCH_BYTES_PER_INDEX = 64 << 10, 16
 
 
-@device_function
-def _add_coordinate(
-    locator: Locator, coordinate: Coordinate, indices: Pointer, count: int, cells: Pointer
-) -> None:
-    step, stride, last = locator.index_strides[2], coordinate.cell_stride, coordinate.length - 1
-    signs = 0
-    for at in range(count):
-        index = indices[at * step]
-        signs |= index | (last - index)
-        cells[at] += index * stride
-    if signs < 0:
-        for at in range(count):
-            index = indices[at * step]
+class Run(NamedTuple):
+    """Consecutive positions with consecutive indices."""
+
+    indices: Pointer
+    size: int
+    length: int  # of the axis that they address
+    start: Bytes  # the cell of index 0
+    index_bytes: int  # from there to the cell of index 1
+    position: int
+
+
+def _coordinate_adder(dtype: str) -> Callable[..., None]:
+    index_type, several = Vector(dtype), Vector(dtype, _LANES)
+
+    @device_function
+    def add(
+        locator: Locator, coordinate: Coordinate, first: int, count: int, cells: Pointer
+    ) -> None:
+        indices = pointer_to(index_type, coordinate.indices) + first
+        step, stride, last = coordinate.strides[2], coordinate.cell_stride, coordinate.length - 1
+        whole, all_signs = count & -_LANES if below(step, 2) else 0, convert(0, _Cells)
+        for at in range(0, whole, _LANES):
+            own = (
+                convert(load(several, indices + at), _Cells)
+                if step
+                else convert(indices[0], _Cells)
+            )
+            all_signs |= own | (last - own)
+            store(cells + at, load(_Cells, cells + at) + (own if stride == 1 else own * stride))
+        signs = or_lanes(all_signs)
+        for at in range(whole, count):
+            index = convert(indices[at * step], int64)
+            signs |= index | (last - index)
+            cells[at] += index * stride
+        for at in range(count if signs < 0 else 0):
+            index = convert(indices[at * step], int64)
             if not below(index, coordinate.length):
                 cells[at] += cells_for_outsider(locator, coordinate, index) - index * stride
+
+    return add
+
+
+_add_narrow, _add_wide = _coordinate_adder("int32"), _coordinate_adder("int64")
 
 
 @device_function
 def locate_chunk(locator: Locator, position: int, count: int, cells: Pointer) -> None:
     """Store the cells of `count` positions: one loop per coordinate and run of the inner axis."""
+    step = locator.cell_strides[2]
     while count:
-        first, cell, inner = start_of(locator, position)
-        run = min(count, locator.inner - inner)
-        for at in range(run):
-            cells[at] = cell
-            cell += locator.cell_strides[2]
+        place, cell = start_of(locator, position)
+        run, starts = min(count, locator.inner - place[2]), lane_numbers(_Cells) * step + cell
+        for at in range(0, run, _LANES):
+            store(cells + at, starts)
+            starts += step * _LANES
         for number in range(locator.used):
             coordinate = pick(locator.coordinates, number)
+            first = offset_of(place, coordinate.strides)
             if locator.index_bytes == 4:
-                narrow = pointer_to(int32, coordinate.indices) + first
-                _add_coordinate(locator, coordinate, narrow, run, cells)
+                _add_narrow(locator, coordinate, first, run, cells)
             else:
-                wide = pointer_to(int64, coordinate.indices) + first
-                _add_coordinate(locator, coordinate, wide, run, cells)
+                _add_wide(locator, coordinate, first, run, cells)
         position, count, cells = position + run, count - run, cells + run
 
 
-def direct_visitor(
-    visit: Callable[[Any, Bytes, int], None], *, looks_ahead: bool = False
-) -> Callable[..., int]:
+def run_visitor(visit: Callable[[Any, Bytes, int], None]) -> Callable[..., int]:
     """A loop that reads an index and at once calls `visit(context, cell's address, position)`.
 
-    It is for one contiguous coordinate into cells that are in the cache, where a chunk's second
-    pass would double the time. It returns the position that it stopped at: the end, or the first
-    that needs `locate_chunk`.
+    It returns how many it has visited before one that is not plainly in range.
     """
 
     @device_function
-    def visit_run(
-        locator: Locator,
-        indices: Pointer,
-        count: int,
-        start: Bytes,
-        cell_bytes: int,
-        position: int,
-        context: Any,
-    ) -> int:
-        coordinate = locator.coordinates[0]
-        index_bytes = coordinate.cell_stride * cell_bytes
-        batch_bytes = coordinate.length * index_bytes
-        if looks_ahead and 0 < batch_bytes <= min(
-            count * _BATCH_BYTES_PER_INDEX, _NEXT_BATCH_BYTES
-        ):
-            prefetch(start + locator.cell_strides[1] * cell_bytes, batch_bytes)
+    def visit_run(run: Run, context: Any) -> int:
+        indices, count, length, start, index_bytes, position = run
         for at in range(count):
-            if not below(indices[at], coordinate.length):
+            if not below(indices[at], length):
                 return at
             visit(context, start + indices[at] * index_bytes, position + at)
         return count
+
+    return visit_run
+
+
+def direct_visitor(
+    visit_run: Callable[..., int], *, looks_ahead: bool = False
+) -> Callable[..., int]:
+    """For one contiguous coordinate, where a chunk's second pass would double the time.
+
+    The function returns the position that it stopped at: the end, or the first that needs
+    `locate_chunk`.
+    """
 
     @device_function
     def visit_directly(
         locator: Locator, position: int, end: int, cells: Bytes, cell_bytes: int, context: Any
     ) -> int:
-        if locator.used != 1 or locator.index_strides[2] != 1 or locator.cell_strides[2] != 0:
+        if (
+            locator.used != 1
+            or locator.coordinates[0].strides[2] != 1
+            or locator.cell_strides[2] != 0
+        ):
             return position
-        indices, run, done = locator.coordinates[0].indices, 0, 0
+        (indices, length, cell_stride, strides), run, done = locator.coordinates[0], 0, 0
+        index_bytes = cell_stride * cell_bytes
         while position < end and done == run:
-            first, cell, inner = start_of(locator, position)
-            run, start = min(end - position, locator.inner - inner), cells + cell * cell_bytes
+            place, cell = start_of(locator, position)
+            run, start = min(end - position, locator.inner - place[2]), cells + cell * cell_bytes
+            first, batch_bytes = offset_of(place, strides), length * index_bytes
+            if looks_ahead and 0 < batch_bytes <= min(
+                run * _BATCH_BYTES_PER_INDEX, _NEXT_BATCH_BYTES
+            ):
+                prefetch(start + locator.cell_strides[1] * cell_bytes, batch_bytes)
             if locator.index_bytes == 4:
                 narrow = pointer_to(int32, indices) + first
-                done = visit_run(locator, narrow, run, start, cell_bytes, position, context)
+                done = visit_run(Run(narrow, run, length, start, index_bytes, position), context)
             else:
                 wide = pointer_to(int64, indices) + first
-                done = visit_run(locator, wide, run, start, cell_bytes, position, context)
+                done = visit_run(Run(wide, run, length, start, index_bytes, position), context)
             position += done
         return position
 
     return visit_directly
 
 
-_skip_good_indices = direct_visitor(device_function(lambda context, cell, position: None))
+_skip_good_indices = direct_visitor(
+    run_visitor(device_function(lambda context, cell, position: None))
+)
 
 
 def check_indices_cpu(locator: Locator, work: Work) -> None:

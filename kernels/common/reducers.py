@@ -20,16 +20,11 @@ def _xor(old: Value, new: Value) -> Value:
     return where(old != 0, where(new != 0, 0, old), new)
 
 
-# In all four, a tie keeps the old value. `value != value` finds NaN. None is a single choice
+# In both, a tie keeps the old value. `value != value` finds NaN. Neither is a single choice
 # between old and new: that compiles to a masked store, which is slow on AMD processors.
 @device_function
 def _min(old: Value, new: Value) -> Value:
     return where(new < old, new, old) - where(new != new, new, 0)
-
-
-@device_function
-def _max(old: Value, new: Value) -> Value:
-    return where(new > old, new, old) - where(new != new, new, 0)
 
 
 @device_function
@@ -38,19 +33,6 @@ def _fmin(old: Value, new: Value) -> Value:
     return where(new < old, new, old)
 
 
-@device_function
-def _fmax(old: Value, new: Value) -> Value:
-    old = where(old != old, new, old)
-    return where(new > old, new, old)
-
-
-# sub is add with each update multiplied by -1, which is exact; mean is add and one division.
-REDUCERS = {
-    "add": _add,
-    "mul": _mul,
-    "xor": _xor,
-    "min": _min,
-    "max": _max,
-    "fmin": _fmin,
-    "fmax": _fmax,
-}
+# sub is add with each update times -1, which is exact, and mean is add and one division. max and
+# fmax are min and fmin with the order flipped.
+REDUCERS = {"add": _add, "mul": _mul, "xor": _xor, "min": _min, "fmin": _fmin}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from kernels.intrinsics.groups import global_id, group_id
 from kernels.intrinsics.integers import divide
-from kernels.intrinsics.types import device_function
+from kernels.intrinsics.types import Pointer, device_function
 
 # The largest size that every Intel GPU runs at any sub-group width.
 GROUP_SIZE = 256
@@ -65,3 +65,40 @@ def by_number(cases: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
         return later(number - 1, arguments)
 
     return choose
+
+
+def unrolled(steps: int, body: Callable[..., None]) -> Callable[..., None]:
+    """A device function of a tuple, that calls `body(step, *tuple)` for each step.
+
+    Drivers leave a long loop rolled, and the array that it indexes then leaves the registers.
+    """
+    if not steps:
+        return device_function(lambda arguments: None)
+    earlier, last = unrolled(steps - 1, body), steps - 1
+
+    @device_function
+    def run(arguments: Any) -> None:
+        earlier(arguments)
+        body(last, *arguments)
+
+    return run
+
+
+def rolled(function: Callable[[Any, int], int]) -> Callable[[Any, Pointer, Pointer], None]:
+    """`results[step] = function(context, values[step])` for WORDS_PER_ITEM steps, in a true loop.
+
+    That keeps a rare path small. The arrays rotate, so that they can stay in registers.
+    """
+
+    @device_function
+    def run(context: Any, values: Pointer, results: Pointer) -> None:
+        for _ in range(WORDS_PER_ITEM):
+            value = values[0]
+            for step in range(WORDS_PER_ITEM - 1):
+                values[step], results[step] = values[step + 1], results[step + 1]
+            values[WORDS_PER_ITEM - 1], results[WORDS_PER_ITEM - 1] = (
+                value,
+                function(context, value),
+            )
+
+    return run

@@ -95,3 +95,15 @@ def _atomic(integer_name: str, float_name: str = "") -> Callable[[Any, Any], Any
 
 atomic_add = _atomic("AtomicIAdd", "AtomicFAddEXT")
 atomic_max = _atomic("AtomicSMax")
+
+
+@intrinsic
+def compare_exchange(typing: Any, pointer: Any, expected: Any, value: Any) -> Typed:
+    """In local memory, store `value` if `expected` is there. Returns the value from before."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        name = spirv_name("AtomicCompareExchange", f"PU3AS{LOCAL}iiiiii")
+        operands = [args[0], _GROUP_SCOPE, _RELAXED, _RELAXED, args[2], args[1]]
+        return call_builtin(builder, name, INT32, operands)
+
+    return types.int32(pointer, types.int32, types.int32), emit

@@ -15,13 +15,17 @@ from kernels.intrinsics.types import (
     INT64,
     LOCAL,
     PRIVATE,
+    Bytes,
     PointerType,
     Typed,
+    Value,
+    Vector,
     call_builtin,
+    device_function,
     intrinsic,
     spirv_name,
 )
-from kernels.intrinsics.vectors import emit_convert
+from kernels.intrinsics.vectors import convert, emit_convert
 
 CACHE_LINE_BYTES = 64
 
@@ -127,6 +131,35 @@ def store_past_cache(typing: Any, pointer: Any, vector: Any) -> Typed:
 
 
 @intrinsic
+def transpose_square(
+    typing: Any, row: Any, to: Any, to_stride: Any, source: Any, stride: Any
+) -> Typed:
+    """Copy as many vectors as a `row` has lanes, turned over. Each round interleaves two halves."""
+    vector = row.instance_type
+    side, half = vector.lanes, vector.lanes // 2
+    masks = [
+        ir.Constant(
+            ir.VectorType(INT32, side), [first + n // 2 + n % 2 * side for n in range(side)]
+        )
+        for first in (0, half)
+    ]
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
+        def places(start: ir.Value, step: ir.Value) -> list[ir.Value]:
+            starts = [builder.gep(start, [builder.mul(step, INT64(n))]) for n in range(side)]
+            return [_cast(builder, start, vector.llvm) for start in starts]
+
+        rows = [builder.load(place, align=1) for place in places(*args[3:])]
+        for _ in range(side.bit_length() - 1):
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [builder.shuffle_vector(*pair, mask) for pair in pairs for mask in masks]
+        for place, value in zip(places(*args[1:3]), rows, strict=True):
+            builder.store(value, place, align=1)
+
+    return types.void(row, to, types.int64, source, types.int64), emit
+
+
+@intrinsic
 def prefetch(typing: Any, pointer: Any, nbytes: Any) -> Typed:
     """Start loading these bytes into the cache. Only a hint: it reads nothing and cannot fault."""
 
@@ -137,6 +170,20 @@ def prefetch(typing: Any, pointer: Any, nbytes: Any) -> Typed:
         )
 
     return types.void(pointer, types.int64), emit
+
+
+def accessors(kind: Vector, aligned: bool) -> tuple[Callable[..., Value], Callable[..., None]]:
+    """Functions that read and write at an address. Only a CPU does that well at any alignment."""
+
+    @device_function
+    def write(address: Bytes, value: Value) -> None:
+        if aligned:
+            pointer_to(kind, address)[0] = value
+        else:
+            store(address, convert(value, kind))
+
+    read = device_function(lambda at: pointer_to(kind, at)[0] if aligned else load(kind, at))
+    return read, write
 
 
 def local_array(name: str, element: Any, length: int) -> Callable[[], Any]:

@@ -72,6 +72,19 @@ def convert(typing: Any, value: Any, target: Any) -> Typed:
 
 
 @intrinsic
+def reinterpret(typing: Any, value: Any, target: Any) -> Typed:
+    """The same bits, as another type of their size."""
+    new = target.instance_type
+    return new(value, target), lambda _, builder, __, args: builder.bitcast(args[0], new.llvm)
+
+
+@intrinsic
+def reverse(typing: Any, vector: Any) -> Typed:
+    lanes = list(range(vector.lanes))[::-1]
+    return vector(vector), lambda _, builder, __, args: _shuffle(builder, args[0], lanes)
+
+
+@intrinsic
 def where(typing: Any, condition: Any, chosen: Any, other: Any) -> Typed:
     result = chosen if isinstance(chosen, Vector) else other
 

@@ -10,7 +10,10 @@ from kernels.common.locator import (
     Locator,
     count_outside,
     group_finds_outside,
+    held_cells,
+    held_positions,
     locate,
+    locate_several,
     locate_tile,
     tile_cells,
 )
@@ -21,8 +24,10 @@ from kernels.common.locator_cpu import (
     chunk_cells,
     direct_visitor,
     locate_chunk,
+    run_visitor,
 )
 from kernels.common.moves import copy_bytes, stream_bytes
+from kernels.common.teams import Teams, copy_part, own_part
 from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share
 from kernels.intrinsics.groups import fence, item_id
 from kernels.intrinsics.integers import divide
@@ -45,6 +50,8 @@ def _row(source: Source, cell: int, position: int) -> Bytes:
 
 
 def gather_words_gpu(word: Vector) -> Callable[..., None]:
+    held_words = private_array(word, WORDS_PER_ITEM)
+
     def kernel(
         out: Annotated[Pointer, word],
         source: Source,
@@ -56,8 +63,15 @@ def gather_words_gpu(word: Vector) -> Callable[..., None]:
         if group_finds_outside(locator, check_first):
             return
         begin, end = group_share(work)
-        for at in range(begin + item_id(), end, GROUP_SIZE):
-            out[at] = pointer_to(word, _row(source, locate(locator, at), at))[0]
+        positions, cells, held = held_positions(), held_cells(), held_words()
+        for step in range(WORDS_PER_ITEM):
+            positions[step] = min(begin + step * GROUP_SIZE + item_id(), end - 1)
+        locate_several(locator, positions, cells)
+        for step in range(WORDS_PER_ITEM):
+            held[step] = pointer_to(word, _row(source, cells[step], positions[step]))[0]
+        for step in range(WORDS_PER_ITEM):
+            if begin + step * GROUP_SIZE + item_id() < end:
+                out[positions[step]] = held[step]
 
     return kernel
 
@@ -91,37 +105,48 @@ def gather_rows_gpu(word: Vector) -> Callable[..., None]:
     return kernel
 
 
+def gather_runs_gpu(
+    out: Bytes,
+    source: Source,
+    row_bytes: int,
+    teams: Teams,
+    check_first: int,
+    locator: Locator,
+    work: Work,
+) -> None:
+    """For rows that no wide word divides. Unit: parts of rows, of which a team owns one."""
+    if group_finds_outside(locator, check_first):
+        return
+    position, begin, end = own_part(teams, work)
+    if begin < end:
+        row = _row(source, locate(locator, position), position)
+        copy_part(teams, out + position * row_bytes, row, row_bytes, begin, end)
+
+
 def _gather_short_cpu(copy: Callable[[Bytes, int, Bytes, int], None]) -> Callable[..., None]:
     @device_function
     def visit(result: tuple[Bytes, int], row: Bytes, position: int) -> None:
         copy(result[0], position, row, result[1])
 
-    copy_directly = direct_visitor(visit, looks_ahead=True)
+    copy_directly = direct_visitor(run_visitor(visit), looks_ahead=True)
 
     def kernel(
         out: Bytes,
         source: Source,
         row_bytes: int,
-        cached: int,
         check_first: int,
         locator: Locator,
         work: Work,
     ) -> None:
-        """For rows shorter than two cache lines. Unit: rows.
-
-        Unless they are likely `cached`, an item asks for a whole chunk's rows before it reads any.
-        """
+        """For rows shorter than two cache lines. Unit: rows."""
         if count_outside(locator, 0, check_first, 1):
             return
         first, end = group_share(work)
         cells, result = chunk_cells(), (out, row_bytes)
         while first < end:
-            if cached:
-                first = copy_directly(locator, first, end, source.start, source.cell_bytes, result)
+            first = copy_directly(locator, first, end, source.start, source.cell_bytes, result)
             count = min(CHUNK, end - first)
             locate_chunk(locator, first, count, cells)
-            for at in range(0 if cached else count):
-                prefetch(source.start + max(cells[at], 0) * source.cell_bytes, 1)
             for at in range(count):
                 copy(out, first + at, _row(source, cells[at], first + at), row_bytes)
             first += count

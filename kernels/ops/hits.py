@@ -66,7 +66,8 @@ class Writer(NamedTuple):
 class _Walker(NamedTuple):
     """How a shape lists hits."""
 
-    walk: Callable[..., None]  # (result, bitmap, bits, lead, column, columns, strip, strips)
+    walk: Callable[..., Any]  # (result, bitmap, bits, lead, column, columns, strip, strips)
+    walk_whole: Callable[..., None]  # likewise, for more than a tile
     whole_bitmap: Callable[[], Pointer]  # a private array ends with the function that takes it
     pack_whole: Callable[..., int]  # (x, size code, bits, bitmap): the count
 
@@ -113,18 +114,30 @@ def _walker_gpu(write: Callable[..., None]) -> _Walker:
         columns: int,
         strip: int,
         strips: int,
+    ) -> int:
+        staged = _tile_hits()
+        count = _stage_tile(pointer_to(uint32, bitmap) + (bits[0] >> 5), staged)
+        length = max(0, min(count, columns - column))
+        write(result, Listed(staged, length, bits[0] - lead, column, columns), strip, strips)
+        return column + count
+
+    @device_function
+    def walk_whole(
+        result: Any,
+        bitmap: Pointer,
+        bits: tuple[int, int],
+        lead: int,
+        column: int,
+        columns: int,
+        strip: int,
+        strips: int,
     ) -> None:
         """The barrier keeps a tile's hits until all are written."""
-        staged = _tile_hits()
         for tile in range(bits[0], bits[1], BITMAP_TILE):
-            if tile > bits[0]:
-                barrier()
-            count = _stage_tile(pointer_to(uint32, bitmap) + (tile >> 5), staged)
-            length = max(0, min(count, columns - column))
-            write(result, Listed(staged, length, tile - lead, column, columns), strip, strips)
-            column += count
+            column = walk(result, bitmap, (tile, bits[1]), lead, column, columns, strip, strips)
+            barrier()
 
-    return _Walker(walk, _group_bitmap, _pack_whole_gpu)
+    return _Walker(walk, walk_whole, _group_bitmap, _pack_whole_gpu)
 
 
 @device_function
@@ -195,7 +208,7 @@ def _walker_cpu(write: Callable[..., None]) -> _Walker:
             column += count
         fence()
 
-    return _Walker(walk, _item_bitmap, _pack_whole_cpu)
+    return _Walker(walk, walk, _item_bitmap, _pack_whole_cpu)
 
 
 _WALKERS = {"gpu": _walker_gpu, "cpu": _walker_cpu}
@@ -228,7 +241,7 @@ def write_hits(shape: str, writer: Writer) -> Callable[..., None]:
 
 def write_whole(shape: str, writer: Writer) -> Callable[..., None]:
     result_type, pad = writer.result, writer.pad
-    walk, whole_bitmap, pack_whole = _WALKERS[shape](writer.write)
+    _, walk, whole_bitmap, pack_whole = _WALKERS[shape](writer.write)
 
     def kernel(
         x: Elements,

@@ -27,6 +27,8 @@ def nd_indices(draw, rng, shape):
     axis = draw(st.integers(batch_dims, max(batch_dims, len(shape) - 1)))
     count = draw(st.sampled_from([*range(1, len(shape) - axis + 1), 0]))
     index_shape = shape[:batch_dims] + draw(shapes(max_rank=3 - batch_dims))
+    if shape and not (index_shape or count):
+        index_shape = (1,)  # indices of shape (0,) are no points, not one point of no coordinates
     rules = draw(_RULES) | {"batch_dims": batch_dims}
     if axis < len(shape):
         rules["axis"] = axis - draw(st.sampled_from([0, len(shape)]))

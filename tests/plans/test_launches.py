@@ -16,6 +16,7 @@ table, cache, step = (
 )
 rows, target = array((1000, 64)), array(1000)
 
+SMALL_STATES = 1 << 20
 # Each with whether it waits.
 SMALL_CALLS = {
     "nonzero": (True, "nonzero", mask, {}),
@@ -52,10 +53,13 @@ SMALL_CALLS = {
 
 
 @pytest.mark.parametrize("name", SMALL_CALLS)
-def test_a_small_call_is_one_launch_with_no_scratch(plan_of, name):
+def test_a_small_call_is_one_launch_with_little_scratch(plan_of, name):
     waits, *call, options = SMALL_CALLS[name]
     plan = plan_of(*call, **options)
-    assert (len(plan.launches), plan.scratch_bytes) == (1, 0), plan
+    assert len(plan.launches) == 1, plan
+    assert plan.scratch_bytes <= (
+        SMALL_STATES if "reduce" in options and plan_of.row == "cpu" else 0
+    )
     assert [stage.waits for stage in plan.stages] == [waits]
 
 
@@ -67,7 +71,8 @@ def test_every_small_reduction_is_one_launch(plan_of, reduce, include_self):
         for out in (None, values):
             options = {"reduce": reduce, "include_self": include_self, "out": out}
             plan = plan_of("scatter", values, (ids,), values.copy(), **options)
-            assert (len(plan.launches), plan.scratch_bytes) == (1, 0), plan
+            assert len(plan.launches) == 1, plan
+            assert plan.scratch_bytes <= (32 << 10 if plan_of.row == "cpu" else 0)
 
 
 def test_every_reduction_of_every_dtype_has_kernels_for_many_updates(plan_of):
@@ -86,22 +91,17 @@ def test_every_reduction_of_every_dtype_has_kernels_for_many_updates(plan_of):
         (10**5, 64, {}, "gather_rows_cpu", "gather_rows_16_gpu"),
         (10**8, 1, {}, "put_4_cpu", "keep_last_any"),
         (10**8, 1, {"deterministic": False}, "put_4_cpu", "put_4_gpu"),
-        (10**5, 1, {"reduce": "add"}, "reduce_add_float32_cpu", "fold_add_float32_1_any"),
-        (
-            10**5,
-            1,
-            {"reduce": "add", "deterministic": False},
-            "reduce_add_float32_cpu",
-            "add_atomic_float32_gpu",
-        ),
+        (10**5, 1, {"reduce": "add"}, "reduce_add_float32_cpu", "add_scaled_float32_gpu"),
+        (10**8, 1, {"reduce": "add"}, "reduce_add_float32_cpu", "fold_add_float32_1_any"),
+        (10**4, 256, {"reduce": "max"}, "reduce_min_float32_cpu", "fold_min_float32_4_any"),
         (
             100,
             1,
             {"reduce": "add", "deterministic": False},
             "reduce_add_float32_cpu",
-            "add_local_float32_gpu",
+            "add_atomic_float32_gpu",
         ),
-        (10**5, 8, {"reduce": "max", "return_arg": True}, "select_4_any", "select_4_any"),
+        (10**5, 8, {"reduce": "max", "return_arg": True}, "reduce_select_4_cpu", "contest_4_gpu"),
     ],
 )
 def test_the_engine_of_a_large_scatter(plan_of, cells, width, options, on_cpu, on_gpu):

@@ -116,6 +116,32 @@ BAD_CALLS = [
         r"indices .* shape \(1, 7\) for x of shape \(4, 6\)",
     ),
     ("gather_elements(x, [[0, 6]], axis=1)", IndexError, r"index 6 .* \(at indices\[0, 1\]\)$"),
+    ("scatter(5, (ids,), 1)", TypeError, r"x must be an array or a shape, got 5: .* pass \(5,\)"),
+    (
+        "scatter(x, ids[:2], x[:2])",
+        ValueError,
+        r"updates must .*; to index one axis, pass \(indices,\)",
+    ),
+    (
+        "gather_nd(x, (slice(None), ids))",
+        TypeError,
+        r"indices\[0\] must be integers, got slice.* axis=",
+    ),
+    ("gather_nd(x, None)", TypeError, "indices must hold numbers of at most 64 bits, got None"),
+    (
+        "concat(x, x)",
+        TypeError,
+        "axis must be an integer, got an array: pass the arrays as one list",
+    ),
+    ("nonzero(Foreign(1))", TypeError, r"x must .*dpnp.asarray\(numpy.from_dlpack\(x\)\)"),
+    ("nonzero(Foreign(14))", TypeError, r"x must .*dpnp.from_dlpack\(x\)"),
+    ("gather_nd(x, Foreign(2))", TypeError, "indices must .* copy it to the host first"),
+    ("nonzero(Foreign(1, 'torch.bfloat16'))", TypeError, "x must .* dpnp has no bfloat16"),
+    (
+        "scatter(x, (ids,), Foreign(1, 'bfloat16'))",
+        TypeError,
+        "updates has dtype bfloat16: dpnp has no",
+    ),
     ("scatter(np.ones(3), (ids,), 1)", TypeError, "x must be on a device"),
     ("scatter((3, -1), (ids,), 1)", ValueError, "each length in the shape x must not be negative"),
     ("scatter((2**32, 2**32), (ids,), 1)", ValueError, "the size of .* overflows 64 bits"),
@@ -222,6 +248,16 @@ def repeating(array, shape, strides):
     return tensor.usm_ndarray(shape, array.dtype, strides=strides, buffer=memory)
 
 
+class Foreign:
+    """Another library's tensor, on this kind of DLPack device."""
+
+    def __init__(self, device_kind, dtype="float32"):
+        self.device_kind, self.dtype = device_kind, dtype
+
+    def __dlpack_device__(self):
+        return self.device_kind, 0
+
+
 @pytest.fixture
 def names(queue):
     x, ids = dpnp.arange(24, dtype="float32").reshape(4, 6), dpnp.arange(3)
@@ -234,6 +270,7 @@ def names(queue):
         out=dpnp.full((4, 6), 7, dtype="float32"),
         codes=tensor.zeros(3, dtype="uint8"),
         read_only=read_only,
+        Foreign=Foreign,
         elsewhere=dpnp.arange(3, sycl_queue=dpctl.SyclQueue(queue.sycl_device)),
         repeating=repeating,
         vast=lambda length: repeating(ids, (length,), (0,)),

@@ -15,6 +15,8 @@ from tests.support import oracles
 from tests.support.data import DTYPES, ORDERING, REDUCTIONS, is_defined, values
 from tests.support.mirror import assert_same
 
+LEVEL_ZERO_OPTIONS = "-ze-opt-greater-than-4GB-buffer-required -ze-intel-enable-auto-large-GRF-mode"
+
 
 @pytest.fixture
 def launches(monkeypatch):
@@ -33,7 +35,9 @@ def a_gpu(queue, **changes):
 
 
 def uses_atomic_sums(launches):
-    return any(name.startswith(("add_atomic", "add_local")) for name, *_ in launches)
+    return any(name.startswith("add_atomic") for name, *_ in launches) and not any(
+        name.startswith("settle") for name, *_ in launches
+    )
 
 
 @pytest.mark.parametrize("is_gpu", [True, False])
@@ -133,15 +137,20 @@ def test_no_launch_is_empty(row, launches):
 @pytest.mark.parametrize(
     ("name", "backend", "is_gpu", "expected"),
     [
-        ("claim_gpu", "level_zero", True, "-ze-opt-greater-than-4GB-buffer-required"),
-        ("claim_gpu", "opencl", True, "-cl-intel-greater-than-4GB-buffer-required"),
+        ("claim_gpu", "level_zero", True, LEVEL_ZERO_OPTIONS),
+        (
+            "claim_gpu",
+            "opencl",
+            True,
+            "-cl-intel-greater-than-4GB-buffer-required -cl-intel-enable-auto-large-GRF-mode",
+        ),
         ("claim_gpu", "opencl", False, ""),
         ("concat_flat_int8_gpu", "opencl", False, "-cl-fp32-correctly-rounded-divide-sqrt"),
         (
             "concat_flat_int8_gpu",
             "level_zero",
             True,
-            "-ze-opt-greater-than-4GB-buffer-required -ze-fp32-correctly-rounded-divide-sqrt",
+            f"{LEVEL_ZERO_OPTIONS} -ze-fp32-correctly-rounded-divide-sqrt",
         ),
     ],
 )

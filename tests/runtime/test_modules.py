@@ -20,7 +20,9 @@ def test_the_folder_holds_the_manifests_modules_and_stays_small():
 
 def test_only_double_arithmetic_requires_fp64():
     for name, kernel in KERNELS.items():
-        assert ("fp64" in kernel.requires) == ("float64" in name or "complex128" in name), name
+        is_double = "float64" in name or "complex128" in name
+        has_double_states = name.startswith("reduce_add_float")
+        assert ("fp64" in kernel.requires) == (is_double or has_double_states), name
 
 
 def test_arguments_fit_the_smallest_limit():

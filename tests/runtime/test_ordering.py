@@ -118,6 +118,20 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
 
+@pytest.mark.parametrize("count", [100, 5000])
+@pytest.mark.parametrize("reduce", ["set", "add", "max", "mean"])
+def test_updates_in_place_touch_only_their_own_pages(row, rng, reduce, count):
+    def growth():
+        x = dpnp.empty(1 << 28, dtype="float32", usm_type="host")
+        before = resident_bytes()
+        dpops.scatter(x, (rng.integers(0, 50, count) << 22,), 1, reduce=reduce, out=x)
+        x.sycl_queue.wait()
+        return resident_bytes() - before
+
+    growth()  # builds the kernels
+    assert growth() < 1 << 28
+
+
 def test_memory_stays_flat_over_ten_thousand_calls(queue):
     x = dpnp.arange(2000)
 

@@ -19,9 +19,12 @@ ROWS = TUNINGS | {
         few_positions=0,
         transpose_side=2,
         past_cache_bytes=0,
-        cached_short_row_bytes=64,
+        hash_cost_bytes=0,
         cached_row_bytes=64,
         claim_row_bytes=0,
+        private_copy_bytes=256,
+        window_bytes=512,
+        bucket_positions=8,
     ),
     "gpu-eager": TUNINGS["gpu"]._replace(
         min_share_bytes=16,
@@ -29,6 +32,9 @@ ROWS = TUNINGS | {
         few_positions=0,
         transpose_side=2,
         cells_per_update=1,
+        totals_per_update=1,
+        atomic_row_bytes=4096,
+        team_words=2,
         launch_items=4096,
         narrow_elements=0,
     ),
@@ -46,12 +52,15 @@ def _bytes(owner):
 
 
 def assert_same(actual, expected):
-    """Equal in shape, dtype and value, with NaN equal to NaN."""
+    """Equal in shape, dtype and value, with NaN equal to NaN and -0.0 not equal to 0.0."""
     if isinstance(expected, tuple):
         for pair in zip(actual, expected, strict=True):
             assert_same(*pair)
     else:
         np.testing.assert_array_equal(actual, expected, strict=True)
+        if np.asarray(expected).dtype.kind == "f":
+            signs = [np.signbit(own) & (own == 0) for own in (actual, expected)]
+            np.testing.assert_array_equal(*signs, "the signs of zeros differ")
 
 
 class Mirror(ABC):

@@ -89,7 +89,7 @@ def _arithmetic(values, reduce, include_self):
         return wide.prod()
     if reduce == "sub":
         return np.subtract.reduce(wide if include_self else np.insert(wide, 0, 0))
-    total = wide.sum()
+    total = np.add.accumulate(wide)[-1]  # `sum` may start from +0.0
     if reduce == "add":
         return total
     if kind == "c":

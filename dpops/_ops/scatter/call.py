@@ -9,23 +9,26 @@ from dpops._core.dtypes import INT64
 from dpops._core.layout import DType, Shape, View, contiguous_strides, merge_axes
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.locator import weighted_positions
-from dpops._indices.shapes import Indexing
+from dpops._indices.shapes import Indexing, broadcasts
+from dpops._indices.walks import memory_order, walk_over
 from dpops._ops.output import deliver
 from dpops._ops.reductions import reduction_for
 from dpops._ops.scatter.choose import choose_engine
 from dpops._ops.scatter.job import Options, make_job
 from dpops._ops.scatter.start import initialize
-from dpops._primitives.copy import packed
+from dpops._primitives.copy import packed, packed_once
 from dpops._primitives.fill import full
 
 
-def _check_updates(updates: View, shape: Shape, dtype: DType) -> None:
+def _check_updates(updates: View, indexing: Indexing, dtype: DType) -> None:
     dtypes.castable("updates", updates.dtype, dtype)
-    if updates.shape == shape:
-        return
-    pairs = zip(updates.shape[::-1], shape[::-1], strict=False)
-    if len(updates.shape) > len(shape) or any(own not in (1, wanted) for own, wanted in pairs):
-        raise ValueError(f"updates must broadcast to shape {shape}, got shape {updates.shape}")
+    shape = indexing.gathered_shape
+    if updates.shape != shape and not broadcasts(updates.shape, shape):
+        is_one_point = indexing.stacked and not indexing.index_shape
+        advice = "; to index one axis, pass (indices,)" if is_one_point else ""
+        raise ValueError(
+            f"updates must broadcast to shape {shape}, got shape {updates.shape}{advice}"
+        )
 
 
 def _clear_of_out(plan: Builder, x: View, out: View) -> View:
@@ -43,13 +46,13 @@ def _label_shape(indexing: Indexing) -> Shape:
     return tuple(indexing.index_shape[axis] for axis in indexing.label_axes)
 
 
-def _labels(plan: Builder, indexing: Indexing) -> View:
-    """What `return_arg` calls each position."""
+def _label_weights(indexing: Indexing) -> Shape:
+    """For each gathered axis, what a step adds to the label that `return_arg` gives."""
     by_axis = dict(
         zip(indexing.label_axes, contiguous_strides(_label_shape(indexing)), strict=True)
     )
     weights = tuple(0 if axis is None else by_axis.get(axis, 0) for axis in indexing.index_axes)
-    return weighted_positions(plan, indexing.positions, weights)
+    return weights + (0,) * len(indexing.row)
 
 
 def _update(
@@ -60,8 +63,14 @@ def _update(
     updates: View,
     options: Options,
 ) -> None:
-    updates = updates.broadcast_to(indices.indexing.gathered_shape)
-    job = make_job(plan, indices, out, before, updates, options)
+    indexing = indices.indexing
+    order = memory_order(indexing, out)
+    updates = updates.broadcast_to(indexing.gathered_shape).transposed(order)
+    if updates.dtype != out.dtype or (out is plan.out and plan.aliasing(updates)):
+        updates = packed_once(plan, updates, out.dtype)
+    weights = _label_weights(indexing) if options.arg else ()
+    walk = walk_over(indices, out, order)
+    job = make_job(plan, indices, walk, out, before, updates, options, weights)
     choose_engine(job)(job)
 
 
@@ -83,7 +92,7 @@ def scatter(
     reduction = reduction_for(reduce, dtype)
     if return_arg and not reduction.picks:
         raise ValueError(f"return_arg needs a reduction that picks a winner, got reduce={reduce!r}")
-    _check_updates(updates, indexing.gathered_shape, dtype)
+    _check_updates(updates, indexing, dtype)
     checks.output(out, shape, dtype)
 
     written = out
@@ -100,13 +109,15 @@ def scatter(
         initialize(plan, written, before)
         return deliver(plan, written), arg
 
-    if updates.dtype != dtype or (written is out and plan.aliasing(updates)):
-        updates = packed(plan, updates, dtype)
-    labels = _labels(plan, indexing) if arg else None
-    options = Options(reduction, bool(include_self), bool(deterministic or return_arg), arg, labels)
-    if arg and labels and reduction.reducer == "set":
-        labels = labels.reshaped(*indexing.positions, *[1] * len(indexing.row))
-        _update(plan, indices, arg, arg, labels, Options(reduction))
+    options = Options(reduction, bool(include_self), bool(deterministic or return_arg), arg)
+    if arg and reduction.reducer == "set":
+        weights = _label_weights(indexing)
+        shape = tuple(
+            [n if weight else 1 for n, weight in zip(indexing.gathered_shape, weights, strict=True)]
+        )
+        labels = weighted_positions(plan, shape, weights).reshaped(*shape)
+        options = options._replace(arg=None)
+        _update(plan, indices, arg, arg, labels, options)
     _update(plan, indices, written, before, updates, options)
     indices.confirm()
     return deliver(plan, written), arg

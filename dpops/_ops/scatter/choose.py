@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 
+from dpops._core.dtypes import NAMES
 from dpops._core.launch import can_run
-from dpops._ops.scatter.atomics import add_atomically, atomic_family
-from dpops._ops.scatter.claims import gather_winners, put, put_winners
+from dpops._ops.scatter.atomics import SECTOR_BYTES, add_atomically, atomic_family, cache_windows
+from dpops._ops.scatter.claims import gather_winners, put_winners
 from dpops._ops.scatter.few import scatter_few
 from dpops._ops.scatter.job import Job
-from dpops._ops.scatter.owners import owner_family, put_in_order, reduce_by_owners
+from dpops._ops.scatter.owners import put_in_order
+from dpops._ops.scatter.puts import put
 from dpops._ops.scatter.sorting import put_last, reduce_by_sorting
+from dpops._ops.scatter.states import reduce_in_states, state_family
+from dpops._ops.scatter.totals import MOST_SCALED_BITS, add_scaled, add_whole, hold_contest
 
 # Each writes `job.out`: its old values, then the updates.
 Engine = Callable[[Job], None]
@@ -18,7 +22,8 @@ _ATOMIC_STORE_BYTES = 8
 
 def _any_winner_will_do(job: Job) -> bool:
     untorn = job.cells.row_bytes == job.word_bytes <= _ATOMIC_STORE_BYTES
-    return job.update_bytes == 0 or (untorn and not job.options.deterministic)
+    are_equal = job.updates.are_even and not job.updates.stride_bytes
+    return are_equal or (untorn and not job.options.deterministic)
 
 
 def _cells_are_few(job: Job) -> bool:
@@ -35,7 +40,9 @@ def _rewrites_result(job: Job) -> bool:
     """Whether every row is written anyway, or most are written twice."""
     cells, before = job.cells, job.before
     writes_all = before is not job.out or cells.span <= cells.positions // 2
-    return writes_all and cells.tile(job.out) and (before is None or before.is_contiguous)
+    has_rows = job.updates.are_even and not job.updates.repeats
+    is_plain = job.out.is_contiguous and (before is None or before.is_contiguous)
+    return writes_all and has_rows and is_plain and cells.tile(job.out)
 
 
 def _can_add_atomically(job: Job) -> bool:
@@ -48,27 +55,36 @@ def _can_add_atomically(job: Job) -> bool:
     )
 
 
-def _takes_passes(job: Job) -> bool:
-    """Whether the owners would need passes over the whole result."""
-    return job.options.reduction.averages or job.out.dtype.char == "e"
-
-
-def _owners_can_reduce(job: Job) -> bool:
-    if job.options.arg or not can_run(job.plan, owner_family(job)):
+def _totals_pay(job: Job) -> bool:
+    """Whether atomics on a total for each element beat a sort, whose cost is for each row."""
+    tuning, cells = job.plan.tuning, job.cells
+    if cells.span > cells.positions * tuning.totals_per_update or cells.positions >> 30:
         return False
-    if job.options.reduction.averages and job.out.dtype.kind in "iu":
-        return False  # its sums need 64 bits
-    return not _takes_passes(job) or (job.cells.tile(job.out) and _cells_are_few(job))
+    if cells.row_bytes >= SECTOR_BYTES:
+        return job.nbytes <= tuning.atomic_row_bytes
+    return cache_windows(job, 12 * cells.width) <= tuning.atomic_windows
+
+
+def _totals_engine(job: Job) -> Engine | None:
+    plan, cells, reduction = job.plan, job.cells, job.options.reduction
+    name = NAMES[reduction.number]
+    if reduction.selects:
+        return hold_contest
+    if can_run(plan, f"{reduction.reducer}_whole_{name}"):
+        return add_whole
+    is_scalable = not cells.positions // cells.batches >> MOST_SCALED_BITS
+    return (
+        add_scaled if is_scalable and can_run(plan, f"{reduction.reducer}_scaled_{name}") else None
+    )
 
 
 def choose_engine(job: Job) -> Engine:
     """The first row that applies."""
     tuning, on_gpu = job.plan.tuning, job.plan.on_gpu
     is_few = job.cells.positions <= tuning.few_positions
-    is_small = is_few and job.nbytes <= tuning.few_bytes
 
     if job.options.reduction.reducer == "set":
-        if is_small:
+        if is_few and job.nbytes <= tuning.few_bytes:
             return scatter_few if on_gpu else put_in_order
         if _any_winner_will_do(job):
             return put if on_gpu else put_in_order
@@ -80,10 +96,13 @@ def choose_engine(job: Job) -> Engine:
             return put_winners
         return scatter_few if is_few else put_last
 
-    if is_small and (on_gpu or _takes_passes(job) or not job.options.include_self):
+    if not on_gpu:
+        if can_run(job.plan, state_family(job)):
+            return reduce_in_states
+    elif is_few and job.nbytes <= tuning.small_bytes:
         return scatter_few
-    if _can_add_atomically(job):
+    elif _can_add_atomically(job):
         return add_atomically
-    if _owners_can_reduce(job):
-        return reduce_by_owners
+    elif _totals_pay(job) and (engine := _totals_engine(job)):
+        return engine
     return scatter_few if is_few else reduce_by_sorting

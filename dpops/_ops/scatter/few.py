@@ -5,7 +5,7 @@ from dpops._core.layout import WIDEST_WORD_BYTES, ceil_div, round_up
 from dpops._core.manifest import CONSTANTS
 from dpops._ops.scatter.folds import Fold, fold_for
 from dpops._ops.scatter.job import Job
-from dpops._ops.scatter.start import can_start_inside, start_inside
+from dpops._ops.scatter.start import can_start_in_parts, start_inside
 
 _GROUP_SIZE: int = CONSTANTS["group_size"]
 
@@ -30,7 +30,9 @@ def scatter_few(job: Job) -> None:
         fold = Fold(f"put_{job.word_bytes}", job.rows(job.word_bytes), (), 0)
     else:
         fold = fold_for(job)
-    starts = can_start_inside(job) and job.nbytes <= plan.tuning.small_bytes
+    is_aligned = not (job.out.low_bits | (job.before or job.out).low_bits) % WIDEST_WORD_BYTES
+    is_small = max(job.nbytes, job.out.nbytes) <= plan.tuning.small_bytes
+    starts = is_small and is_aligned and can_start_in_parts(job)
     owners, strips = _division(job, fold.rows["width"], starts)
     own_cells, owner_bytes = ceil_div(cells.span, owners), 0
     if starts and owners == 1:

@@ -2,13 +2,17 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from dpops._core.builder import Builder
-from dpops._core.layout import View, contiguous_from, single_stride, widest_word
+from dpops._core.layout import Shape, View, contiguous_strides, merge_axes, widest_word
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.cells import Cells, address_cells
+from dpops._indices.locator import weighted_positions
+from dpops._indices.walks import Walk
 from dpops._ops.reductions import Reduction
+from dpops._ops.scatter.updates import Updates, lay_out
 from dpops._primitives.copy import packed
-from dpops._primitives.fill import constant_row
 
 
 class Options(NamedTuple):
@@ -16,7 +20,7 @@ class Options(NamedTuple):
     include_self: bool = True
     deterministic: bool = True
     arg: View | None = None  # laid out as the result is; a selection stores its winners' labels
-    labels: View | None = None
+    labels: View | None = None  # of the positions, unless each is its own
 
 
 class Job(NamedTuple):
@@ -25,8 +29,7 @@ class Job(NamedTuple):
     out: View
     before: View | None  # the old values: `out` itself, another array, or None for zeros
     cells: Cells
-    updates: View  # the first position's row
-    update_bytes: int  # from one position's row to the next
+    updates: Updates
     options: Options
 
     @property
@@ -37,50 +40,70 @@ class Job(NamedTuple):
     @property
     def word_bytes(self) -> int:
         """The widest word that every row is aligned to."""
-        cells = self.cells
-        steps = (cells.row_bytes, cells.cell_bytes, self.update_bytes)
-        return widest_word(cells.start.low_bits, self.updates.low_bits, *steps)
+        cells, (start, stride_bytes, jumps, _) = self.cells, self.updates
+        steps = (self.update_row_bytes, cells.cell_bytes, stride_bytes, *jumps[1::2])
+        return widest_word(cells.start.low_bits, start.low_bits, *steps)
+
+    @property
+    def update_row_bytes(self) -> int:
+        """As stored."""
+        return self.updates.start.dtype.itemsize if self.updates.repeats else self.cells.row_bytes
 
     def rows(self, word_bytes: int) -> dict[str, Any]:
+        updates = self.updates
         return {
             "out": self.cells.start,
             "cell_bytes": self.cells.cell_bytes,
-            "updates": self.updates,
-            "update_bytes": self.update_bytes,
+            "updates": updates.start,
+            "update_bytes": updates.stride_bytes,
+            "inner": updates.jumps[:2],
+            "outer": updates.jumps[2:],
+            "byte_mask": self.update_row_bytes - 1 if updates.repeats else -1,
             "width": self.cells.row_bytes // word_bytes,
             "sign": self.options.reduction.sign,
         }
 
-    def with_constant(self, value: Any, reduction: Reduction) -> "Job":
+    def with_constant(self, value: np.ndarray[Any, Any], reduction: Reduction) -> "Job":
         """The same cells, updated in place with every update equal to `value`."""
-        row = constant_row(self.plan, self.cells.width, self.out.dtype, value)
-        return self._replace(
-            before=self.out, updates=row, update_bytes=0, options=Options(reduction)
-        )
+        updates = Updates(self.plan.constant(value), 0, repeats=self.cells.width > 1)
+        return self._replace(before=self.out, updates=updates, options=Options(reduction))
 
-    def onto(self, out: View, width: int) -> "Job":
-        """The same positions and cells, in another contiguous array that has its old values."""
-        cells = self.cells._replace(start=out, spacing=width, width=width)
+    def with_even_updates(self) -> "Job":
+        if self.updates.are_even:
+            return self
+        view, repeats = self.updates.start, self.updates.repeats
+        if repeats:
+            rank = len(self.cells.shape)
+            view = view.at(0, view.shape[:rank], view.strides[:rank])
+        updates = Updates(packed(self.plan, view), self.update_row_bytes, repeats=repeats)
+        return self._replace(updates=updates)
+
+    def onto(self, out: View) -> "Job":
+        """The same positions, in a contiguous array with one element for each cell."""
+        cells = self.cells._replace(start=out, spacing=1, width=1)
         return self._replace(out=out, before=out, cells=cells)
 
 
 def make_job(
     plan: Builder,
     indices: CheckedIndices,
+    walk: Walk,
     out: View,
     before: View | None,
     updates: View,
     options: Options,
+    label_weights: Shape = (),
 ) -> Job:
-    """`updates` has the gathered shape, and is not empty."""
-    cells = address_cells(plan, indices, out)
-    row_axis = len(cells.shape)
-    stride = single_stride(cells.shape, updates.strides[:row_axis])
-    if stride is None or contiguous_from(updates.shape, updates.strides) > row_axis:
-        if stride == 0:  # one row, repeated
-            updates = packed(
-                plan, updates.at(0, updates.shape[row_axis:], updates.strides[row_axis:])
-            )
-        else:
-            updates, stride = packed(plan, updates), cells.width
-    return Job(plan, indices, out, before, cells, updates, stride * updates.dtype.itemsize, options)
+    """`updates` is not empty. It and the weights that make labels have the axes of `walk`."""
+    rank = len(walk.shape)
+    labelled = [
+        axis for axis, weight in enumerate(label_weights) if weight and walk.shape[axis] > 1
+    ]
+    laid_out, row_rank = lay_out(
+        plan, updates, min(walk.row_rank, rank - 1 - max(labelled, default=-1))
+    )
+    cells = address_cells(plan, indices, out, walk._replace(row_rank=row_rank))
+    shape, weights = cells.shape, label_weights[: rank - row_rank]
+    if weights and merge_axes(shape, weights) != merge_axes(shape, contiguous_strides(shape)):
+        options = options._replace(labels=weighted_positions(plan, shape, weights))
+    return Job(plan, indices, out, before, cells, laid_out, options)

@@ -10,9 +10,9 @@ from dpops._core.launch import launch
 from dpops._core.layout import CACHE_LINE_BYTES, ceil_div
 from dpops._core.manifest import CONSTANTS
 from dpops._indices.locator import listed_cells
-from dpops._ops.scatter.claims import put
 from dpops._ops.scatter.folds import fold_for
 from dpops._ops.scatter.job import Job
+from dpops._ops.scatter.puts import put
 from dpops._ops.scatter.start import start_apart
 from dpops._primitives.sort import sort
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
-from dpops._core.layout import WIDEST_WORD_BYTES, View
+from dpops._core.layout import View
 from dpops._ops.pieces import copy_array
 from dpops._ops.scatter.job import Job
 from dpops._primitives.fill import fill
@@ -32,16 +32,10 @@ def start_apart(job: Job) -> Job:
     return job if job.before is job.out else job._replace(before=job.out)
 
 
-def can_start_inside(job: Job) -> bool:
-    """Whether the kernel that updates the result can give it its old values, which it lacks."""
-    out, before = job.out, job.before or job.out
-    return (
-        job.before is not out
-        and out.nbytes <= job.plan.tuning.small_bytes
-        and out.is_contiguous
-        and before.is_contiguous
-        and not (out.low_bits | before.low_bits) % WIDEST_WORD_BYTES
-    )
+def can_start_in_parts(job: Job) -> bool:
+    """Whether the result lacks its old values, and any run of its bytes is a run of theirs."""
+    out = job.out
+    return job.before is not out and out.is_contiguous and (job.before or out).is_contiguous
 
 
 def start_inside(job: Job, owner_bytes: int) -> tuple[int, tuple[Any, ...]]:

@@ -8,8 +8,8 @@ from typing import Annotated, Any, NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.common.locator import RAISE, Locator, locate
-from kernels.common.work import GROUP_SIZE, Work
+from kernels.common.locator import RAISE, Locator, held_cells, held_positions, locate_several
+from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work
 from kernels.intrinsics.groups import (
     atomic_add,
     barrier,
@@ -20,9 +20,10 @@ from kernels.intrinsics.groups import (
 )
 from kernels.intrinsics.integers import below, divide
 from kernels.intrinsics.memory import local_array, pointer_to, private_array
-from kernels.intrinsics.types import Pointer, Vector, device_function
-from kernels.ops.scatter.rows import Rows
-from kernels.ops.scatter.runs import Fold
+from kernels.intrinsics.types import Pointer, Value, Vector, device_function
+from kernels.intrinsics.vectors import convert
+from kernels.ops.scatter.folds import Fold
+from kernels.ops.scatter.rows import Rows, along, cell_row, even_update_row, update_row
 from kernels.ops.scatter.start import Start, write_start
 from kernels.primitives.sort import group_sort
 
@@ -31,6 +32,8 @@ FEW_POSITIONS = 1 << _POSITION_BITS
 _own_records = local_array("own_records", int64, FEW_POSITIONS)
 _tallies = local_array("tallies", int32, 2)
 _OWN, _OUTSIDE = range(2)
+# A run is folded in blocks of this many, so that no update meets many roundings.
+_BLOCK = 64
 
 
 class Division(NamedTuple):
@@ -57,7 +60,7 @@ def _position(records: Pointer, at: int) -> int:
 
 @device_function
 def _collect(locator: Locator, division: Division, owner: int, records: Pointer) -> tuple[int, int]:
-    """List the owner's records in any order. Return their number, and that of dropped positions.
+    """List the owner's records in any order. Return their number, and whether any is dropped.
 
     The first barrier ends the clearing of the tallies, the second the listing.
     """
@@ -65,12 +68,19 @@ def _collect(locator: Locator, division: Division, owner: int, records: Pointer)
     if item_id() == 0:
         tallies[_OWN] = tallies[_OUTSIDE] = 0
     barrier()
-    for position in range(item_id(), division.positions, item_count()):
-        cell = locate(locator, position)
-        if cell < 0:
-            atomic_add(tallies + _OUTSIDE, 1)
-        elif below(cell - owner * division.cells, division.cells):
-            records[atomic_add(tallies + _OWN, 1)] = cell << _POSITION_BITS | position
+    positions, cells, items = held_positions(), held_cells(), item_count()
+    for first in range(item_id(), division.positions, WORDS_PER_ITEM * items):
+        for step in range(WORDS_PER_ITEM):
+            positions[step] = min(first + step * items, division.positions - 1)
+        locate_several(locator, positions, cells)
+        for step in range(WORDS_PER_ITEM):
+            is_own = below(cells[step] - owner * division.cells, division.cells)
+            if cells[step] < 0:
+                atomic_add(tallies + _OUTSIDE, 1)
+            elif is_own and first + step * items < division.positions:
+                records[atomic_add(tallies + _OWN, 1)] = (
+                    cells[step] << _POSITION_BITS | positions[step]
+                )
     barrier()
     return int64(tallies[_OWN]), int64(tallies[_OUTSIDE])
 
@@ -93,7 +103,7 @@ def _scatter_few(options_type: type, update: Callable[..., None]) -> Callable[..
         count, outside = _collect(locator, division, owner, records)
         if outside and locator.mode == RAISE:
             return
-        write_start(start, owner, item_count())
+        write_start(start, owner)
         global_barrier()
         group_sort(records, count)
         tasks = count * rows.width
@@ -106,14 +116,16 @@ def _scatter_few(options_type: type, update: Callable[..., None]) -> Callable[..
 
 
 def put_few(word: Vector) -> Callable[..., None]:
+    word_bytes = word.nbytes
+
     @device_function
     def put_last(
         rows: Rows, options: Setting, records: Pointer, count: int, at: int, column: int
     ) -> None:
         cell = _cell(records, at)
         if at == count - 1 or _cell(records, at + 1) != cell:
-            row = pointer_to(word, rows.updates + _position(records, at) * rows.update_bytes)
-            pointer_to(word, rows.out + cell * rows.cell_bytes)[column] = row[column]
+            update = along(rows, update_row(rows, _position(records, at)), column * word_bytes)
+            pointer_to(word, cell_row(rows, cell))[column] = pointer_to(word, update)[0]
 
     return _scatter_few(Setting, put_last)
 
@@ -132,9 +144,21 @@ def _run_end(records: Pointer, first: int, count: int) -> int:
 
 
 def fold_few(fold: Fold) -> Callable[..., None]:
-    options_type, state_type, begin, lift, combine, finish = fold
-    loads = min(8, 64 // state_type.nbytes)  # in flight; more would spill
-    held_states = private_array(state_type, loads)
+    options_type, state_type, lift, combine, finish = fold
+    held_states = private_array(state_type, WORDS_PER_ITEM)
+
+    @device_function
+    def fold_block(task: Any, records: Pointer, count: int) -> Value:
+        (rows, options, column), state, held = task, convert(0, state_type), held_states()
+        for at in range(0, count, WORDS_PER_ITEM):
+            for step in range(WORDS_PER_ITEM):
+                position = _position(records, min(at + step, count - 1))
+                held[step] = lift(rows, options, even_update_row(rows, position), position, column)
+            state = combine(options, state, held[0]) if at else held[0]
+            for step in range(1, WORDS_PER_ITEM):
+                if at + step < count:
+                    state = combine(options, state, held[step])
+        return state
 
     @device_function
     def fold_run(
@@ -144,17 +168,10 @@ def fold_few(fold: Fold) -> Callable[..., None]:
         cell = _cell(records, first)
         if first and _cell(records, first - 1) == cell:
             return
-        at, end = first, _run_end(records, first, count)
-        state, held = begin(rows, options, cell, column), held_states()
-        while at + loads <= end:
-            for step in range(loads):
-                held[step] = lift(rows, options, _position(records, at + step), column)
-            partial = held[0]
-            for step in range(1, loads):
-                partial = combine(partial, held[step])
-            state, at = combine(state, partial), at + loads
-        for rest in range(at, end):
-            state = combine(state, lift(rows, options, _position(records, rest), column))
+        state, end = convert(0, state_type), _run_end(records, first, count)
+        for at in range(first, end, _BLOCK):
+            block = fold_block((rows, options, column), records + at, min(_BLOCK, end - at))
+            state = block if at == first else combine(options, state, block)
         finish(rows, options, cell, column, state, end - first)
 
     return _scatter_few(options_type, fold_run)

@@ -1,158 +1,264 @@
-"""Scatter without atomics: an item applies, in order, the updates that only it can touch."""
+"""Scatter without atomics: a CPU item applies, in order, the updates that only it can touch."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numba.core.types import int32, int64
 
 from kernels.common.locator import Locator, count_outside
 from kernels.common.locator_cpu import (
     CHUNK,
-    PREFETCH_BYTES,
     PREFETCH_ROWS,
+    Run,
     chunk_cells,
     direct_visitor,
     locate_chunk,
+    run_visitor,
 )
 from kernels.common.moves import copy_bytes
-from kernels.common.reducers import REDUCERS
-from kernels.common.work import Work, nth_share
+from kernels.common.work import Work
 from kernels.intrinsics.groups import group_id
 from kernels.intrinsics.integers import below, divide
 from kernels.intrinsics.memory import load, prefetch, private_array, store
-from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
+from kernels.intrinsics.types import Bytes, Int64s, Pointer, Vector, device_function
 from kernels.intrinsics.vectors import convert
-from kernels.ops.scatter.rows import Rows
-from kernels.ops.scatter.start import Start, write_start
+from kernels.ops.scatter.rows import Rows, along, cell_row, update_row
+from kernels.ops.scatter.start import Start, write_start_cpu
 
 _chunk_positions = private_array(int64, CHUNK)
-# Applies one position's row to the cell that starts at an address.
-_Apply = Callable[[Rows, Bytes, int], None]
+# This many equal indices in a row are applied at once, or each would wait for the one before.
+EQUAL_BLOCK = 64
+# Between two rounds of prefetching, whose calls would spoil the loop over the rows.
+_ROWS_AT_A_TIME = 8
 
 
 class Owners(NamedTuple):
-    """Each share of the positions is read by `per_share` items, which own `cells` cells each."""
+    """A task is a share of the positions and a window of the cells. Buckets are such shares."""
 
-    per_share: int
+    tasks: int
+    positions: int
+    share: int  # in positions or, with buckets, from one of their bounds to the next
+    windows: int  # that read each share
+    window_cells: int
+    share_cells: int  # from one share's first window to the next's
     cells: int
-    copy_bytes: int  # from one share's private copy of the result to the next, or 0
+    bounds: Int64s
+    has_buckets: int  # whose records count cells from their window's start
+    order: Int64s  # each record's position, where it lacks its update
+    has_order: int
+    narrow_width: int  # up to here, rows go column by column
+    cell_ahead_bytes: int  # how much of a wider cell to ask for ahead, and of its update
+    update_ahead_bytes: int
+
+
+class Task(NamedTuple):
+    first: int
+    end: int
+    low: int  # the window's first cell, as the locator counts
+    first_cell: int  # and as the result does
+    span: int
+
+
+class Applier(NamedTuple):
+    """Each function takes a context, the address of a cell, an update's row and its position."""
+
+    word: Callable[..., None]  # also takes a column
+    block: Callable[..., None]  # for EQUAL_BLOCK rows of one word, from this one on
+    row: Callable[..., None]
+    counted: Callable[..., None]  # (context, cell's address): `word` leaves counting to this
+    counts: Callable[..., int]  # (context): whether that is needed
+
+
+class Chunk(NamedTuple):
+    cells: Pointer
+    positions: Pointer
+    size: int
+    base: Bytes  # where the update of position 0 would be
 
 
 @device_function
-def _keep_own(
-    cells: Pointer, positions: Pointer, first: int, count: int, low: int, span: int
-) -> int:
+def nth_task(owners: Owners, number: int) -> Task:
+    share, window = divide(number, owners.windows)
+    first_cell = share * owners.share_cells + window * owners.window_cells
+    span, first = min(owners.window_cells, owners.cells - first_cell), share * owners.share
+    if owners.has_buckets:
+        return Task(owners.bounds[first], owners.bounds[first + owners.share], 0, first_cell, span)
+    return Task(first, min(first + owners.share, owners.positions), first_cell, first_cell, span)
+
+
+@device_function
+def _keep_own(cells: Pointer, positions: Pointer, first: int, count: int, task: Task) -> int:
     """Move the owned cells to the front, without a branch: ownership is a coin toss."""
     kept = 0
     for at in range(count):
-        cell = cells[at]
+        cell = cells[at] - task.low
         cells[kept], positions[kept] = cell, first + at
-        kept += below(cell - low, span)
+        kept += below(cell, task.span)
     return kept
 
 
-def _scatter(apply_word: _Apply, apply_row: _Apply, word_bytes: int) -> Callable[..., None]:
-    apply_directly = direct_visitor(apply_word)
+@device_function
+def even_run(rows: Rows, first: int, end: int) -> tuple[int, Bytes]:
+    """How far one stride walks the updates from `first`, and where it would put position 0."""
+    period = rows.inner.period
+    if period:
+        end = min(end, first + period - divide(first, period)[1])
+    return end, update_row(rows, first) + -first * rows.update_bytes
 
-    def kernel(
+
+def chunk_applier(applier: Applier) -> Callable[..., None]:
+    """A `target` is where the chunk's cell 0 is kept, and the bytes to the next."""
+    apply_word, _, apply_row, counted, counts = applier
+
+    @device_function
+    def apply_chunk(context: Any, rows: Rows, owners: Owners, target: Any, chunk: Chunk) -> None:
+        (start, cell_bytes), (cells, positions, count, base) = target, chunk
+        stride = rows.update_bytes
+        if rows.width <= owners.narrow_width:  # a tight loop for each column
+            for column in range(rows.width):
+                for at in range(count):
+                    to, position = start + cells[at] * cell_bytes, positions[at]
+                    apply_word(context, to, base + position * stride, position, column)
+            for at in range(count if counts(context) else 0):
+                counted(context, start + cells[at] * cell_bytes)
+            return
+        for first in range(-PREFETCH_ROWS, count, _ROWS_AT_A_TIME):
+            ahead, end = first + PREFETCH_ROWS, min(first + PREFETCH_ROWS + _ROWS_AT_A_TIME, count)
+            for at in range(ahead, end if owners.cell_ahead_bytes else 0):
+                prefetch(start + cells[at] * cell_bytes, owners.cell_ahead_bytes)
+            for at in range(ahead, end if owners.update_ahead_bytes else 0):
+                prefetch(base + positions[at] * stride, owners.update_ahead_bytes)
+            for at in range(max(first, 0), min(first + _ROWS_AT_A_TIME, count)):
+                row = base + positions[at] * stride
+                apply_row(context, start + cells[at] * cell_bytes, row, positions[at])
+
+    return apply_chunk
+
+
+@device_function
+def _are_equal(indices: Pointer) -> bool:
+    differences = indices[0] ^ indices[EQUAL_BLOCK - 1]
+    for at in range(0 if differences else EQUAL_BLOCK):
+        differences |= indices[0] ^ indices[at]
+    return differences == 0
+
+
+def _word_visitor(applier: Applier) -> Callable[..., int]:
+    """For rows of one word. Its context is the applier's, the updates' base and their stride."""
+    apply_word, apply_block, _, counted, counts = applier
+    visit_words = run_visitor(
+        device_function(lambda own, to, at: apply_word(own[0], to, own[1] + at * own[2], at, 0))
+    )
+
+    @device_function
+    def visit_run(run: Run, own: Any) -> int:
+        (context, base, stride), (indices, count, length, start, index_bytes, first) = own, run
+        for at in range(0, count, EQUAL_BLOCK):
+            block, size, position = indices + at, min(EQUAL_BLOCK, count - at), first + at
+            if size == EQUAL_BLOCK and _are_equal(block) and below(block[0], length):
+                apply_block(
+                    context, start + block[0] * index_bytes, base + position * stride, position
+                )
+                continue
+            done = visit_words(Run(block, size, length, start, index_bytes, position), own)
+            for number in range(done if counts(context) else 0):
+                counted(context, start + block[number] * index_bytes)
+            if done < size:
+                return at + done
+        return count
+
+    return direct_visitor(visit_run)
+
+
+def walker(applier: Applier, divert: Callable[..., int]) -> Callable[..., None]:
+    """`divert(context, owners, task, chunk)` may change a chunk, and returns its new size."""
+    apply_directly, apply_chunk = _word_visitor(applier), chunk_applier(applier)
+
+    @device_function
+    def walk(
+        context: Any,
         rows: Rows,
         owners: Owners,
-        cached: int,
-        check_first: int,
-        start: Start,
         locator: Locator,
-        work: Work,
+        task: Task,
+        target: Any,
+        diverts: int,
     ) -> None:
-        """Unit: positions. Unless the cells are likely `cached`, an item asks for them ahead.
+        cells, positions, first = chunk_cells(), _chunk_positions(), task.first
+        is_plain = rows.width == 1 and owners.windows == 1 and not (diverts or owners.has_order)
+        while first < task.end:
+            end, base = even_run(rows, first, task.end)
+            if is_plain:
+                start, own = target[0] + -task.low * target[1], (context, base, rows.update_bytes)
+                first = apply_directly(locator, first, end, start, target[1], own)
+            count = min(CHUNK, end - first)
+            locate_chunk(locator, first, count, cells)
+            kept = _keep_own(cells, positions, first, count, task)
+            for at in range(kept if owners.has_order else 0):
+                positions[at] = owners.order[positions[at]]
+            if diverts:
+                kept = divert(context, owners, task, Chunk(cells, positions, kept, base))
+            apply_chunk(context, rows, owners, target, Chunk(cells, positions, kept, base))
+            first += count
 
-        It first checks `check_first` positions, and writes nothing if one of them is bad.
+    return walk
+
+
+def _setter(put_word: Callable[..., None], put_row: Callable[..., None]) -> Callable[..., None]:
+    @device_function
+    def put_last(rows: Rows, to: Bytes, row: Bytes, position: int) -> None:
+        last = EQUAL_BLOCK - 1
+        put_word(rows, to, row + last * rows.update_bytes, position + last, 0)
+
+    nothing: Callable[..., Any] = device_function(lambda *_: 0)
+    walk = walker(Applier(put_word, put_last, put_row, nothing, nothing), nothing)
+
+    def kernel(
+        rows: Rows, owners: Owners, check_first: int, start: Start, locator: Locator, work: Work
+    ) -> None:
+        """Unit: items, which take the tasks in turn.
+
+        Each first checks `check_first` positions, and writes nothing if one of them is bad.
         """
         if count_outside(locator, 0, check_first, 1):
             return
-        write_start(start, group_id(), 1)
-        share, owner = divide(group_id(), owners.per_share)
-        first, end = nth_share(work, share)
-        out = rows.out + share * owners.copy_bytes
-        cells, positions = chunk_cells(), _chunk_positions()
-        ahead_bytes = min(rows.width * word_bytes, PREFETCH_BYTES)
-        while first < end:
-            if cached and rows.width == 1 and owners.per_share == 1:
-                first = apply_directly(locator, first, end, out, rows.cell_bytes, rows)
-            count = min(CHUNK, end - first)
-            locate_chunk(locator, first, count, cells)
-            kept = _keep_own(cells, positions, first, count, owner * owners.cells, owners.cells)
-            first += count
-            if rows.width == 1:
-                for at in range(0 if cached else kept):
-                    prefetch(out + cells[at] * rows.cell_bytes, 1)
-                for at in range(kept):
-                    apply_word(rows, out + cells[at] * rows.cell_bytes, positions[at])
-                continue
-            for at in range(-PREFETCH_ROWS, kept):
-                ahead = at + PREFETCH_ROWS
-                if ahead < kept and not cached:
-                    prefetch(out + cells[ahead] * rows.cell_bytes, ahead_bytes)
-                    prefetch(rows.updates + positions[ahead] * rows.update_bytes, ahead_bytes)
-                if at >= 0:
-                    apply_row(rows, out + cells[at] * rows.cell_bytes, positions[at])
+        for number in range(group_id(), owners.tasks, work.end):
+            task = nth_task(owners, number)
+            write_start_cpu(start, number)
+            target = (cell_row(rows, task.first_cell), rows.cell_bytes)
+            walk(rows, rows, owners, locator, task, target, 0)
 
     return kernel
 
 
 def put_cpu(word: Vector) -> Callable[..., None]:
-    word_bytes = word.nbytes
+    many = Vector(word.dtype.name, 16) if word.lanes == 1 else word
+    word_bytes, many_bytes = word.nbytes, many.nbytes
 
     @device_function
-    def put_word(rows: Rows, to: Bytes, position: int) -> None:
-        store(to, load(word, rows.updates + position * rows.update_bytes))
+    def put_word(rows: Rows, to: Bytes, row: Bytes, position: int, column: int) -> None:
+        store(to + column * word_bytes, load(word, along(rows, row, column * word_bytes)))
 
     @device_function
-    def put_row(rows: Rows, to: Bytes, position: int) -> None:
-        copy_bytes(to, rows.updates + position * rows.update_bytes, rows.width * word_bytes)
+    def put_row(rows: Rows, to: Bytes, row: Bytes, position: int) -> None:
+        nbytes = rows.width * word_bytes
+        if rows.byte_mask < 0:
+            copy_bytes(to, row, nbytes)
+            return
+        value, whole = load(word, row), nbytes & -many_bytes
+        for at in range(0, whole, many_bytes):
+            store(to + at, convert(value, many))
+        for at in range(whole, nbytes, word_bytes):
+            store(to + at, value)
 
-    return _scatter(put_word, put_row, word_bytes)
+    return _setter(put_word, put_row)
 
 
 def claim_cpu() -> Callable[..., None]:
     """Leave in each cell the last position that addresses it."""
 
     @device_function
-    def claim(rows: Rows, to: Bytes, position: int) -> None:
+    def claim(rows: Rows, to: Bytes, row: Bytes, position: int, column: int) -> None:
         store(to, int32(position))
 
-    return _scatter(claim, claim, 4)
-
-
-def reduce_cpu(name: str, dtype: str) -> Callable[..., None]:
-    """float16 updates go into float32 cells; all others into cells of their own dtype."""
-    combine, scales = REDUCERS[name], name == "add"
-    cell_dtype = "float32" if dtype == "float16" else dtype
-    cell, update = Vector(cell_dtype), Vector(dtype)
-    cell_bytes, update_bytes = cell.nbytes, update.nbytes
-    lanes = min(16, 32 // cell_bytes)
-    cell_vector, update_vector = Vector(cell_dtype, lanes), Vector(dtype, lanes)
-
-    @device_function
-    def reduce_at(rows: Rows, to: Bytes, new: Value, kind: Vector) -> None:
-        new = convert(new, kind)
-        store(to, combine(load(kind, to), new * rows.sign if scales else new))
-
-    @device_function
-    def reduce_word(rows: Rows, to: Bytes, position: int) -> None:
-        reduce_at(rows, to, load(update, rows.updates + position * rows.update_bytes), cell)
-
-    @device_function
-    def reduce_row(rows: Rows, to: Bytes, position: int) -> None:
-        row = rows.updates + position * rows.update_bytes
-        whole = rows.width & -lanes
-        for at in range(0, whole, lanes):
-            reduce_at(
-                rows,
-                to + at * cell_bytes,
-                load(update_vector, row + at * update_bytes),
-                cell_vector,
-            )
-        for at in range(whole, rows.width):
-            reduce_at(rows, to + at * cell_bytes, load(update, row + at * update_bytes), cell)
-
-    return _scatter(reduce_word, reduce_row, cell_bytes)
+    return _setter(claim, device_function(lambda rows, to, row, at: claim(rows, to, row, at, 0)))

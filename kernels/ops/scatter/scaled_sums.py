@@ -1,0 +1,118 @@
+"""Reproducible sums of float32 and float16 by atomics: integer addition is associative.
+
+One pass finds each element's peak, the largest exponent among its updates. The next adds each
+update as an integer of `precision` bits at that peak. Where updates are so many that those which
+round away could matter, the small ones go to a second sum, `gap` bits finer.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numba.core.types import int64
+
+from kernels.intrinsics.types import Int32s, Int64s, Value, Vector, device_function
+from kernels.intrinsics.vectors import convert, reinterpret
+from kernels.ops.scatter.atomics import MAXIMUM, Plain, if_higher, summation, tally_gpu
+from kernels.ops.scatter.folds import Arithmetic, arithmetic
+from kernels.ops.scatter.rows import Rows
+from kernels.ops.scatter.settling import settle_any
+
+_Single, _Bits = Vector("float32"), Vector("int32")
+_FRACTION_BITS, _BIAS, _SIGN = 23, 127, -(1 << 31)
+_FRACTION, _INFINITY, _NAN = (1 << _FRACTION_BITS) - 1, 0x7F800000, 0x7FC00000
+# A peak is 0 with no update, then these, or else one more than a biased exponent.
+_ONLY_NEGATIVE_ZEROS, _NOT_FINITE = 1, 256
+# Such an element's sum counts its infinities of each sign. A NaN is one of both.
+_ONE_POSITIVE, _ONE_NEGATIVE = 1, 1 << 32
+
+
+class Scaled(NamedTuple):
+    arithmetic: Arithmetic
+    peaks: Int32s
+    sums: Int64s
+    counts: Int32s  # for each cell, with a mean
+    precision: int
+    gap: int
+    finer: int  # from an element's sum to its second, or 0
+
+
+@device_function
+def _peak(bits: int) -> int:
+    return max(bits >> _FRACTION_BITS & 0xFF, 1) + 1
+
+
+@device_function
+def _signed_bits(rows: Rows, update: Value) -> int:
+    return convert(reinterpret(convert(update, _Single), _Bits) ^ (rows.sign & _SIGN), int64)
+
+
+@device_function
+def _from_bits(bits: int) -> Value:
+    return reinterpret(convert(bits, _Bits), _Single)
+
+
+@device_function
+def _power_of_two(exponent: int) -> Value:
+    return _from_bits(exponent + _BIAS << _FRACTION_BITS)
+
+
+@device_function
+def _as_integer(options: Scaled, bits: int, peak: int, place: int) -> tuple[int, int]:
+    """The sum that an update goes to, and what it adds there."""
+    magnitude = bits & ~_SIGN
+    if peak == _NOT_FINITE:
+        if magnitude > _INFINITY:
+            return place, _ONE_POSITIVE + _ONE_NEGATIVE
+        return place, (magnitude == _INFINITY) * (_ONE_NEGATIVE if bits < 0 else _ONE_POSITIVE)
+    digits = magnitude & _FRACTION | int64(magnitude > _FRACTION) << _FRACTION_BITS
+    below_peak = max(peak - _peak(bits), 0)
+    if options.finer and below_peak >= options.gap:
+        place, below_peak = place + options.finer, below_peak - options.gap
+    doubled = digits << options.precision - _FRACTION_BITS >> min(below_peak, 63)
+    rounded = doubled + 1 >> 1
+    return place, -rounded if bits < 0 else rounded
+
+
+@device_function
+def _as_float(options: Scaled, peak: int, place: int) -> Value:
+    whole = options.sums[place]
+    if peak == _ONLY_NEGATIVE_ZEROS:
+        return _from_bits(_SIGN)
+    if peak == _NOT_FINITE:
+        positive, negative = whole & (_ONE_NEGATIVE - 1), whole >> 32
+        return _from_bits(_NAN if positive and negative else _INFINITY | (_SIGN if negative else 0))
+    total = convert(whole, _Single)
+    if options.finer:
+        total += convert(options.sums[place + options.finer], _Single) * _power_of_two(-options.gap)
+    return total * _power_of_two(1 - options.precision) * _power_of_two(peak - 1 - _BIAS)
+
+
+def scaled_sum(dtype: str) -> tuple[Callable[..., None], ...]:
+    """The kernels that find the peaks, add, and settle."""
+    number, finish = Vector(dtype), arithmetic("add", dtype, "float32").finish
+
+    @device_function
+    def peak(
+        rows: Rows, options: Plain, update: Value, known: int, position: int, place: int
+    ) -> Any:
+        bits = _signed_bits(rows, update)
+        return place, if_higher(_ONLY_NEGATIVE_ZEROS if bits == _SIGN else _peak(bits), known)
+
+    @device_function
+    def term(
+        rows: Rows, options: Scaled, update: Value, known: int, position: int, place: int
+    ) -> Any:
+        return _as_integer(options, _signed_bits(rows, update), known, place)
+
+    @device_function
+    def settle(rows: Rows, options: Scaled, cell: int, column: int, place: int) -> None:
+        peak = int64(options.peaks[place])
+        if peak:
+            count = options.counts[cell] if options.arithmetic.mean else 0
+            finish(rows, options.arithmetic, cell, column, _as_float(options, peak, place), count)
+
+    return (
+        tally_gpu(MAXIMUM, number, Plain, peak, reads_known=True),
+        tally_gpu(summation("int64"), number, Scaled, term, reads_known=True),
+        settle_any(number.nbytes, Scaled, settle),
+    )
