@@ -74,7 +74,7 @@ def _arrange(plan: Builder, indices: CheckedIndices, x: View) -> tuple[View, Sha
     if x.is_contiguous or size * x.dtype.itemsize <= plan.tuning.small_bytes:
         return x, plain
     has_rows = walk_over(indices, x, own).row_rank >= len(indexing.row)
-    if own == plain and has_rows:
+    if own == plain and (has_rows or plan.on_gpu):
         return x, plain
     if x.once().size <= size * (2 if indexing.row else 1):
         return packed_once(plan, x), plain

@@ -17,7 +17,7 @@ _SHIPPED = Path(__file__).resolve().parents[2] / "dpops" / "_spirv"
 def _compile(name: str) -> tuple[bytes, dict[str, Any]]:
     variant = VARIANTS[name]
     entry = entry_point(variant.function, variant.shape)
-    spirv, requires = compile_kernel(*entry, name, variant.group_size)
+    spirv, requires = compile_kernel(*entry, name, variant.group_size, variant.is_scalar)
     return spirv, {"shape": variant.shape, "tile": variant.tile, "requires": requires}
 
 

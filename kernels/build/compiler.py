@@ -85,13 +85,25 @@ def _fix_group_size(text: str, group_size: int) -> str:
     return f"{text}\n!9999 = !{{i32 {group_size}, i32 1, i32 1}}\n"
 
 
+def _hint_vectors(text: str) -> str:
+    """A CPU's driver then leaves the items apart, where it would run 16 as one vector."""
+    text = re.sub(r"(?m)^(define spir_kernel .*) \{$", r"\1 !vec_type_hint !9998 {", text)
+    return f"{text}\n!9998 = !{{<4 x float> undef, i32 0}}\n"
+
+
 def compile_kernel(
-    function: Callable[..., None], parameters: list[types.Type], name: str, group_size: int | None
+    function: Callable[..., None],
+    parameters: list[types.Type],
+    name: str,
+    group_size: int | None,
+    is_scalar: bool,
 ) -> tuple[bytes, list[str]]:
     """The SPIR-V module with entry point `name`, and what it requires of a device."""
     text = _lower(function, parameters, name)
     if group_size:
         text = _fix_group_size(text, group_size)
+    if is_scalar:
+        text = _hint_vectors(text)
     bitcode = llvm.parse_assembly(text, llvm.create_context()).as_bitcode()
     command = [get_llvm_spirv_path(), *_TRANSLATOR_OPTIONS, "-o", "-", "-"]
     spirv = subprocess.run(command, input=bitcode, stdout=subprocess.PIPE, check=True).stdout

@@ -64,6 +64,7 @@ class Variant(NamedTuple):
     shape: str  # see kernels/common/work.py
     function: Callable[..., None]
     tile: int = 1  # the units of work that a GPU group owns
+    is_scalar: bool = False  # for kernels that crash the vectoriser of Intel's CPU compiler
 
     @property
     def name(self) -> str:
@@ -205,7 +206,7 @@ def _folds() -> dict[tuple[Any, ...], folds.Fold]:
 
 
 def _sorted_scatter() -> Iterator[Variant]:
-    yield Variant("make_records", (), "any", sort.make_records, WORDS_PER_ITEM)
+    yield Variant("make_records", (), "any", sort.make_records)
     yield Variant("count_digits", (), "gpu", sort.count_digits_gpu, sort.SORT_TILE)
     yield Variant("move_records", (), "gpu", sort.move_records_gpu, sort.SORT_TILE)
     yield Variant("count_digits", (), "cpu", sort.count_digits_cpu)
@@ -214,7 +215,7 @@ def _sorted_scatter() -> Iterator[Variant]:
     for width in WIDTHS:
         yield Variant("few_put", (width,), "group", few.put_few(word(width)))
     for (family, *details), fold in _folds().items():
-        yield Variant(family, tuple(details), "any", runs.fold_runs(fold))
+        yield Variant(family, tuple(details), "any", runs.fold_runs(fold), is_scalar=True)
         yield Variant(f"few_{family}", tuple(details), "group", few.fold_few(fold))
 
 

@@ -18,7 +18,7 @@ from kernels.common.work import (
     rolled,
 )
 from kernels.intrinsics.groups import barrier, group_sum, item_id
-from kernels.intrinsics.integers import below, divide
+from kernels.intrinsics.integers import below, divide, divide_32
 from kernels.intrinsics.memory import local_array, pointer_to, private_array
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
 
@@ -33,7 +33,7 @@ COORDINATES = 3
 DROPPED = -(1 << 61)
 
 tile_cells = local_array("tile_cells", int64, WORD_TILE)
-held_positions, held_cells = (private_array(int64, WORDS_PER_ITEM) for _ in range(2))
+held_positions, held_cells, _held_starts = (private_array(int64, WORDS_PER_ITEM) for _ in range(3))
 
 
 class Coordinate(NamedTuple):
@@ -127,21 +127,28 @@ _locate_each = rolled(locate)
 
 @device_function
 def locate_several(locator: Locator, positions: Pointer, cells: Pointer) -> None:
-    """For WORDS_PER_ITEM rising positions. Where one index gives each cell, all load together."""
-    (indices, length, cell_stride, strides), first = locator.coordinates[0], positions[0]
-    place, start = start_of(locator, first)
-    if locator.used == 1 and place[2] + positions[WORDS_PER_ITEM - 1] - first < locator.inner:
-        at, are_inside = offset_of(place, strides) - first * strides[2], True
+    """For WORDS_PER_ITEM rising positions. One coordinate over two axes loads all together."""
+    (indices, length, cell_stride, strides), last = (
+        locator.coordinates[0],
+        positions[WORDS_PER_ITEM - 1],
+    )
+    is_flat, by_cell = last < locator.inner, locator.cell_strides
+    if locator.used == 1 and (is_flat or last < min(locator.middle * locator.inner, 1 << 32)):
+        starts, are_inside = _held_starts(), True
+        for step in range(WORDS_PER_ITEM):
+            middle = 0 if is_flat else divide_32(positions[step], locator.inner)
+            inner = positions[step] - middle * locator.inner
+            cells[step] = middle * strides[1] + inner * strides[2]
+            starts[step] = locator.first_cell + middle * by_cell[1] + inner * by_cell[2]
         if locator.index_bytes == 4:
             for step in range(WORDS_PER_ITEM):
-                cells[step] = pointer_to(int32, indices)[at + positions[step] * strides[2]]
+                cells[step] = pointer_to(int32, indices)[cells[step]]
         else:
             for step in range(WORDS_PER_ITEM):
-                cells[step] = pointer_to(int64, indices)[at + positions[step] * strides[2]]
+                cells[step] = pointer_to(int64, indices)[cells[step]]
         for step in range(WORDS_PER_ITEM):
             are_inside &= below(cells[step], length)
-            own_start = start + (positions[step] - first) * locator.cell_strides[2]
-            cells[step] = own_start + cells[step] * cell_stride
+            cells[step] = starts[step] + cells[step] * cell_stride
         if are_inside:
             return
     _locate_each(locator, positions, cells)

@@ -84,6 +84,14 @@ def unrolled(steps: int, body: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+@device_function
+def _take_next(step: int, values: Pointer, results: Pointer) -> None:
+    values[step], results[step] = values[step + 1], results[step + 1]
+
+
+_shift_down = unrolled(WORDS_PER_ITEM - 1, _take_next)  # a loop would become a memmove
+
+
 def rolled(function: Callable[[Any, int], int]) -> Callable[[Any, Pointer, Pointer], None]:
     """`results[step] = function(context, values[step])` for WORDS_PER_ITEM steps, in a true loop.
 
@@ -94,8 +102,7 @@ def rolled(function: Callable[[Any, int], int]) -> Callable[[Any, Pointer, Point
     def run(context: Any, values: Pointer, results: Pointer) -> None:
         for _ in range(WORDS_PER_ITEM):
             value = values[0]
-            for step in range(WORDS_PER_ITEM - 1):
-                values[step], results[step] = values[step + 1], results[step + 1]
+            _shift_down((values, results))
             values[WORDS_PER_ITEM - 1], results[WORDS_PER_ITEM - 1] = (
                 value,
                 function(context, value),

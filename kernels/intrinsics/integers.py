@@ -22,7 +22,7 @@ def _emit_divide_32(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value
 
 
 _divide_64 = _binary(ir.IRBuilder.udiv)
-_divide_32 = _binary(_emit_divide_32)
+divide_32 = _binary(_emit_divide_32)
 
 
 @intrinsic
@@ -48,7 +48,7 @@ def trailing_zeros(typing: Any, bits: Any) -> Typed:
 def divide(value: int, divisor: int) -> tuple[int, int]:
     """Unsigned divmod, in 32 bits where the operands allow: GPUs emulate the 64-bit one."""
     if (value | divisor) >> 32 == 0:
-        quotient = _divide_32(value, divisor)
+        quotient = divide_32(value, divisor)
     else:
         quotient = _divide_64(value, divisor)
     return quotient, value - quotient * divisor

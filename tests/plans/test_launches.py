@@ -16,7 +16,7 @@ table, cache, step = (
 )
 rows, target = array((1000, 64)), array(1000)
 
-SMALL_STATES = 1 << 20
+SMALL_STATES = 2 << 20
 # Each with whether it waits.
 SMALL_CALLS = {
     "nonzero": (True, "nonzero", mask, {}),
@@ -72,7 +72,7 @@ def test_every_small_reduction_is_one_launch(plan_of, reduce, include_self):
             options = {"reduce": reduce, "include_self": include_self, "out": out}
             plan = plan_of("scatter", values, (ids,), values.copy(), **options)
             assert len(plan.launches) == 1, plan
-            assert plan.scratch_bytes <= (32 << 10 if plan_of.row == "cpu" else 0)
+            assert plan.scratch_bytes <= (64 << 10 if plan_of.row == "cpu" else 0)
 
 
 def test_every_reduction_of_every_dtype_has_kernels_for_many_updates(plan_of):

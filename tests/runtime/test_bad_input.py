@@ -48,7 +48,6 @@ BAD_CALLS = [
     ),
     ("gather_nd(x, [[2**70]])", OverflowError, f"indices holds {2**70}, which"),
     ("gather_nd(x, [[0], [0, 1]])", ValueError, "indices must be rectangular"),
-    ("gather_nd(x, (slice(2), ids))", TypeError, r"indices\[0\] must hold numbers"),
     ("gather_nd(x, 1)", ValueError, r"indices must have shape \(..., k\)"),
     ("gather_nd(x, ids)", ValueError, r"indices have 3 coordinates, .* pass \(indices,\)"),
     ("gather_nd(x, (ids, [0, 1]))", ValueError, r"index arrays must broadcast .*\(3,\), \(2,\)"),

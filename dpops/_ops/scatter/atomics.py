@@ -34,7 +34,7 @@ def tally(
 ) -> None:
     """One pass over the updates. It may read what is `known` of each total, too."""
     plan, cells = job.plan, job.cells
-    rows = job.rows(number_bytes := job.options.reduction.number.itemsize)
+    rows = job.rows(number_bytes := job.options.reduction.number.itemsize) | {"out": totals}
     width = rows["width"]
     team = ceil_div(width, _COLUMNS_PER_ITEM)
     units = cells.positions * team

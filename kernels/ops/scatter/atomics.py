@@ -98,7 +98,7 @@ def _find_units(
     """
     positions, offsets, places = held
     position, member = divide(at, totals.team) if totals.team > 1 else (at, 0)
-    position_step, column_step = (GROUP_SIZE, 0) if rows.width == 1 else (0, totals.team)
+    position_step, column_step = GROUP_SIZE * (rows.width == 1), totals.team * (rows.width > 1)
     for step in range(WORDS_PER_ITEM):
         positions[step] = min(position + step * position_step, end - 1)
     locate_several(locator, positions, places)
