@@ -59,7 +59,7 @@ def models(operation: str, inputs: Inputs) -> list[Model]:
         return [_model("GatherND", [x, indices], batch_dims=inputs["batch_dims"]), *gather]
     if reduction == "mean":
         return []
-    updates = np.broadcast_to(updates, (len(indices), *x.shape[1:]))
+    updates = np.broadcast_to(updates, (len(indices), *x.shape[1:])).copy()
     spread = np.broadcast_to(indices.reshape(-1, *[1] * (x.ndim - 1)), updates.shape).copy()
     return [
         _model("ScatterND", [x, indices, updates], reduction=reduction),

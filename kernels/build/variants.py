@@ -206,7 +206,7 @@ def _folds() -> dict[tuple[Any, ...], folds.Fold]:
 
 
 def _sorted_scatter() -> Iterator[Variant]:
-    yield Variant("make_records", (), "any", sort.make_records)
+    yield Variant("make_records", (), "any", sort.make_records, WORDS_PER_ITEM, is_scalar=True)
     yield Variant("count_digits", (), "gpu", sort.count_digits_gpu, sort.SORT_TILE)
     yield Variant("move_records", (), "gpu", sort.move_records_gpu, sort.SORT_TILE)
     yield Variant("count_digits", (), "cpu", sort.count_digits_cpu)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from numba.core.types import int32, int64, uint16
 
-from kernels.common.locator import Locator, locate
-from kernels.common.work import GROUP_SIZE, Work, group_share, item_share
+from kernels.common.locator import Locator, held_cells, held_positions, locate_several
+from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, item_share
 from kernels.intrinsics.groups import (
     atomic_add,
     barrier,
@@ -55,9 +55,14 @@ def make_records(
 ) -> None:
     """Unit: positions."""
     begin, end = item_share(work)
-    for position in range(begin, end):
-        cell = locate(locator, position)
-        records[position] = (cell if cell >= 0 else dropped_cell) << position_bits | position
+    positions, cells = held_positions(), held_cells()
+    for first in range(begin, end, WORDS_PER_ITEM):
+        for step in range(WORDS_PER_ITEM):
+            positions[step] = min(first + step, end - 1)
+        locate_several(locator, positions, cells)
+        for step in range(WORDS_PER_ITEM):
+            cell = cells[step] if cells[step] >= 0 else dropped_cell
+            records[positions[step]] = cell << position_bits | positions[step]
 
 
 @device_function
