@@ -52,7 +52,10 @@ def build_options(kernel: Kernel, backend: str, is_gpu: bool) -> str:
             f"{'-ze-opt' if level_zero else '-cl-intel'}-greater-than-4GB-buffer-required"
         )
         # Where a GPU has more registers to give, a kernel that would spill gets them.
-        options.append(f"{'-ze' if level_zero else '-cl'}-intel-enable-auto-large-GRF-mode")
+        mode = (
+            "256-GRF-per-thread" if "registers" in kernel.requires else "enable-auto-large-GRF-mode"
+        )
+        options.append(f"{'-ze' if level_zero else '-cl'}-intel-{mode}")
     if "exact_division" in kernel.requires:  # without this, float32 division may be 2.5 ulp off
         options.append(f"{'-ze' if level_zero else '-cl'}-fp32-correctly-rounded-divide-sqrt")
     return " ".join(options)

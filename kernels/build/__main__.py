@@ -9,7 +9,7 @@ from typing import Any
 
 from kernels.build.compiler import compile_kernel
 from kernels.build.entry import describe_parameters, entry_point
-from kernels.build.variants import CONSTANTS, VARIANTS
+from kernels.build.variants import CONSTANTS, NEED_REGISTERS, VARIANTS
 
 _SHIPPED = Path(__file__).resolve().parents[2] / "dpops" / "_spirv"
 
@@ -18,6 +18,7 @@ def _compile(name: str) -> tuple[bytes, dict[str, Any]]:
     variant = VARIANTS[name]
     entry = entry_point(variant.function, variant.shape)
     spirv, requires = compile_kernel(*entry, name, variant.group_size, variant.is_scalar)
+    requires += ["registers"] if name in NEED_REGISTERS else []
     return spirv, {"shape": variant.shape, "tile": variant.tile, "requires": requires}
 
 

@@ -56,6 +56,20 @@ CONSTANTS = {
 }
 
 
+# These spill on a Ponte Vecchio, by too little for its driver to choose the large register file.
+NEED_REGISTERS = {
+    "add_atomic_float64_gpu",
+    "copy_16_gpu",
+    "fold_add_float16_4_any",
+    "nonzero_int32_whole_gpu",
+    "nonzero_int64_whole_gpu",
+    "pack_bits_8_gpu",
+    "pack_bits_16_gpu",
+    "select_2_any",
+    "select_4_any",
+}
+
+
 class Variant(NamedTuple):
     """A module's name is its family, its details and its shape, joined by underscores."""
 
