@@ -34,8 +34,8 @@ def tally(
 ) -> None:
     """One pass over the updates. It may read what is `known` of each total, too."""
     plan, cells = job.plan, job.cells
-    rows = job.rows(number_bytes := job.options.reduction.number.itemsize) | {"out": totals}
-    width = rows["width"]
+    rows = job.rows(number_bytes := job.options.reduction.number.itemsize)
+    width, rows["out"] = rows["width"], totals
     team = ceil_div(width, _COLUMNS_PER_ITEM)
     units = cells.positions * team
     groups = plan.device.compute_units * plan.tuning.shares_per_unit
