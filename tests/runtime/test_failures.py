@@ -89,7 +89,7 @@ def test_ctrl_c_leaves_out_untouched_or_complete(row, rng, reduce):
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         for _ in range(300):
-            out.fill(0)
+            out[...] = 0
             out.sycl_queue.wait()
             try:
                 signal.setitimer(signal.ITIMER_REAL, delay * rng.uniform(0.5, 1.5))
