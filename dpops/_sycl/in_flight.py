@@ -9,6 +9,7 @@ import atexit
 import threading
 import time
 from collections import deque
+from queue import SimpleQueue
 from typing import Any
 
 import dpctl
@@ -22,7 +23,8 @@ _SWEEP_SECONDS = 0.05
 _COMPLETE = dpctl.event_status_type.complete
 
 _busy: set["InFlight"] = set()
-_is_wanted = threading.Event()
+# Not an Event, whose lock is taken in Python code: Ctrl-C there leaves it held for ever.
+_wake_ups: SimpleQueue[bool] = SimpleQueue()
 # Reentrant, as letting go of an array can run any destructor.
 _lock = threading.RLock()
 
@@ -39,8 +41,8 @@ class InFlight:
             self._nbytes += nbytes
             self.calls.append((event, nbytes, memories))
             _busy.add(self)
-        if not _is_wanted.is_set():
-            _is_wanted.set()
+        if _wake_ups.empty():
+            _wake_ups.put(True)
 
     def retire(self) -> None:
         """Let go of finished calls. Each follows the one before, so the last speaks for all."""
@@ -73,13 +75,11 @@ class InFlight:
 
 
 def _sweep() -> None:
-    while _is_wanted.wait():
-        time.sleep(_SWEEP_SECONDS)
-        _is_wanted.clear()
-        for calls in _busy.copy():
-            calls.retire()
-        if _busy:
-            _is_wanted.set()
+    while _wake_ups.get():
+        while _busy:
+            time.sleep(_SWEEP_SECONDS)
+            for calls in _busy.copy():
+                calls.retire()
 
 
 @atexit.register

@@ -1,7 +1,11 @@
 """Interruptions, failed kernels, and programs that never wait or never clean up."""
 
+import contextlib
 import gc
+import itertools
 import signal
+import sys
+import threading
 import time
 
 import dpctl
@@ -94,16 +98,46 @@ def test_ctrl_c_leaves_out_untouched_or_complete(row, rng, reduce):
             try:
                 signal.setitimer(signal.ITIMER_REAL, delay * rng.uniform(0.5, 1.5))
                 dpops.scatter(x, (ids,), updates, reduce=reduce, out=out)
-                while True:
-                    time.sleep(1)
+                time.sleep(1)  # it ends only if a destructor has swallowed the interrupt
             except KeyboardInterrupt:
-                written = dpnp.asnumpy(out)
+                pass
+            written = dpnp.asnumpy(out)
             assert not written.any() or np.array_equal(written, complete)
             outcomes.add(written.any())
             delay *= 0.8 if written.any() else 1.25  # home in on the moment of writing
     finally:
         signal.signal(signal.SIGALRM, previous)
     assert outcomes == {False, True}
+
+
+def test_ctrl_c_at_any_function_of_a_call_leaves_no_lock_held(queue):
+    """A profile function's error surfaces where a signal's can: at a call, and after one of C."""
+    x = dpnp.ones(8)
+
+    def interrupted_at(step):
+        def count_down(frame, event, argument):
+            nonlocal step
+            if event in ("call", "c_return") and frame.f_code.co_filename.endswith(".py"):
+                step -= 1
+                if step < 0:
+                    raise KeyboardInterrupt
+
+        time.sleep(0.12)  # so that the call has to wake the thread that lets go of arrays
+        with contextlib.suppress(KeyboardInterrupt):
+            sys.setprofile(count_down)
+            kept = dpops.concat([x, x])
+            sys.setprofile(None)
+            return kept
+
+    dpops.concat([x, x])
+    for step in itertools.count():
+        if interrupted_at(step) is not None:
+            break
+        later = threading.Thread(target=dpops.concat, args=([x, x],), daemon=True)
+        later.start()
+        later.join(20)
+        assert not later.is_alive(), step
+    assert step > 20
 
 
 @pytest.mark.parametrize("size", [100, 100_000])
