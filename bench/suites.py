@@ -15,6 +15,7 @@ from bench.cases import (
     scatter_elements,
 )
 from bench.drawn import drawn_cases
+from bench.graphs import graph_cases
 
 # Under 1 MB: a decoding step, a detector's output, and a mini-batch of a graph.
 SMALL = [
@@ -167,6 +168,8 @@ SUITES: dict[str, list[Case]] = {
     "sweep": SWEEP,
     "sums": SUMS,
     "huge": HUGE,
+    "graph": graph_cases(600_000, 50_000),
+    "large-graph": graph_cases(2_300_000, 170_000),
 }
 
 

@@ -18,9 +18,16 @@ def _bytes_moved(operation: str, inputs: Inputs, result: Any) -> int:
     arrays = [*inputs.values(), *inputs.get("arrays", ()), result]
     if "out" in inputs:
         arrays = [inputs["indices"], inputs["updates"], inputs["updates"]]
-    elif operation.startswith("gather"):
+    elif operation in ("gather_nd", "gather_elements"):
         arrays = [inputs["indices"], min(inputs["x"], result, key=np.size), result]
     return sum(array.nbytes for array in arrays if isinstance(array, np.ndarray))
+
+
+def _is_right(operation: str, result: Any, expected: Any) -> bool:
+    """Only softmax rounds. Its tolerance admits a peer's plain float32 sums."""
+    if operation == "segment_softmax":
+        return bool(np.allclose(result, expected, rtol=5e-3, atol=0))
+    return np.array_equal(result, expected)
 
 
 def time_case(library: Any, case: Case, inputs: Inputs, expected: Any) -> dict[str, Any]:
@@ -35,7 +42,7 @@ def time_case(library: Any, case: Case, inputs: Inputs, expected: Any) -> dict[s
         except Exception as error:  # each library has its own error for what it lacks
             record["notes"].append(f"unsupported: {str(error).strip()[:80]}")
             continue
-        if not np.array_equal(library.to_numpy(result), expected):
+        if not _is_right(case.operation, library.to_numpy(result), expected):
             record["notes"].append("wrong result")
             continue
         del result

@@ -7,36 +7,49 @@ from dpops._cpu_runtime import expose_cpu_runtime as _expose_cpu_runtime
 from dpops._version import __version__ as __version__
 
 __all__ = [
+    "Segments",
+    "at",
     "compress",
     "concat",
     "concat_quantized",
+    "gather_dot",
     "gather_elements",
     "gather_nd",
+    "gather_reduce",
     "nonzero",
     "pool_limit",
     "pool_size",
     "release_pool",
     "scatter",
     "scatter_elements",
+    "segment_reduce",
+    "segment_softmax",
     "set_pool_limit",
 ]
 
 _expose_cpu_runtime()
 
 if _typing.TYPE_CHECKING:
+    from dpops import numpy as numpy
+    from dpops._api.at import at
     from dpops._api.concat import concat, concat_quantized
+    from dpops._api.fused import gather_dot, gather_reduce, segment_reduce, segment_softmax
     from dpops._api.gather import gather_elements, gather_nd
     from dpops._api.nonzero import compress, nonzero
     from dpops._api.pool import pool_limit, pool_size, release_pool, set_pool_limit
     from dpops._api.scatter import scatter, scatter_elements
+    from dpops._api.segments import Segments
 else:
     # Deferred, so that plans can be made and run where there is no dpnp.
     def __getattr__(name):
+        if name == "numpy":  # not in __all__, or `import *` would hide NumPy itself
+            return _importlib.import_module("dpops.numpy")
         if name not in __all__:
             raise AttributeError(f"module 'dpops' has no attribute {name!r}")
-        module = "pool" if "pool" in name else name.replace("compress", "nonzero").split("_")[0]
-        function = globals()[name] = getattr(_importlib.import_module(f"dpops._api.{module}"), name)
-        return function
+        for module in ("nonzero", "concat", "gather", "scatter", "segments", "fused", "at", "pool"):
+            members = vars(_importlib.import_module(f"dpops._api.{module}"))
+            if name in members:
+                return globals().setdefault(name, members[name])
 
     def __dir__():
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *__all__, "numpy"})

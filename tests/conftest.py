@@ -1,4 +1,5 @@
 import re
+from operator import attrgetter
 
 import dpctl
 import numpy as np
@@ -31,7 +32,7 @@ class SyclMirror(Mirror):
         return compat.tensor.asnumpy(array.get_array() if hasattr(array, "get_array") else array)
 
     def run(self, name, args, kwargs):
-        return getattr(dpops, name)(*args, **kwargs)
+        return attrgetter(name)(dpops)(*args, **kwargs)
 
 
 @pytest.fixture(scope="session", autouse=True)

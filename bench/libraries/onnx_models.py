@@ -57,7 +57,7 @@ def models(operation: str, inputs: Inputs) -> list[Model]:
         plain = indices.shape[-1] == 1 and not inputs["batch_dims"]
         gather = [_model("Gather", [x, indices[..., 0]])] if plain else []
         return [_model("GatherND", [x, indices], batch_dims=inputs["batch_dims"]), *gather]
-    if reduction == "mean":
+    if not operation.startswith("scatter") or reduction == "mean":
         return []
     updates = np.broadcast_to(updates, (len(indices), *x.shape[1:])).copy()
     spread = np.broadcast_to(indices.reshape(-1, *[1] * (x.ndim - 1)), updates.shape).copy()

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from bench.cases import Inputs
-from bench.libraries import Ways, placed
+from bench.graphs import OPERATIONS
+from bench.libraries import Ways, graphs_numpy, placed
 
 
 def _updated(case: Any, update: Any) -> Any:
@@ -47,6 +48,8 @@ def _gather_ways(xp: Any, case: Any, index: Any) -> Ways:
 
 
 def ways(operation: str, inputs: Inputs, xp: Any = np, place: Any = lambda x: x) -> Ways:
+    if operation in OPERATIONS:
+        return graphs_numpy.ways(operation, inputs) if xp is np else []
     case = SimpleNamespace(**placed(inputs, place))
     case.batches = place(np.arange(len(inputs["x"]))[:, None]) if "indices" in inputs else None
     if operation == "nonzero":
@@ -82,6 +85,8 @@ def reference(operation: str, inputs: Inputs) -> Any:
     if inputs.get("reduce") in ("add", "mean") and inputs["x"].dtype == "float16":
         wide = {name: inputs[name].astype("float32") for name in ("x", "updates")}
         return reference(operation, inputs | wide).astype("float16")
+    if operation == "segment_softmax":
+        inputs = inputs | {"x": inputs["x"].astype("float64")}
     own = inputs | {"x": inputs["x"].copy()} if "out" in inputs else inputs
     return np.asarray(ways(operation, own)[0]())
 

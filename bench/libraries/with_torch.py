@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from bench.cases import Array, Inputs
-from bench.libraries import Ways, memory_of, placed
+from bench.graphs import OPERATIONS
+from bench.libraries import Ways, graphs_torch, memory_of, placed
 
 warnings.simplefilter("ignore", UserWarning)  # index_reduce is in beta
 
@@ -44,6 +45,8 @@ def ways(operation: str, inputs: Inputs, device: str = "cpu") -> Ways:
     if any(min(own.strides) < 0 for own in arrays if isinstance(own, np.ndarray)):
         return []  # torch has no reversed views
     case = SimpleNamespace(**placed(inputs, lambda array: _place(array, device)))
+    if operation in OPERATIONS:
+        return graphs_torch.ways(operation, case)
     if operation == "nonzero":
         return [lambda: torch.nonzero(case.x).T]
     if operation == "compress":

@@ -1,5 +1,6 @@
 """A pytest plugin that gives tests/exact its `ops` fixture. See scripts/standin."""
 
+from operator import attrgetter
 from typing import Any
 
 import cupy
@@ -44,7 +45,7 @@ class _CupyMirror(Mirror):
 
     def run(self, name: str, args: Any, kwargs: Any) -> Any:
         runtime.executor = self._executor
-        return getattr(dpops, name)(*args, **kwargs)
+        return attrgetter(name)(dpops)(*args, **kwargs)
 
 
 @pytest.fixture(scope="session", params=["gpu", "gpu-eager"])

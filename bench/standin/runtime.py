@@ -112,4 +112,8 @@ def is_writable(array: Any) -> bool:
     return True
 
 
+def freeze(array: Any) -> None:
+    """CuPy has no read-only arrays."""
+
+
 to_host = cupy.asnumpy

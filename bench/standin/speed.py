@@ -13,10 +13,9 @@ import numpy as np
 import torch
 from cupy_backends.cuda.api.runtime import deviceSynchronize
 
-import dpops
 from bench import report
 from bench.cases import Array, Case, Inputs
-from bench.libraries import Ways, memory_of, placed, with_numpy, with_torch
+from bench.libraries import Ways, memory_of, own, with_numpy, with_torch
 from bench.standin import runtime
 from bench.suites import SUITE_HELP, cases_of, suite_name
 from bench.timing import measure
@@ -45,16 +44,14 @@ def on_card(ways: Callable[[str, Inputs], Ways], to_numpy: Callable[[Any], Array
     )
 
 
-def _own_ways(operation: str, inputs: Inputs) -> Ways:
-    return [partial(getattr(dpops, operation), **placed(inputs, place))]
-
-
 def _from_cupy(result: Any) -> Array:
     return np.array([*map(cupy.asnumpy, result)]) if isinstance(result, tuple) else result.get()
 
 
 LIBRARIES = {
-    "dpops": on_card(_own_ways, _from_cupy),
+    "dpops": on_card(
+        partial(own.ways, place=place), lambda result: _from_cupy(own.array_of(result))
+    ),
     "torch": on_card(partial(with_torch.ways, device="cuda"), with_torch.to_numpy),
     "CuPy": on_card(partial(with_numpy.ways, xp=cupy, place=place), _from_cupy),
 }

@@ -9,8 +9,13 @@ import numpy as np
 
 from dpops._core.plan import Addresses, Constant, Plan
 
+
+class PlainTuple(tuple[Any, ...]):
+    """Its maker vouches that it holds only exact integers, strings, None and tuples of those."""
+
+
 # Options of these types are their own keys: no two that compare equal plan differently.
-PLAIN_TYPES = frozenset({type(None), bool, int, str})
+PLAIN_TYPES = frozenset({type(None), bool, int, str, PlainTuple})
 # Roughly what Python needs for an entry, and for each operand or step in it.
 _ENTRY_BYTES, _MEMBER_BYTES = 1024, 384
 

@@ -32,8 +32,12 @@ def use_runtime(runtime: Runtime) -> Runtime:
     return runtime
 
 
+def runtime_in_use() -> Runtime:
+    return _runtime or use_runtime(importlib.import_module("dpops._sycl.runtime"))
+
+
 def public(function: _Function) -> _Function:
-    function.__module__ = "dpops"
+    function.__module__ = function.__module__.partition("._")[0]
     return function
 
 
@@ -82,9 +86,10 @@ def execute(
     admit: Callable[[Operands], None],
     out: Any,
     options: tuple[Any, ...],
+    out_name: str = "out",
 ) -> Any:
     """`values` are the operands but for `out`. If one is unusual, `admit` takes them in order."""
-    runtime = _runtime or use_runtime(importlib.import_module("dpops._sycl.runtime"))
+    runtime = _runtime or runtime_in_use()
     try:
         binding = runtime.bind(values if out is None else (*values, out))
         if binding:
@@ -92,7 +97,7 @@ def execute(
         else:
             admit(operands := Operands(runtime))
             if out is not None:
-                operands.data("out", out)
+                operands.data(out_name, out)
             binding, arrays = operands.bind()
         executor, memories, addresses, layouts = binding
 
@@ -108,7 +113,7 @@ def execute(
         aliasing = None
         if out is not None:
             if not runtime.is_writable(arrays[-1]):
-                raise ValueError("out is read-only")
+                raise ValueError(f"{out_name} is read-only")
             extents = plans.get(key)
             if extents is None:
                 plans.add(key, extents := _Extents(layouts), weight_of(len(layouts)))
@@ -121,7 +126,7 @@ def execute(
         results = executor.run(plan, memories, addresses)
         if isinstance(results, Refusal):
             own = [arrays[slot] for slot in results.slots]
-            raise IndexError(
+            raise results.error(
                 results.explain(
                     *[a if isinstance(a, np.ndarray) else runtime.to_host(a) for a in own]
                 )

@@ -26,7 +26,7 @@ def _listed(name: str, arrays: Any) -> Sequence[Any]:
     return list(each)
 
 
-def _join(name: str, planner: Planner, arrays: Any, out: Any, options: tuple[Any, ...]) -> Any:
+def join(name: str, planner: Planner, arrays: Any, out: Any, options: tuple[Any, ...]) -> Any:
     def admit(operands: Operands) -> None:
         for number, value in enumerate(values):
             operands.data(f"arrays[{number}]", value)
@@ -73,7 +73,7 @@ def concat(
         raise TypeError(
             "concat: axis must be an integer, got an array: pass the arrays as one list"
         )
-    return _join("concat", _plan_concat, arrays, out, (axis, dtype))
+    return join("concat", _plan_concat, arrays, out, (axis, dtype))
 
 
 @public
@@ -124,4 +124,4 @@ def concat_quantized(
     [ 1  3  3  5  3  7 11 15]
     """
     options = (scales, zero_points, axis, out_scale, out_zero_point, dtype, rounding)
-    return _join("concat_quantized", _plan_quantized, arrays, out, options)
+    return join("concat_quantized", _plan_quantized, arrays, out, options)

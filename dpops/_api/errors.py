@@ -1,4 +1,7 @@
-"""Every error about a caller's input starts with the function's name."""
+"""Errors and warnings about a caller's input. Every error starts with the function's name."""
+
+import warnings
+from typing import Any
 
 import numpy as np
 
@@ -9,3 +12,13 @@ def name_function(error: Exception, function: str) -> None:
         error.args = (f"{function}: {error.args[0]}",)
         if type(error) is np.exceptions.AxisError:  # it prints a copy of its own
             np.exceptions.AxisError.__init__(error, *error.args)
+
+
+def warn_of_lost_parts(values: Any, x: Any) -> None:
+    """As NumPy's assignment does. A plan is made once, so it cannot."""
+    if (
+        getattr(getattr(values, "dtype", None), "kind", "") == "c"
+        and np.dtype(x.dtype).kind in "iuf"
+    ):
+        message = "casting complex values to real discards the imaginary part"
+        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=3)

@@ -2,8 +2,10 @@ from typing import Any
 
 from dpops._api.calls import execute, public
 from dpops._api.operands import AnyArray, Array, DeviceArray, Operands
+from dpops._api.segments import Segments, admit_segments, parts_of
 from dpops._core.builder import Builder
 from dpops._core.layout import View
+from dpops._indices.segments import segmented
 from dpops._indices.shapes import element_indexing, nd_indexing
 from dpops._ops.gather import gather
 
@@ -14,6 +16,15 @@ def _plan_nd(
     x, *indices = plan.operands
     indexing = nd_indexing(x.shape, tuple(indices) if is_tuple else indices[0], batch_dims, axis)
     return (gather(plan, x, indexing, *options),)
+
+
+def _plan_segments(
+    plan: Builder, batch_dims: Any, axis: Any, mode: Any, fill_value: Any, *facts: bool
+) -> tuple[View]:
+    x, *views = plan.operands
+    segments = segmented(views, *facts)
+    indexing = segments.indexing(x.shape, batch_dims, axis, mode)
+    return (gather(plan, x, indexing, "drop", False, fill_value),)
 
 
 def _plan_elements(plan: Builder, axis: Any, *options: Any) -> tuple[View]:
@@ -39,8 +50,9 @@ def gather_nd(
     ----------
     x : dpnp.ndarray
         Any dtype, rank and strides.
-    indices : array_like or tuple of array_like
+    indices : array_like, tuple of array_like, or Segments
         Integers of shape ``S + (k,)``, or a tuple of k arrays that broadcast to ``S``.
+        A `Segments` stands for ``(ids,)``, and is not checked again.
     batch_dims : int
         The number of leading axes that ``S`` and `x` share.
     axis : int, optional
@@ -77,8 +89,15 @@ def gather_nd(
 
     def admit(operands: Operands) -> None:
         operands.data("x", x)
-        operands.indices(indices, may_be_tuple=True)
+        if isinstance(indices, Segments):
+            admit_segments(operands, arrays)
+        else:
+            operands.indices(indices, may_be_tuple=True)
 
+    if isinstance(indices, Segments):
+        arrays, facts = parts_of("gather_nd", indices)
+        rules = (batch_dims, axis, mode, fill_value, *facts)
+        return execute("gather_nd", _plan_segments, (x, *arrays), admit, out, rules)
     is_tuple = isinstance(indices, tuple)
     options = (is_tuple, batch_dims, axis, mode, wrap_negative, fill_value)
     return execute(

@@ -94,25 +94,46 @@ class Operands:
         else:
             self.anywhere("indices", value, "int64")
 
-    def updates(self, value: AnyArray) -> None:
-        """Those from the host are cast here, so that a device without fp64 never sees a double."""
-        if self._admit("updates", value):
+    def updates(self, value: AnyArray, asked: Any = None, name: str = "updates") -> None:
+        """Those from the host are cast here, so that a device without fp64 never sees a double.
+
+        They take the dtype of `x`, or else the one `asked` for.
+        """
+        if self._admit(name, value):
             return
-        array, is_weak = (
-            self._numbers("updates", value),
-            not isinstance(value, (np.ndarray, np.generic)),
-        )
+        array, is_weak = self._numbers(name, value), not isinstance(value, (np.ndarray, np.generic))
         on_device = self._on_device
 
         def cast(device: Device) -> HostArray:
             like = on_device.get("x", on_device.get("out") if is_weak else None)
             dtype = dtypes.nearest_supported(array.dtype, device) if like is None else like.dtype
+            if asked is not None and "x" not in on_device:
+                dtype = dtypes.supported("dtype", asked, device)
             if is_weak:
-                return dtypes.weakly_cast("updates", array, dtype)
-            dtypes.castable("updates", array.dtype, dtype)
+                return dtypes.weakly_cast(name, array, dtype)
+            dtypes.castable(name, array.dtype, dtype)
             return array.astype(dtype, copy=False)
 
         self._add_from_host(cast)
+
+    def values(self, value: AnyArray, x: DeviceArray, *, assigns: bool) -> None:
+        """For a part of `x`. With `assigns`, those from the host are cast as NumPy would."""
+        if assigns and self._runtime.device_array(value) is None:
+            array, like = on_host(self._runtime, value), self._runtime.device_array(x)
+            self._numbers("values", array)
+            self._add_from_host(lambda device: np.array(array, like.dtype))
+        else:
+            self.updates(value, name="values")
+
+    def host_floats(self, name: str, value: AnyArray) -> None:
+        """Those from the host lose their precision only on a device without fp64."""
+        if not self._admit(name, value):
+            array = self._numbers(name, value)
+            self._add_from_host(
+                lambda device: array.astype(
+                    dtypes.nearest_supported(array.dtype, device), copy=False
+                )
+            )
 
     def bind(self) -> tuple[Binding, list[Any]]:
         """Also each operand as it came: an array on the device or on the host."""

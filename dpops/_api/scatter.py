@@ -2,9 +2,11 @@ from typing import Any
 
 from dpops._api.calls import execute, public
 from dpops._api.operands import AnyArray, DeviceArray, Operands
+from dpops._api.segments import Segments, admit_segments, parts_of
 from dpops._core import checks
 from dpops._core.builder import Builder
 from dpops._core.layout import Shape, View
+from dpops._indices.segments import segmented
 from dpops._indices.shapes import element_indexing, nd_indexing, no_points
 from dpops._ops import scatter as scatter_op
 
@@ -28,6 +30,22 @@ def _plan_nd(
     return scatter_op.scatter(plan, x, indexing, updates, *options)
 
 
+def _plan_segments(
+    plan: Builder,
+    shape: Any,
+    is_in_order: bool,
+    drops: bool,
+    batch_dims: Any,
+    axis: Any,
+    *rules: Any,
+) -> tuple[View, View | None]:
+    x, shape, (*views, updates) = _old_values(plan, shape)
+    segments, (reduce, include_self, mode, _, *others) = segmented(views, is_in_order, drops), rules
+    indexing = segments.indexing(shape, batch_dims, axis, mode)
+    options: tuple[Any, ...] = (reduce, include_self, "drop", False, *others, segments.runs)
+    return scatter_op.scatter(plan, x, indexing, updates, *options)
+
+
 def _plan_elements(plan: Builder, shape: Any, axis: Any, *options: Any) -> tuple[View, View | None]:
     x, shape, (indices, updates) = _old_values(plan, shape)
     return scatter_op.scatter(plan, x, element_indexing(shape, indices, axis), updates, *options)
@@ -47,6 +65,7 @@ def scatter(
     wrap_negative: bool = True,
     deterministic: bool = True,
     return_arg: bool = False,
+    dtype: Any = None,
     out: DeviceArray | None = None,
 ) -> Any:
     """Write or reduce `updates` into a copy of `x`, at the given coordinates.
@@ -56,15 +75,15 @@ def scatter(
     x : dpnp.ndarray or tuple of int
         The old values. A shape stands for zeros of the updates' dtype, which take part in "mean",
         "min" and the others unless ``include_self=False``.
-    indices : array_like or tuple of array_like
+    indices : array_like, tuple of array_like, or Segments
         As in `gather_nd`.
     updates : array_like
         Broadcast to the shape that `gather_nd` would return, and cast to the dtype of `x`
         under "same_kind".
-    reduce : {"set", "add", "sub", "mul", "min", "max", "fmin", "fmax", "mean"}
+    reduce : {"set", "add", "sub", "mul", "min", "max", "fmin", "fmax", "mean", "and", "or", "xor"}
         With "set", the last update in row-major order wins, whole. "min" and "max" propagate
         NaN; "fmin" and "fmax" ignore it. Integers wrap, and their mean floors. Sums of
-        float32 and float16 do not drift, however many updates meet.
+        float32 and float16 do not drift, however many updates meet. The last three are bitwise.
     batch_dims, axis, wrap_negative
         As in `gather_nd`.
     include_self : bool
@@ -77,6 +96,8 @@ def scatter(
         faster for float sums on a GPU. It loses no update, but a long sum may then drift.
     return_arg : bool
         For "set", "min", "max", "fmin" and "fmax": also return which update won.
+    dtype : dtype, optional
+        Of the result, where `x` is a shape. With an array, it must be that array's.
     out : dpnp.ndarray, optional
         Written and returned. ``out=x`` works in place, in time proportional to the updates.
 
@@ -106,26 +127,23 @@ def scatter(
     def admit(operands: Operands) -> None:
         if shape is None:
             operands.old_values(x)
-        operands.indices(indices, may_be_tuple=True)
-        operands.updates(updates)
+        if is_segmented:
+            admit_segments(operands, arrays)
+        else:
+            operands.indices(indices, may_be_tuple=True)
+        operands.updates(updates, dtype)
 
-    shape, is_tuple = x if isinstance(x, tuple) else None, isinstance(indices, tuple)
-    values = (x, *indices, updates) if is_tuple else (x, indices, updates)
-    options = (
-        shape,
-        is_tuple,
-        batch_dims,
-        axis,
-        reduce,
-        include_self,
-        mode,
-        wrap_negative,
-        deterministic,
-        return_arg,
-    )
-    return execute(
-        "scatter", _plan_nd, values if shape is None else values[1:], admit, out, options
-    )
+    shape, is_segmented = x if isinstance(x, tuple) else None, isinstance(indices, Segments)
+    form: tuple[Any, ...]
+    if is_segmented:
+        arrays, form = parts_of("scatter", indices)
+    else:
+        is_tuple = isinstance(indices, tuple)
+        arrays, form = indices if is_tuple else (indices,), (is_tuple,)
+    values = (x, *arrays, updates) if shape is None else (*arrays, updates)
+    rules = (reduce, include_self, mode, wrap_negative, deterministic, return_arg, dtype)
+    planner = _plan_segments if is_segmented else _plan_nd
+    return execute("scatter", planner, values, admit, out, (shape, *form, batch_dims, axis, *rules))
 
 
 @public
@@ -141,6 +159,7 @@ def scatter_elements(
     wrap_negative: bool = True,
     deterministic: bool = True,
     return_arg: bool = False,
+    dtype: Any = None,
     out: DeviceArray | None = None,
 ) -> Any:
     """Scatter along one axis: for ``axis=1``, ``result[i, indices[i, j]] = updates[i, j]``.
@@ -155,7 +174,7 @@ def scatter_elements(
         Broadcast to the shape of `indices`.
     axis : int
         The axis that the indices address.
-    reduce, include_self, mode, wrap_negative, deterministic, return_arg, out
+    reduce, include_self, mode, wrap_negative, deterministic, return_arg, dtype, out
         As in `scatter`.
 
     Returns
@@ -180,9 +199,19 @@ def scatter_elements(
         if shape is None:
             operands.old_values(x)
         operands.indices(indices, may_be_tuple=False)
-        operands.updates(updates)
+        operands.updates(updates, dtype)
 
     shape = x if isinstance(x, tuple) else None
     values = (x, indices, updates) if shape is None else (indices, updates)
-    options = (shape, axis, reduce, include_self, mode, wrap_negative, deterministic, return_arg)
+    options = (
+        shape,
+        axis,
+        reduce,
+        include_self,
+        mode,
+        wrap_negative,
+        deterministic,
+        return_arg,
+        dtype,
+    )
     return execute("scatter_elements", _plan_elements, values, admit, out, options)

@@ -71,6 +71,10 @@ class Builder:
     def aliasing(self, view: View) -> int:
         return self._aliasing[view.slot] if 0 <= view.slot < len(self._aliasing) else APART
 
+    def is_out(self, view: View) -> bool:
+        """Whether this is the caller's `out`, or a part of it."""
+        return self.out is not None and view.slot == self.out.slot
+
     def is_result(self, view: View) -> bool:
         own = self._memory[view.slot - len(self._usm_types)]
         return type(own) is Buffer and own.is_result

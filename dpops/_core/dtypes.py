@@ -39,9 +39,9 @@ def supported(name: str, asked: Any, device: Device) -> DType:
     return dtype
 
 
-def castable(name: str, source: DType, target: DType) -> None:
-    if source != target and not np.can_cast(source, target, "same_kind"):
-        raise TypeError(f"{name} of dtype {source} cannot be cast to {target} under 'same_kind'")
+def castable(name: str, source: DType, target: DType, casting: Any = "same_kind") -> None:
+    if not np.can_cast(source, target, casting):
+        raise TypeError(f"{name} of dtype {source} cannot be cast to {target} under {casting!r}")
 
 
 def _as_integers(name: str, values: Any, inferred: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:

@@ -57,10 +57,11 @@ class Launch(NamedTuple):
 
 
 class Refusal(NamedTuple):
-    """Why an answer other than 0 is an IndexError: `explain` takes these operands, on the host."""
+    """Why an answer other than 0 is an error: `explain` takes these operands, on the host."""
 
     slots: tuple[int, ...]
     explain: Callable[..., str]
+    error: type[Exception] = IndexError
 
 
 class Stage(NamedTuple):
@@ -72,7 +73,7 @@ class Stage(NamedTuple):
 
 
 class Result(NamedTuple):
-    """A contiguous array that starts its slot."""
+    """A contiguous array that starts its slot or, for the mailbox, the count as an integer."""
 
     slot: int
     shape: Shape

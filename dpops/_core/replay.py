@@ -158,7 +158,7 @@ class Executor(ABC):
         for slot, shape, dtype in plan.results:
             if count is not None:
                 shape = tuple([count if length == COUNT else length for length in shape])
-            results.append(self.wrap(memories[slot], shape, dtype))
+            results.append(count if slot < 0 else self.wrap(memories[slot], shape, dtype))
         return results
 
     def _ask(self, launches: tuple[Launch, ...], memories: list[Any], addresses: list[int]) -> int:
@@ -192,6 +192,9 @@ class Runtime(Protocol):
         """Raise unless these are on one queue."""
 
     def is_writable(self, array: Any) -> bool: ...
+
+    def freeze(self, array: Any) -> None:
+        """Make it read-only."""
 
     def to_host(self, array: Any) -> np.ndarray[Any, Any]: ...
 

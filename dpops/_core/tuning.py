@@ -20,10 +20,11 @@ class Tuning(NamedTuple):
     few_positions: int  # up to here, each group checks, and if need be sorts, all the indices
     few_bytes: int  # and up to here, doing so beats the engines of several launches
     transpose_side: int  # of the tiles in which a copy changes the order of axes
-    chunk_records: int  # the sorted records whose runs one item finishes, for rows
+    chunk_records: int  # the most sorted records that one item folds
     cells_per_update: int  # up to here, a slot per cell beats sorting
     claim_row_bytes: int  # from here, set finds the winners first and copies only those
     tall_rows: int  # from here, concat works on bands of rows
+    chunk_per_item: int = 0  # and on a GPU, the most for each item that shares a row
     owner_positions: int = 0  # of few positions, those that one GPU group should sort
     totals_per_update: int = 0  # up to here, a GPU reduces by atomics into a total for each cell
     atomic_row_bytes: int = 0  # and up to this size of all the updates, even long rows

@@ -20,6 +20,10 @@ _MODES = {"raise": "raise", "clip": "clip", "wrap": "wrap", "drop": "drop", "fil
 _HostArray = np.ndarray[Any, Any]
 
 
+def checked_mode(mode: Any) -> str:
+    return _MODES[checks.choice("mode", mode, _MODES)]
+
+
 def _readable(plan: Builder, source: View, writes_out: bool) -> View:
     """Kernels read int32, int64 and uint64, from memory that the call does not write."""
     if source.dtype.itemsize < 4:
@@ -44,14 +48,17 @@ def _explain(indexing: Indexing, wrap_negative: bool, *sources: _HostArray) -> s
     found = []
     for number, (indices, length) in enumerate(zip(coordinates, indexing.lengths, strict=True)):
         indices = np.asarray(indices)
+        if indexing.names and indices.shape != indexing.sources[number].shape:
+            continue  # all the hits of a mask, of which this source is a row
         if (place := _first_bad(indices, length, wrap_negative)) is not None:
             position = (0,) * (len(indexing.index_shape) - len(place)) + place
             found.append((position, number, int(indices[place])))
     if not found:
         return "an index was out of range, and has been changed since"
     position, number, index = min(found)
+    axis = indexing.names[number][1] if indexing.names else indexing.axis + number
     return (
-        f"index {index} is out of range for axis {indexing.axis + number} "
+        f"index {index} is out of range for axis {axis} "
         f"of size {indexing.lengths[number]} (at {indexing.describe(number, position)})"
     )
 
@@ -67,7 +74,7 @@ class CheckedIndices:
         wrap_negative: bool,
         writes_out: bool = False,
     ) -> None:
-        mode = _MODES[checks.choice("mode", mode, _MODES)]
+        mode = checked_mode(mode)
         self._count = prod(indexing.index_shape)
         largest = max(self._count, prod(indexing.gathered_shape))
         if largest > plan.device.memory_bytes:

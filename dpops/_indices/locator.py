@@ -13,7 +13,7 @@ from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
-from dpops._core.layout import Shape, View, merge_axes
+from dpops._core.layout import DType, Shape, View, merge_axes
 from dpops._core.manifest import CONSTANTS
 from dpops._core.plan import MAILBOX
 from dpops._primitives.copy import packed
@@ -39,6 +39,13 @@ class Rule(NamedTuple):
 _DROP_NEGATIVE = Rule("drop", False)
 
 
+def _rule_codes(rule: Rule, dtype: DType) -> tuple[int, int]:
+    """The mode, and what a set sign bit means."""
+    signed = "from_end" if rule.wrap_negative else "outside"
+    negatives = "unsigned" if dtype.kind == "u" else signed
+    return CONSTANTS["modes"][rule.mode], CONSTANTS["negatives"][negatives]
+
+
 def _locator(
     axes: Sequence[tuple[int, ...]], coordinates: Sequence[Coordinate], rule: Rule, first_cell: int
 ) -> Locator:
@@ -46,20 +53,28 @@ def _locator(
     padding = ((1, 0) + (0,) * len(coordinates),) * (_AXES - len(axes))
     lengths, cell_strides, *index_strides = zip(*padding, *axes, strict=True)
     dtype = coordinates[0].indices.dtype if coordinates else INT64
-    signed = "from_end" if rule.wrap_negative else "outside"
+    mode, negatives = _rule_codes(rule, dtype)
     own = sum(map(add, coordinates, index_strides), ())
     return {
         "coordinates": own + (UNUSED, 1, 0, 0, 0, 0) * (_COORDINATES - len(coordinates)),
         "used": len(coordinates),
         "index_bytes": dtype.itemsize,
-        "mode": CONSTANTS["modes"][rule.mode],
-        "negatives": CONSTANTS["negatives"]["unsigned" if dtype.kind == "u" else signed],
+        "mode": mode,
+        "negatives": negatives,
         "middle": lengths[1],
         "inner": lengths[2],
         "cell_strides": cell_strides,
         "first_cell": first_cell,
         "outside": MAILBOX,
     }
+
+
+def picks(indices: View | None, length: int, rule: Rule = _DROP_NEGATIVE) -> tuple[Any, ...]:
+    """The kernels' `Picks`, for indices with one axis. With none, each position picks itself."""
+    if indices is None:
+        return (UNUSED, 0, 0, length, 1, *_rule_codes(rule, INT64), MAILBOX)
+    own = (indices, indices.dtype.itemsize, indices.strides[0])
+    return (*own, length, 1, *_rule_codes(rule, indices.dtype), MAILBOX)
 
 
 def reports_bad_indices(locator: Locator) -> bool:

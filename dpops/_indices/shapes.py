@@ -24,6 +24,8 @@ class Indexing(NamedTuple):
     label_axes: range  # the axes of S that `return_arg` counts positions over
     row: Shape
     is_tuple: bool = False
+    # For messages, unless the sources are `indices`: the name of each, and the axis it addresses
+    names: tuple[tuple[str, int], ...] = ()
 
     @property
     def gathered_shape(self) -> Shape:
@@ -39,10 +41,11 @@ class Indexing(NamedTuple):
 
     def describe(self, coordinate: int, position: Shape) -> str:
         """How the caller would write this index."""
-        if self.is_tuple:
+        if self.is_tuple or self.names:
             shape = self.sources[coordinate].shape
             own = [min(at, n - 1) for at, n in zip(position[::-1], shape[::-1], strict=False)][::-1]
-            return f"indices[{coordinate}]{own or ''}"
+            name = self.names[coordinate][0] if self.names else f"indices[{coordinate}]"
+            return f"{name}{own or ''}"
         return f"indices{[*position, coordinate] if self.stacked else list(position)}"
 
 
@@ -109,6 +112,14 @@ def nd_indexing(data_shape: Shape, indices: Indices, batch_dims: Any, axis: Any)
         label_axes=range(len(index_shape)),
         row=data_shape[first + count :],
         is_tuple=not isinstance(indices, View),
+    )
+
+
+def row_indexing(**named: tuple[View, int]) -> Indexing:
+    """Arrays of indices that broadcast together, each with the number of rows that it picks from."""
+    sources, lengths = zip(*named.values(), strict=True)
+    return nd_indexing(lengths, sources, 0, None)._replace(
+        names=tuple([(name, 0) for name in named])
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from dpops._core import checks, dtypes
 from dpops._core.builder import Builder
 from dpops._core.layout import DType, Shape, View, contiguous_strides, single_stride
+from dpops._ops.casts import copyable_as
 from dpops._ops.output import deliver, destination, is_clear_of_inputs
 from dpops._ops.pieces import as_pieces, copy_pieces
 from dpops._primitives.copy import copy_all
@@ -62,11 +63,15 @@ def _result_dtype(plan: Builder, own: list[DType], asked: Any) -> DType:
     return own[0] if len(own) == 1 else dtypes.promoted(own, plan.device)
 
 
-def concat(plan: Builder, inputs: list[View], axis: Any, dtype: Any) -> View:
+def concat(
+    plan: Builder, inputs: list[View], axis: Any, dtype: Any, casting: Any = "same_kind"
+) -> View:
     own_dtypes = list(dict.fromkeys([view.dtype for view in inputs]))
     dtype = _result_dtype(plan, own_dtypes, dtype)
     for own in own_dtypes:
-        dtypes.castable("an array", own, dtype)
+        dtypes.castable("an array", own, dtype, casting)
+    if casting == "unsafe":
+        inputs = [copyable_as(plan, view, dtype) for view in inputs]
     joined, out = join(inputs, axis), plan.out
     checks.output(out, joined.shape, dtype)
     is_direct = out and is_clear_of_inputs(plan)

@@ -11,6 +11,7 @@ from dpops._core.dtypes import INT32, INT64
 from dpops._core.layout import DType, Shape, View
 from dpops._core.manifest import CONSTANTS
 from dpops._ops.hits import Hits
+from dpops._primitives.copy import flattened
 
 _AXES: int = CONSTANTS["axes_per_launch"]
 
@@ -65,3 +66,9 @@ def nonzero(
         )
     hits.write(f"nonzero_int{8 * dtype.itemsize}", tables, splits_tiles=False)
     return hits.out, hits.count
+
+
+def flat_nonzero(plan: Builder, x: View, size: int | None = None) -> View:
+    """The hits' numbers in row-major order, with one axis. The padding is the size of `x`."""
+    hits, _ = nonzero(plan, flattened(plan, x), size, None, INT64, False)
+    return hits.at(0, hits.shape[1:], (1,))

@@ -7,6 +7,7 @@ import numpy as np
 from dpops._core import checks
 from dpops._core.dtypes import BYTE, real_part
 from dpops._core.layout import DType
+from dpops._core.manifest import CONSTANTS
 
 
 class _Row(NamedTuple):
@@ -23,13 +24,16 @@ class _Row(NamedTuple):
 _TABLE = {
     "set":  _Row("set",  "set", "set", "set", picks=True),
     "add":  _Row("add",  "add", "max", "add"),
-    "sub":  _Row("add",  "add", "xor", "add", sign=-1),
+    "sub":  _Row("add",  "add", "odd", "add", sign=-1),
     "mul":  _Row("mul",  "mul", "min", "mul"),
     "min":  _Row("min",  "min", "min", "",    picks=True),
     "max":  _Row("max",  "max", "max", "",    picks=True),
     "fmin": _Row("fmin", "min", "min", "",    picks=True),
     "fmax": _Row("fmax", "max", "max", "",    picks=True),
     "mean": _Row("add",  "add", "",    "add", averages=True),
+    "and":  _Row("",     "and", "min", ""),
+    "or":   _Row("",     "or",  "max", ""),
+    "xor":  _Row("",     "xor", "odd", ""),
 }
 # fmt: on
 _COLUMNS = {"f": 0, "i": 1, "u": 1, "b": 2, "c": 3}
@@ -48,12 +52,18 @@ class Reduction(NamedTuple):
     def selects(self) -> bool:
         return self.reducer.endswith(("min", "max"))
 
+    @property
+    def kernel(self) -> str:
+        """The reducer whose kernels serve this one, with an option."""
+        is_bitwise = self.reducer in CONSTANTS["bitwise"]
+        return "bits" if is_bitwise else self.reducer.replace("max", "min")
+
     def identity(self, dtype: DType) -> Any:
         """The value that any update replaces or, for sub, that it is taken from."""
         if self.reducer == "add" and self.sign > 0:
             return {"f": -0.0, "c": complex(-0.0, -0.0)}.get(dtype.kind, 0)
         if not self.selects:
-            return int(self.reducer == "mul")
+            return {"mul": 1, "and": -1}.get(self.reducer, 0)
         if self.reducer.startswith("f"):
             return np.nan
         lowest, highest = (-np.inf, np.inf) if dtype.kind == "f" else (0, 1)

@@ -7,18 +7,43 @@ from dpops._core.layout import View, ceil_div
 from dpops._core.manifest import CONSTANTS
 from dpops._primitives.scan import scan_rows
 
+# Up to here, each GPU group sums the tiles' counts itself, which saves a launch in every pass.
+_UNSCANNED_TILES = 256
 
-def sort(plan: Builder, records: View, low_bit: int, bits: int) -> View:
+
+def _digit_bits(plan: Builder, count: int, bits: int) -> int:
+    """A CPU's digits are equally wide, and have fewer values than there are records."""
+    most: int = CONSTANTS["digit_bits"][plan.tuning.shape]
+    if plan.on_gpu:
+        return most
+    return ceil_div(bits, ceil_div(bits, min(most, count.bit_length())))
+
+
+def sort(plan: Builder, records: View, low_bit: int, bits: int, *, result: bool = False) -> View:
     """By these bits, above which all are 0. `records` is overwritten."""
-    count, digit_bits = records.size, CONSTANTS["digit_bits"][plan.tuning.shape]
-    share = share_of(plan, "move_records", count, 16)
+    count = records.size
+    if not (bits and count):
+        return records
+    digit_bits, share = _digit_bits(plan, count, bits), share_of(plan, "move_records", count, 16)
     tiles, digits = ceil_div(count, share), 1 << digit_bits
-    spare = plan.empty((count,), INT64)
-    counts, totals = plan.empty((digits, tiles), INT64), plan.empty((digits,), INT64)
+    spare = plan.empty((count,), INT64, result=result)
+    counts = totals = plan.empty((digits, tiles), INT64)
+    if is_scanned := plan.on_gpu and tiles > _UNSCANNED_TILES:
+        totals = plan.empty((digits,), INT64)
     for shift in range(low_bit, low_bit + bits, digit_bits):
-        step = (records, shift, counts, tiles)
+        step = (records, shift, digits, counts, tiles)
         launch(plan, "count_digits", count, share=share, step=step)
-        scan_rows(plan, counts, tiles, totals)
-        launch(plan, "move_records", count, share=share, step=step, totals=totals, out=spare)
+        if is_scanned:
+            scan_rows(plan, counts, tiles, totals)
+        launch(
+            plan,
+            "move_records",
+            count,
+            share=share,
+            step=step,
+            is_scanned=is_scanned,
+            totals=totals,
+            out=spare,
+        )
         records, spare = spare, records
     return records

@@ -35,7 +35,8 @@ def check_queues(arrays: dict[str, Any]) -> None:
     first = next(iter(arrays), "")
     for name, array in arrays.items():
         if array.sycl_queue != arrays[first].sycl_queue:
-            moved, kept = (first, name) if name == "out" else (name, first)
+            moved, kept = (first, name) if name in ("out", "segments") else (name, first)
+            kept = kept.replace("segments", "segments.ids")
             raise ExecutionPlacementError(
                 f"{name} and {first} are on different queues: move one with "
                 f"dpnp.asarray({moved}, sycl_queue={kept}.sycl_queue)"
@@ -44,6 +45,10 @@ def check_queues(arrays: dict[str, Any]) -> None:
 
 def is_writable(array: Any) -> bool:
     return bool(array.flags.writable)
+
+
+def freeze(array: Any) -> None:
+    array.flags.writable = False
 
 
 def to_host(array: Any) -> np.ndarray[Any, Any]:

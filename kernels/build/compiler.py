@@ -1,6 +1,7 @@
 """Compile one kernel to SPIR-V. The only user of numba-dpex's compiler internals."""
 
 import gc
+import pprint
 import re
 import subprocess
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import Any
 import numba_dpex
 from dpcpp_llvm_spirv import get_llvm_spirv_path
 from llvmlite import binding as llvm
-from numba.core import ssa, types
+from numba.core import types
 from numba.core.registry import cpu_target
 from numba_dpex.core import config
 from numba_dpex.core.descriptor import dpex_kernel_target
@@ -41,7 +42,9 @@ def _set_up() -> None:
     dpex_kernel_target.target_context.refresh()
     mathimpl.registry.functions.clear()
     dpnpimpl.registry.functions.clear()
-    ssa.pformat = id  # its debugging messages are formatted even when they are off
+    # numba formats debugging messages that are off, and announces each call into LLVM.
+    pprint.PrettyPrinter.pformat = lambda *_: ""  # type: ignore[method-assign]
+    llvm.ffi.lib._lock._cblist.clear()
     gc.set_threshold(100_000)
 
 

@@ -5,9 +5,20 @@ from itertools import permutations, product
 from typing import Any, NamedTuple
 
 from kernels.common import locator, locator_cpu, teams
+from kernels.common.reducers import BITWISE
 from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM
 from kernels.intrinsics.types import Vector, word
-from kernels.ops import compress, concat, gather, hits, nonzero, requantize
+from kernels.ops import (
+    compress,
+    concat,
+    elementwise,
+    gather,
+    hits,
+    nonzero,
+    repeat,
+    requantize,
+    unique,
+)
 from kernels.ops.scatter import (
     atomics,
     buckets,
@@ -22,7 +33,9 @@ from kernels.ops.scatter import (
     settling,
     states,
 )
-from kernels.primitives import bitmap, blocks, copy, fill, scan, sort
+from kernels.ops.segments import blocks as segment_blocks
+from kernels.ops.segments import dots, messages, shares, softmax
+from kernels.primitives import bitmap, blocks, copy, fill, records, rising, scan, sort
 
 WIDTHS = (1, 2, 4, 8, 16)
 SIGNED = ("int8", "int16", "int32", "int64")
@@ -31,10 +44,12 @@ FLOATS = ("float16", "float32", "float64")
 
 CONSTANTS = {
     "axes_per_launch": nonzero.AXES_PER_LAUNCH,
+    "bitwise": BITWISE,
+    "carry_header_bytes": shares.CARRY_HEADER_BYTES,
     "coordinates": locator.COORDINATES,
     "digit_bits": {"gpu": sort.GPU_DIGIT_BITS, "cpu": sort.CPU_DIGIT_BITS},
     "direct_pieces": concat.DIRECT_PIECES,
-    "fan_in_bits": runs.FAN_IN_BITS,
+    "elementwise": elementwise.OPERATIONS,
     "few_positions": few.FEW_POSITIONS,
     "filler_bytes": compress.FILLER_BYTES,
     "first_updates": states.FIRST_UPDATES,
@@ -60,13 +75,10 @@ CONSTANTS = {
 NEED_REGISTERS = {
     "add_atomic_float64_gpu",
     "copy_16_gpu",
-    "fold_add_float16_4_any",
     "nonzero_int32_whole_gpu",
     "nonzero_int64_whole_gpu",
     "pack_bits_8_gpu",
     "pack_bits_16_gpu",
-    "select_2_any",
-    "select_4_any",
 }
 
 
@@ -78,7 +90,11 @@ class Variant(NamedTuple):
     shape: str  # see kernels/common/work.py
     function: Callable[..., None]
     tile: int = 1  # the units of work that a GPU group owns
-    is_scalar: bool = False  # for kernels that crash the vectoriser of Intel's CPU compiler
+
+    @property
+    def is_scalar(self) -> bool:
+        """On a CPU these run in groups of one item, so a version for 16 only slows the build."""
+        return self.shape != "gpu"
 
     @property
     def name(self) -> str:
@@ -119,6 +135,7 @@ def _copy() -> Iterator[Variant]:
         **{("copy", width): blocks.plain(word(width)) for width in WIDTHS},
         **{("cast", dtype, "whole"): blocks.casting(dtype, "whole") for dtype in SIGNED + FLOATS},
         **{("cast", *pair): blocks.casting(*pair) for pair in permutations(FLOATS, 2)},
+        **{("cast", "int64", dtype): blocks.casting("int64", dtype) for dtype in FLOATS},
     }
     for (family, *details), converter in converters.items():
         yield Variant(family, tuple(details), "gpu", copy.copy_gpu(converter), WORD_TILE)
@@ -181,7 +198,8 @@ def _owned_scatter() -> Iterator[Variant]:
         (("add", "mul", "min"), SIGNED + FLOATS),
         (("mean",), SIGNED + UNSIGNED),
         (("fmin",), FLOATS),
-        (("xor",), ("uint8",)),
+        (("odd",), ("uint8",)),
+        (("bits",), SIGNED),
     ):
         for name, dtype in product(names, dtypes):
             is_wide = name == "mean" or (name == "add" and dtype in FLOATS)
@@ -196,21 +214,28 @@ def _widest(dtype: str) -> str:
     return dtype.rstrip("0123456789") + "64"
 
 
+def _gpu_lanes(dtype: str) -> int:
+    return min(4, 16 // Vector(dtype).nbytes)
+
+
 def _folds() -> dict[tuple[Any, ...], folds.Fold]:
     """Integers sum in 64 bits, for the mean; float16 works in float32."""
     arithmetic = [
         *(("add", dtype, 1) for dtype in SIGNED + UNSIGNED + FLOATS),
-        *(("add", dtype, 4) for dtype in FLOATS),
+        *(("add", dtype, _gpu_lanes(dtype)) for dtype in FLOATS),
+        *(("bits", dtype, 1) for dtype in SIGNED),
         *(("mul", dtype, 1) for dtype in SIGNED + FLOATS),
         *(("min", dtype, 4) for dtype in ("float16", "float32")),
-        ("xor", "uint8", 1),
+        ("odd", "uint8", 1),
     ]
-    state = {dtype: _widest(dtype) for dtype in SIGNED + UNSIGNED} | {"float16": "float32"}
+
+    def state(name: str, dtype: str) -> str:
+        is_wide = name == "add" and dtype not in FLOATS
+        return _widest(dtype) if is_wide else messages.working_dtype(dtype)
+
     return {
         **{
-            ("fold", name, dtype, lanes): folds.arithmetic(
-                name, dtype, state.get(dtype, dtype), lanes
-            )
+            ("fold", name, dtype, lanes): folds.arithmetic(name, dtype, state(name, dtype), lanes)
             for name, dtype, lanes in arithmetic
         },
         ("fold", "mul", "complex64", 1): folds.complex_product("float32"),
@@ -220,17 +245,86 @@ def _folds() -> dict[tuple[Any, ...], folds.Fold]:
 
 
 def _sorted_scatter() -> Iterator[Variant]:
-    yield Variant("make_records", (), "any", sort.make_records, WORDS_PER_ITEM, is_scalar=True)
+    yield Variant("make_records", (), "any", records.make_records, WORDS_PER_ITEM)
+    yield Variant("repeat_runs", (), "any", records.repeat_runs)
+    yield Variant("list_positions", (), "any", records.list_positions)
     yield Variant("count_digits", (), "gpu", sort.count_digits_gpu, sort.SORT_TILE)
     yield Variant("move_records", (), "gpu", sort.move_records_gpu, sort.SORT_TILE)
     yield Variant("count_digits", (), "cpu", sort.count_digits_cpu)
     yield Variant("move_records", (), "cpu", sort.move_records_cpu)
-    yield Variant("keep_last", (), "any", runs.keep_last)
+    yield Variant("keep_last", (), "any", records.keep_last)
     for width in WIDTHS:
         yield Variant("few_put", (width,), "group", few.put_few(word(width)))
     for (family, *details), fold in _folds().items():
-        yield Variant(family, tuple(details), "any", runs.fold_runs(fold), is_scalar=True)
+        yield Variant(family, tuple(details), "group", runs.fold_runs(fold))
         yield Variant(f"few_{family}", tuple(details), "group", few.fold_few(fold))
+
+
+def _walk(name: str, dtype: str, lanes: int) -> segment_blocks.Walk:
+    """Sums of blocks are joined in float64."""
+    number, working = Vector(dtype, lanes), messages.working_dtype(dtype)
+    if name == "softmax":
+        fold, wide = (softmax.softmax_fold(dtype, lanes, False, own) for own in ("", "float64"))
+        scalars = softmax.scalar_softmax(dtype)
+    else:
+        fold = wide = messages.message_fold(name, dtype, lanes, False)
+        scalars = (Vector(working), fold.lift, segment_blocks.scalar_sum(working))
+    if name == "add":
+        wide = messages.message_fold(name, dtype, lanes, False, "float64")
+    strips = (1, 2, 4, 8)[: 1 if name == "select" else 2 if lanes == 1 else 3 + (name == "add")]
+    is_summed = lanes == 1 and name in ("add", "softmax")
+    return segment_blocks.Walk(fold, wide, number, strips, scalars if is_summed else None)
+
+
+def _segments() -> Iterator[Variant]:
+    yield Variant("count_below", (), "any", rising.count_below)
+    yield Variant("find_fall", (), "any", rising.find_fall, WORDS_PER_ITEM)
+    yield Variant("differences", (), "any", rising.differences)
+    for dtype in FLOATS:
+        is_double, both = dtype == "float64", (1, _gpu_lanes(dtype))
+        on_gpu = {"add": both, "min": both[1:], "select": (1,)}
+        for name, lanes in [(name, n) for name, widths in on_gpu.items() for n in widths]:
+            fold, source = messages.message_fold(name, dtype, lanes, True), messages.messages(dtype)
+            yield Variant("pass", (name, dtype, lanes), "group", runs.fold_runs(fold, source))
+        for lanes in both:
+            fold = softmax.softmax_fold(dtype, lanes, True)
+            yield Variant("pass", ("softmax", dtype, lanes), "group", runs.fold_runs(fold))
+            yield Variant(
+                "normalise", (dtype, lanes), "gpu", softmax.normalise_gpu(dtype, lanes), WORD_TILE
+            )
+            yield Variant("dots", (dtype, lanes), "gpu", dots.dots_gpu(dtype, lanes))
+        yield Variant("normalise", (dtype,), "cpu", softmax.normalise_cpu(dtype))
+        yield Variant("dots", (dtype,), "cpu", dots.dots_cpu(dtype))
+        longest = 8 if is_double else 16
+        on_cpu: dict[str, tuple[int, ...]] = {
+            "add": (1, 4, longest),
+            "min": (1, longest),
+            "softmax": (1, 4, 8),
+        }
+        on_cpu["select"] = (1,) if is_double else (1, 8)
+        for name, lanes in [(name, n) for name, widths in on_cpu.items() for n in widths]:
+            yield Variant(
+                "share", (name, dtype, lanes), "cpu", shares.fold_shares(_walk(name, dtype, lanes))
+            )
+
+
+def _numpy() -> Iterator[Variant]:
+    for dtype in SIGNED + FLOATS:
+        yield Variant("update", (dtype,), "gpu", elementwise.update_gpu(dtype), WORD_TILE)
+        yield Variant("update", (dtype,), "cpu", elementwise.update_cpu(dtype))
+    for itemsize in WIDTHS[:-1]:
+        for kernel in unique.key_kernels(itemsize):
+            yield Variant(kernel.__name__, (itemsize,), "any", kernel)
+        yield Variant(
+            "spread", (itemsize,), "cpu", repeat.spread_cpu(Vector(f"uint{8 * itemsize}"))
+        )
+    for kernel in (
+        unique.describe_groups,
+        unique.number_positions,
+        repeat.clamp_counts,
+        repeat.join_levels,
+    ):
+        yield Variant(kernel.__name__, (), "any", kernel)
 
 
 def _concat() -> Iterator[Variant]:
@@ -257,6 +351,8 @@ VARIANTS = {
         _atomic_scatter,
         _owned_scatter,
         _sorted_scatter,
+        _segments,
+        _numpy,
         _concat,
     )
     for variant in family()

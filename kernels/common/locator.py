@@ -4,7 +4,7 @@ Positions run in row-major order over three axes: outer, middle and inner. Each 
 through the indices, through the cells (a batch), or both. A cell is where a row of data starts.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numba.core.types import int32, int64
 
@@ -57,7 +57,7 @@ class Locator(NamedTuple):
 
 
 @device_function
-def cells_for_outsider(locator: Locator, coordinate: Coordinate, index: int) -> int:
+def cells_for_outsider(locator: Any, coordinate: Any, index: int) -> int:
     """The rare case: the cells to move for an index that is negative or too large."""
     length = coordinate.length
     negative = index < 0 and locator.negatives != _UNSIGNED

@@ -1,7 +1,10 @@
 """The table of reductions. Each combines two vectors of any dtype and width."""
 
+from collections.abc import Callable
+from functools import cache
+
 from kernels.intrinsics.types import Value, device_function
-from kernels.intrinsics.vectors import where
+from kernels.intrinsics.vectors import halves, where
 
 
 @device_function
@@ -15,7 +18,7 @@ def _mul(old: Value, new: Value) -> Value:
 
 
 @device_function
-def _xor(old: Value, new: Value) -> Value:
+def _odd(old: Value, new: Value) -> Value:
     """For bools, of which any non-zero byte is true."""
     return where(old != 0, where(new != 0, 0, old), new)
 
@@ -35,4 +38,21 @@ def _fmin(old: Value, new: Value) -> Value:
 
 # sub is add with each update times -1, which is exact, and mean is add and one division. max and
 # fmax are min and fmin with the order flipped.
-REDUCERS = {"add": _add, "mul": _mul, "xor": _xor, "min": _min, "fmin": _fmin}
+REDUCERS = {"add": _add, "mul": _mul, "odd": _odd, "min": _min, "fmin": _fmin}
+# Which result bits are set: those where the two differ, and those that they share.
+BITWISE = {"xor": 1, "and": 2, "or": 3}
+
+
+@device_function
+def bitwise(table: int, old: Value, new: Value) -> Value:
+    """One of BITWISE."""
+    return (old ^ new) & -(table & 1) | old & new & -(table >> 1)
+
+
+@cache
+def across_lanes(reducer: Callable[..., Value], lanes: int) -> Callable[[Value], Value]:
+    """A device function that reduces a vector to one lane, half against half."""
+    if lanes == 1:
+        return device_function(lambda vector: vector)
+    rest = across_lanes(reducer, lanes // 2)
+    return device_function(lambda vector: rest(reducer(*halves(vector))))

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from llvmlite import ir
@@ -172,6 +173,7 @@ def prefetch(typing: Any, pointer: Any, nbytes: Any) -> Typed:
     return types.void(pointer, types.int64), emit
 
 
+@cache
 def accessors(kind: Vector, aligned: bool) -> tuple[Callable[..., Value], Callable[..., None]]:
     """Functions that read and write at an address. Only a CPU does that well at any alignment."""
 

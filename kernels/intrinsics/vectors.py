@@ -107,10 +107,14 @@ def lane(typing: Any, vector: Any, index: Any) -> Typed:
 
 @intrinsic
 def pair(typing: Any, first: Any, second: Any) -> Typed:
-    """A vector of two lanes, of the type of `first`."""
-    result = Vector(_as_vector(first).dtype.name, 2)
+    """A vector of twice the lanes of `first`, and of its dtype."""
+    own = _as_vector(first)
+    result = Vector(own.dtype.name, 2 * own.lanes)
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        if own.lanes > 1:
+            lanes = ir.Constant(ir.VectorType(INT32, result.lanes), list(range(result.lanes)))
+            return builder.shuffle_vector(*args, lanes)
         vector = ir.Constant(result.llvm, ir.Undefined)
         for index, value in enumerate(args):
             vector = builder.insert_element(vector, value, INT32(index))
@@ -120,10 +124,29 @@ def pair(typing: Any, first: Any, second: Any) -> Typed:
 
 
 @intrinsic
+def halves(typing: Any, vector: Any) -> Typed:
+    """The opposite of `pair`."""
+    lanes = vector.lanes // 2
+    result = types.UniTuple(Vector(vector.dtype.name, lanes), 2)
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        parts = [
+            _shuffle(builder, args[0], list(range(first, first + lanes)))
+            if lanes > 1
+            else builder.extract_element(args[0], INT32(first))
+            for first in (0, lanes)
+        ]
+        return context.make_tuple(builder, result, parts)
+
+    return result(vector), emit
+
+
+@intrinsic
 def lane_numbers(typing: Any, target: Any) -> Typed:
     """The vector 0, 1, 2, ..."""
     vector = target.instance_type
-    return vector(target), lambda *_: ir.Constant(vector.llvm, list(range(vector.lanes)))
+    numbers = list(range(vector.lanes)) if vector.lanes > 1 else 0
+    return vector(target), lambda *_: ir.Constant(vector.llvm, numbers)
 
 
 @intrinsic

@@ -7,7 +7,7 @@ from kernels.common.moves import copy_rows
 from kernels.common.work import by_number
 from kernels.intrinsics.memory import load, pointer_to, store, transpose_square
 from kernels.intrinsics.types import Bytes, Value, Vector, device_function
-from kernels.intrinsics.vectors import convert, reverse
+from kernels.intrinsics.vectors import convert, reverse, where
 
 # One kernel reads all of these: a box's code is its dtype's place in the list.
 WHOLE_DTYPES = ["bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))]
@@ -112,6 +112,8 @@ def _cast(dtype: str, source_dtype: str) -> tuple[Callable[..., Value], Callable
     value_of: Callable[[Value], Value] = device_function(lambda bits: bits)
     if source_dtype == "bool":  # any non-zero byte is 1
         value_of = device_function(lambda bits: (bits | (0 - bits)) >> 7)
+    elif one.dtype.kind == "f" and result.dtype.kind == "i":  # the same bits suit uint64
+        value_of = device_function(lambda own: where(own >= 2.0**63, own - 2.0**64, own))
     fetch = device_function(lambda source: convert(value_of(pointer_to(one, source)[0]), result))
     move_singly = _move_elements(fetch)
 

@@ -1,15 +1,14 @@
-"""Sorts that bring together the positions that address one cell.
+"""Sorts of int64 records.
 
-A record is `cell << position_bits | position`. Each pass of the radix sort counts a digit per tile,
-scans the counts (one row per digit value) and moves the records. One group sorts a few by itself.
+Each pass of the radix sort counts a digit per tile, scans the counts (one row per digit value) and
+moves the records. One group sorts a few by itself.
 """
 
 from typing import NamedTuple
 
 from numba.core.types import int32, int64, uint16
 
-from kernels.common.locator import Locator, held_cells, held_positions, locate_several
-from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, item_share
+from kernels.common.work import GROUP_SIZE, Work, group_share
 from kernels.intrinsics.groups import (
     atomic_add,
     barrier,
@@ -35,34 +34,21 @@ _HISTOGRAM_COPIES = GROUP_SIZE // _GPU_DIGITS
 _tile_histogram = local_array("tile_histogram", int32, GROUP_SIZE)
 _tile_words = local_array("tile_words", int64, GROUP_SIZE * _PADDED_WORDS)
 _digit_shifts = local_array("digit_shifts", int64, _GPU_DIGITS)
+_count_parts = local_array("count_parts", int64, GROUP_SIZE)
 _held_records = private_array(int64, _RECORDS_PER_ITEM)
 _held_ranks = private_array(int32, _RECORDS_PER_ITEM)
 
-CPU_DIGIT_BITS = 8
-_CPU_DIGITS = 1 << CPU_DIGIT_BITS
-_digit_counters = private_array(int64, _CPU_DIGITS)
+# At most. The cursors, and the lines that they write to, then fit the second-level cache.
+CPU_DIGIT_BITS = 11
+_digit_counters = private_array(int64, 1 << CPU_DIGIT_BITS)
 
 
 class Pass(NamedTuple):
     records: Int64s
     shift: int  # of this pass's digit
+    digits: int  # the values that it can have
     counts: Int64s  # digit values by tiles
     tiles: int
-
-
-def make_records(
-    records: Int64s, position_bits: int, dropped_cell: int, locator: Locator, work: Work
-) -> None:
-    """Unit: positions."""
-    begin, end = item_share(work)
-    positions, cells = held_positions(), held_cells()
-    for first in range(begin, end, WORDS_PER_ITEM):
-        for step in range(WORDS_PER_ITEM):
-            positions[step] = min(first + step, end - 1)
-        locate_several(locator, positions, cells)
-        for step in range(WORDS_PER_ITEM):
-            cell = cells[step] if cells[step] >= 0 else dropped_cell
-            records[positions[step]] = cell << position_bits | positions[step]
 
 
 @device_function
@@ -137,7 +123,26 @@ def _scan_counters(words: Int64s) -> None:
         before += inclusive >> 48
 
 
-def move_records_gpu(step: Pass, totals: Int64s, out: Int64s, work: Work) -> None:
+@device_function
+def _sum_counts(step: Pass, tile: int) -> tuple[int, int]:
+    """For the item of each digit value: its count in all of a few tiles, and in those before.
+
+    Several items share a value's tiles, and the barrier lets its own item read their sums.
+    """
+    item, parts, total, before = item_id(), _count_parts(), 0, 0
+    digit, part = item // _HISTOGRAM_COPIES, item & (_HISTOGRAM_COPIES - 1)
+    for other in range(part, step.tiles, _HISTOGRAM_COPIES):
+        count = step.counts[digit * step.tiles + other]
+        total, before = total + count, before + (count if other < tile else 0)
+    parts[item] = total << 32 | before
+    barrier()
+    both = 0
+    for part in range(_HISTOGRAM_COPIES if item < _GPU_DIGITS else 0):
+        both += parts[item * _HISTOGRAM_COPIES + part]
+    return both >> 32, both & 0xFFFFFFFF
+
+
+def move_records_gpu(step: Pass, is_scanned: int, totals: Int64s, out: Int64s, work: Work) -> None:
     """Unit: records. An item ranks consecutive records, which keeps the sort stable.
 
     The tile is then put in order in local memory, so that each digit value leaves as one run.
@@ -150,7 +155,9 @@ def move_records_gpu(step: Pass, totals: Int64s, out: Int64s, work: Work) -> Non
         at = begin + item * _RECORDS_PER_ITEM + number
         held[number] = step.records[at] if at < end else -1  # the filler sorts last
     digit_total, digit_start = 0, 0
-    if item < _GPU_DIGITS:
+    if not is_scanned:
+        digit_total, digit_start = _sum_counts(step, begin // SORT_TILE)
+    elif item < _GPU_DIGITS:
         digit_total, digit_start = totals[item], step.counts[item * step.tiles + begin // SORT_TILE]
     for number in range(_PADDED_WORDS):
         words[number * GROUP_SIZE + item] = 0
@@ -181,23 +188,25 @@ def count_digits_cpu(step: Pass, work: Work) -> None:
     """Unit: records. An item's whole share is one tile."""
     begin, end = group_share(work)
     counters = _digit_counters()
-    for digit in range(_CPU_DIGITS):
+    for digit in range(step.digits):
         counters[digit] = 0
     for at in range(begin, end):
-        counters[(step.records[at] >> step.shift) & (_CPU_DIGITS - 1)] += 1
-    for digit in range(_CPU_DIGITS):
+        counters[(step.records[at] >> step.shift) & (step.digits - 1)] += 1
+    for digit in range(step.digits):
         step.counts[digit * step.tiles + group_id()] = counters[digit]
 
 
-def move_records_cpu(step: Pass, totals: Int64s, out: Int64s, work: Work) -> None:
-    """Unit: records. An item keeps a cursor per digit value."""
+def move_records_cpu(step: Pass, out: Int64s, work: Work) -> None:
+    """Unit: records. An item keeps a cursor per digit value, and sums the few counts itself."""
     begin, end = group_share(work)
     cursors, before = _digit_counters(), 0
-    for digit in range(_CPU_DIGITS):
-        cursors[digit] = before + step.counts[digit * step.tiles + group_id()]
-        before += totals[digit]
+    for digit in range(step.digits):
+        for tile in range(step.tiles):
+            if tile == group_id():
+                cursors[digit] = before
+            before += step.counts[digit * step.tiles + tile]
     for at in range(begin, end):
         record = step.records[at]
-        cursor = cursors + ((record >> step.shift) & (_CPU_DIGITS - 1))
+        cursor = cursors + ((record >> step.shift) & (step.digits - 1))
         out[cursor[0]] = record
         cursor[0] += 1

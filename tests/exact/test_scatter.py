@@ -216,6 +216,15 @@ def test_updates_are_cast_to_the_dtype_of_x(ops):
     assert_same(ops.scatter(np.zeros(2, "uint8"), ([1],), 200), np.array([0, 200], "uint8"))
 
 
+@pytest.mark.parametrize("own", ["int8", "bool"])
+def test_narrow_updates_are_counted_in_the_dtype_asked_for(ops, own):
+    ids, ones = np.arange(3000) % 2, np.ones(3000, own)
+    expected = np.array([1500, 1500, 0], "int32")
+    assert_same(ops.scatter((3,), (ids,), ones, reduce="add", dtype="int32"), expected)
+    assert_same(ops.scatter_elements((3,), ids, 1, reduce="add", dtype=np.int32), expected)
+    assert_same(ops.scatter(expected * 0, (ids,), ones, reduce="add", dtype="int32"), expected)
+
+
 @pytest.mark.parametrize("count", [1, 2, 3, 255, 257, 1023, 2047, 2048, 2049])
 @pytest.mark.parametrize(("cells", "width"), [(1, 1), (37, 3), (5000, 1), (700, 64), (200_000, 2)])
 def test_few_positions_around_the_most_that_one_launch_takes(ops, rng, count, cells, width):

@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 ORDERS = {
-    "dpops": ["_core", "_primitives", "_indices", "_ops", "_sycl", "_api", "_tools"],
+    "dpops": ["_core", "_primitives", "_indices", "_ops", "_sycl", "_api", "numpy", "_tools"],
     "kernels": ["intrinsics", "common", "primitives", "ops", "build"],
 }
 MAY_IMPORT_SYCL = ("dpops/_sycl/", "dpops/_tools/", "dpops/_api/pool.py", "dpops/_api/operands.py")

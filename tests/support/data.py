@@ -10,7 +10,8 @@ INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 FLOATS = ["float16", "float32", "float64"]
 DTYPES = ["bool", *INTEGERS, *FLOATS, "complex64", "complex128"]
 ORDERING = ["min", "max", "fmin", "fmax"]
-REDUCTIONS = ["set", "add", "sub", "mul", *ORDERING, "mean"]
+BITWISE = ["and", "or", "xor"]
+REDUCTIONS = ["set", "add", "sub", "mul", *ORDERING, "mean", *BITWISE]
 
 seeded = settings(
     derandomize=True,
@@ -24,6 +25,8 @@ generators = st.integers(0, 2**32).map(np.random.default_rng)
 
 def is_defined(reduce, dtype):
     kind = np.dtype(dtype).kind
+    if reduce in BITWISE:
+        return kind in "biu"
     return not ((kind == "c" and reduce in ORDERING) or (kind == "b" and reduce == "mean"))
 
 
@@ -31,10 +34,15 @@ def values(rng, shape, dtype, reduce="set"):
     """Values for which this reduction is exact in any order, so results compare with ==."""
     dtype = np.dtype(dtype)
     if dtype.kind == "b":
-        return np.asarray(rng.random(shape) < {"mul": 0.9, "add": 0.1}.get(reduce, 0.5))
+        return np.asarray(
+            rng.random(shape) < {"mul": 0.9, "and": 0.9, "add": 0.1, "or": 0.1}.get(reduce, 0.5)
+        )
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
         drawn = rng.integers(limits.min, limits.max, shape, dtype, endpoint=True)
+        if reduce in ("and", "or"):  # or every bit would soon be alike
+            one_bit = np.left_shift(1, drawn % 61, dtype="int64", casting="unsafe").astype(dtype)
+            return np.asarray(~one_bit if reduce == "and" else one_bit)
         return np.asarray(drawn | dtype.type(reduce == "mul"))  # odd factors never reach 0
     if reduce == "mul":
         units = [1, -1, 1j, -1j] if dtype.kind == "c" else [1, -1]

@@ -5,8 +5,10 @@ a guard. Nothing here needs dpnp: bench/standin runs tests/exact through its own
 """
 
 from abc import ABC, abstractmethod
+from functools import partial
 
 import numpy as np
+import pytest
 
 from dpops._core.tuning import TUNINGS
 
@@ -39,6 +41,32 @@ ROWS = TUNINGS | {
         narrow_elements=0,
     ),
 }
+
+
+def assert_as_numpy(ours, numpys):
+    """Two calls give the same result, or errors of the same built-in types."""
+    try:
+        expected = numpys()
+    except (IndexError, ValueError, TypeError, OverflowError) as error:
+        kind = next(own for own in type(error).__mro__ if not own.__module__.startswith("numpy._"))
+        with pytest.raises(kind):
+            ours()
+    else:
+        assert_same(ours(), expected)
+
+
+class Made:
+    """An argument that a public function makes on the device, such as a Segments."""
+
+    def __init__(self, name, *args, **kwargs):
+        self.name, self.args, self.kwargs = name, args, kwargs
+
+
+class OnHost:
+    """An array that is passed as it is."""
+
+    def __init__(self, array):
+        self.array = array
 
 
 def _owner(array):
@@ -79,11 +107,35 @@ class Mirror(ABC):
     def __getattr__(self, name):
         if name.startswith("_"):
             raise AttributeError(name)
-        return lambda *args, **kwargs: self._call(name, args, kwargs)
+        return lambda *args, **kwargs: self._call(partial(self.run, name), args, kwargs)
+
+    def numpy(self, name, *args, changes=None, **kwargs):
+        """A function of dpops.numpy. `changes` is the argument that it updates in place."""
+        return self._call(partial(self._run_numpy, name), args, kwargs, changes)
+
+    def at(self, x, index, method, *args, **kwargs):
+        changes = None if kwargs.get("copy", True) else x
+        return self._call(partial(self._run_at, method), (x, index, *args), kwargs, changes)
+
+    def _run_numpy(self, name, args, kwargs):
+        result = self.run(f"numpy.{name}", args, kwargs)
+        return args[0] if result is None else result
+
+    def _run_at(self, method, args, kwargs):
+        x, index, *values = args
+        return getattr(self.run("at", (x,), {})[index], method)(*values, **kwargs)
+
+    def attributes(self, made, *names):
+        own = self._mirror(made, {})
+        return tuple(self.download(getattr(own, name)) for name in names)
 
     def _mirror(self, value, memories):
+        if isinstance(value, Made):
+            return self.run(value.name, self._mirror(value.args, memories), value.kwargs)
         if isinstance(value, list | tuple):
             return type(value)(self._mirror(item, memories) for item in value)
+        if isinstance(value, OnHost):
+            return value.array
         if not isinstance(value, np.ndarray):
             return value
         owner = _owner(value)
@@ -95,19 +147,23 @@ class Mirror(ABC):
         offset = value.ctypes.data - owner.ctypes.data if value.size else 0
         return self.view(memories[id(owner)][1], offset, value)
 
-    def _call(self, name, args, kwargs):
+    def _call(self, function, args, kwargs, changes=None):
         memories = {}
+        own_args = self._mirror(args, memories)
         mirrored = {key: self._mirror(value, memories) for key, value in kwargs.items()}
         try:
-            results = self.run(name, self._mirror(args, memories), mirrored)
+            results = function(own_args, mirrored)
             main = results[0] if isinstance(results, tuple) else results
             if isinstance(kwargs.get("out"), np.ndarray):
                 assert main is mirrored["out"]
                 kwargs["out"][...] = self.download(main)
+            elif changes is not None:
+                assert main is own_args[0]
+                changes[...] = self.download(main)
         finally:
             for owner, memory in memories.values():
                 unchanged = np.array_equal(self.download(memory)[: owner.nbytes], _bytes(owner))
-                assert unchanged, f"{name} changed memory outside its result"
+                assert unchanged, "the call changed memory outside its result"
         if isinstance(results, tuple):
             return tuple(map(self.download, results))
         return self.download(results)

@@ -82,6 +82,8 @@ def _winner(values, reduce):
 
 def _arithmetic(values, reduce, include_self):
     kind = values.dtype.kind
+    if reduce in ("and", "or", "xor"):
+        return getattr(np, f"bitwise_{reduce}").reduce(values)
     if kind == "b":
         return {"add": values.any(), "mul": values.all(), "sub": values.sum() % 2}[reduce]
     wide = values.astype({"i": "i8", "u": "u8"}.get(kind, np.result_type(values.dtype, "f4")))
@@ -109,7 +111,7 @@ def _scatter(x, updates, plan, reduce="set", include_self=True, return_arg=False
         if include_self:
             candidates.insert(0, (x[element], labels))
         values = np.array([value for value, _ in candidates], x.dtype)
-        if reduce in ("add", "sub", "mul", "mean"):
+        if reduce in ("add", "sub", "mul", "mean", "and", "or", "xor"):
             with np.errstate(all="ignore"):
                 result[element] = np.array(_arithmetic(values, reduce, include_self)).astype(
                     x.dtype

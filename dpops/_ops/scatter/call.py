@@ -9,10 +9,11 @@ from dpops._core.dtypes import INT64
 from dpops._core.layout import DType, Shape, View, contiguous_strides, merge_axes
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.locator import weighted_positions
+from dpops._indices.runs import Runs
 from dpops._indices.shapes import Indexing, broadcasts
 from dpops._indices.walks import memory_order, walk_over
 from dpops._ops.output import deliver
-from dpops._ops.reductions import reduction_for
+from dpops._ops.reductions import Reduction, reduction_for
 from dpops._ops.scatter.choose import choose_engine
 from dpops._ops.scatter.job import Options, make_job
 from dpops._ops.scatter.start import initialize
@@ -66,12 +67,55 @@ def _update(
     indexing = indices.indexing
     order = memory_order(indexing, out)
     updates = updates.broadcast_to(indexing.gathered_shape).transposed(order)
-    if updates.dtype != out.dtype or (out is plan.out and plan.aliasing(updates)):
+    if updates.dtype != out.dtype or (plan.is_out(out) and plan.aliasing(updates)):
         updates = packed_once(plan, updates, out.dtype)
     weights = _label_weights(indexing) if options.arg else ()
     walk = walk_over(indices, out, order)
     job = make_job(plan, indices, walk, out, before, updates, options, weights)
     choose_engine(job)(job)
+
+
+def scatter_into(
+    plan: Builder,
+    out: View,
+    before: View | None,
+    indices: CheckedIndices,
+    updates: View,
+    options: Options,
+) -> None:
+    """With checked arguments. `before` is `out` itself, other old values, or None for zeros."""
+    indexing, arg = indices.indexing, options.arg
+    if 0 in out.shape + indexing.gathered_shape:
+        indices.check()
+        initialize(plan, out, before)
+        return
+    if arg and options.reduction.reducer == "set":
+        weights = _label_weights(indexing)
+        shape = tuple(
+            [n if weight else 1 for n, weight in zip(indexing.gathered_shape, weights, strict=True)]
+        )
+        labels = weighted_positions(plan, shape, weights).reshaped(*shape)
+        options = options._replace(arg=None)
+        _update(plan, indices, arg, arg, labels, options)
+    _update(plan, indices, out, before, updates, options)
+    indices.confirm()
+
+
+def checked_reduction(reduce: Any, dtype: DType, return_arg: bool) -> Reduction:
+    reduction = reduction_for(reduce, dtype)
+    if return_arg and not reduction.picks:
+        raise ValueError(f"return_arg needs a reduction that picks a winner, got reduce={reduce!r}")
+    return reduction
+
+
+def _result_dtype(plan: Builder, x: View | Shape, updates: View, asked: Any) -> DType:
+    own = x.dtype if isinstance(x, View) else updates.dtype
+    if asked is None:
+        return own
+    dtype = dtypes.supported("dtype", asked, plan.device)
+    if isinstance(x, View) and dtype != own:
+        raise TypeError(f"dtype must be that of x, {own}, unless x is a shape; got {dtype}")
+    return dtype
 
 
 def scatter(
@@ -85,13 +129,13 @@ def scatter(
     wrap_negative: bool,
     deterministic: bool,
     return_arg: bool,
+    dtype: Any = None,
+    runs: Runs | None = None,
 ) -> tuple[View, View | None]:
     """The result and, if asked for, the winners' positions. A shape for `x` stands for zeros."""
     before, out = x if isinstance(x, View) else None, plan.out
-    shape, dtype = (x.shape, x.dtype) if isinstance(x, View) else (x, updates.dtype)
-    reduction = reduction_for(reduce, dtype)
-    if return_arg and not reduction.picks:
-        raise ValueError(f"return_arg needs a reduction that picks a winner, got reduce={reduce!r}")
+    shape, dtype = x.shape if isinstance(x, View) else x, _result_dtype(plan, x, updates, dtype)
+    reduction = checked_reduction(reduce, dtype, return_arg)
     _check_updates(updates, indexing, dtype)
     checks.output(out, shape, dtype)
 
@@ -104,20 +148,7 @@ def scatter(
     indices = CheckedIndices(plan, indexing, mode, wrap_negative, written is out)
     if before and written is out:
         before = _clear_of_out(plan, before, written)
-    if 0 in shape + indexing.gathered_shape:
-        indices.check()
-        initialize(plan, written, before)
-        return deliver(plan, written), arg
-
-    options = Options(reduction, bool(include_self), bool(deterministic or return_arg), arg)
-    if arg and reduction.reducer == "set":
-        weights = _label_weights(indexing)
-        shape = tuple(
-            [n if weight else 1 for n, weight in zip(indexing.gathered_shape, weights, strict=True)]
-        )
-        labels = weighted_positions(plan, shape, weights).reshaped(*shape)
-        options = options._replace(arg=None)
-        _update(plan, indices, arg, arg, labels, options)
-    _update(plan, indices, written, before, updates, options)
-    indices.confirm()
+    is_ordered = bool(deterministic or return_arg)
+    options = Options(reduction, bool(include_self), is_ordered, arg, None, runs)
+    scatter_into(plan, written, before, indices, updates, options)
     return deliver(plan, written), arg

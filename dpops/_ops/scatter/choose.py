@@ -22,8 +22,7 @@ _ATOMIC_STORE_BYTES = 8
 
 def _any_winner_will_do(job: Job) -> bool:
     untorn = job.cells.row_bytes == job.word_bytes <= _ATOMIC_STORE_BYTES
-    are_equal = job.updates.are_even and not job.updates.stride_bytes
-    return are_equal or (untorn and not job.options.deterministic)
+    return job.updates.are_equal or (untorn and not job.options.deterministic)
 
 
 def _cells_are_few(job: Job) -> bool:
@@ -101,6 +100,8 @@ def choose_engine(job: Job) -> Engine:
             return reduce_in_states
     elif is_few and job.nbytes <= tuning.small_bytes:
         return scatter_few
+    elif job.known:
+        return reduce_by_sorting
     elif _can_add_atomically(job):
         return add_atomically
     elif _totals_pay(job) and (engine := _totals_engine(job)):

@@ -11,6 +11,7 @@ from dpops._ops.scatter.atomics import tally
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.owners import apply_in_order
 from dpops._ops.scatter.puts import put
+from dpops._ops.scatter.start import confirm_for_out
 from dpops._primitives.fill import constant_row, full
 
 
@@ -23,8 +24,7 @@ def _claim(job: Job) -> View:
         tally(claims, "claim", slots, 1)
     else:
         apply_in_order(claims, "claim", INT32.itemsize, needs_positions=True)
-    if job.out is plan.out:
-        job.indices.confirm()
+    confirm_for_out(job)
     return slots
 
 

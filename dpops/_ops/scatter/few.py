@@ -3,7 +3,8 @@
 from dpops._core.launch import launch, share_count
 from dpops._core.layout import WIDEST_WORD_BYTES, ceil_div, round_up
 from dpops._core.manifest import CONSTANTS
-from dpops._ops.scatter.folds import Fold, fold_for
+from dpops._ops.fold_runs import Fold
+from dpops._ops.scatter.folds import fold_for
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.start import can_start_in_parts, start_inside
 

@@ -1,5 +1,6 @@
 """A scatter as the engines see it: rows of updates, and the cells they go to."""
 
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from dpops._core.layout import Shape, View, contiguous_strides, merge_axes, wide
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.cells import Cells, address_cells
 from dpops._indices.locator import weighted_positions
+from dpops._indices.runs import Runs
 from dpops._indices.walks import Walk
 from dpops._ops.reductions import Reduction
 from dpops._ops.scatter.updates import Updates, lay_out
@@ -21,6 +23,14 @@ class Options(NamedTuple):
     deterministic: bool = True
     arg: View | None = None  # laid out as the result is; a selection stores its winners' labels
     labels: View | None = None  # of the positions, unless each is its own
+    runs: Runs | None = None  # of the one array of indices, if that came from a Segments
+
+
+class KnownOrder(NamedTuple):
+    """The positions have shape (outer, runs.size, inner), and are sorted along the middle."""
+
+    runs: Runs
+    inner: int
 
 
 class Job(NamedTuple):
@@ -31,6 +41,7 @@ class Job(NamedTuple):
     cells: Cells
     updates: Updates
     options: Options
+    known: KnownOrder | None = None
 
     @property
     def nbytes(self) -> int:
@@ -106,4 +117,9 @@ def make_job(
     shape, weights = cells.shape, label_weights[: rank - row_rank]
     if weights and merge_axes(shape, weights) != merge_axes(shape, contiguous_strides(shape)):
         options = options._replace(labels=weighted_positions(plan, shape, weights))
-    return Job(plan, indices, out, before, cells, laid_out, options)
+    known = None
+    if options.runs:
+        strides = walk.coordinates[0].strides[: len(shape)]
+        along = next((axis for axis, stride in enumerate(strides) if stride), len(shape))
+        known = KnownOrder(options.runs, prod(shape[along + 1 :]))
+    return Job(plan, indices, out, before, cells, laid_out, options, known)

@@ -21,8 +21,14 @@ def initialize(plan: Builder, out: View, before: View | None) -> None:
 
 def protect_out(job: Job) -> None:
     """A new result may be written before a bad index is known, since it is then thrown away."""
-    if job.out is job.plan.out:
+    if job.plan.is_out(job.out):
         job.indices.check()
+
+
+def confirm_for_out(job: Job) -> None:
+    """As `protect_out`, after a kernel has located every position."""
+    if job.plan.is_out(job.out):
+        job.indices.confirm()
 
 
 def start_apart(job: Job) -> Job:
@@ -46,7 +52,7 @@ def start_inside(job: Job, owner_bytes: int) -> tuple[int, tuple[Any, ...]]:
     if not owner_bytes and job.before is not job.out:
         start_apart(job)
     check_first = 0
-    if job.out is job.plan.out and job.indices.in_doubt:
+    if job.plan.is_out(job.out) and job.indices.in_doubt:
         if job.cells.can_check_first(job.plan):
             check_first = job.cells.positions
         else:

@@ -13,7 +13,7 @@ from dpops._core.layout import CACHE_LINE_BYTES, ceil_div, round_up
 from dpops._core.manifest import CONSTANTS
 from dpops._ops.scatter.folds import arithmetic_options, selection_options
 from dpops._ops.scatter.job import Job
-from dpops._ops.scatter.start import NO_START
+from dpops._ops.scatter.start import NO_START, confirm_for_out
 from dpops._ops.scatter.windows import (
     Division,
     by_windows,
@@ -40,17 +40,18 @@ class _Layout(NamedTuple):
 
 def state_family(job: Job) -> str:
     """Every selection is a minimum of signed numbers, once its order is flipped."""
-    reducer, number, _, averages, _ = reduction = job.options.reduction
+    _, number, _, averages, _ = reduction = job.options.reduction
     if job.options.arg:
         return f"reduce_select_{number.itemsize}"
     if reduction.selects:
-        return f"reduce_{reducer.replace('max', 'min')}_{NAMES[number].removeprefix('u')}"
-    return f"reduce_{'mean' if averages and number.kind != 'f' else reducer}_{NAMES[number]}"
+        return f"reduce_{reduction.kernel}_{NAMES[number].removeprefix('u')}"
+    name = "mean" if averages and number.kind != "f" else reduction.kernel
+    return f"reduce_{name}_{NAMES[number]}"
 
 
 def _layout(job: Job) -> _Layout:
     """The states' dtypes are those of kernels/build/variants.py."""
-    reduction, include_self, _, arg, _ = job.options
+    reduction, include_self, _, arg, *_ = job.options
     number = reduction.number
     if arg:
         state_bytes, neutral = max(8, 2 * number.itemsize), np.iinfo(INT64).max
@@ -120,8 +121,7 @@ def _in_copies(job: Job, layout: _Layout, copies: int) -> None:
     shares = Division(ceil_div(cells.positions, share), share, 1, cells.span)
     states = _states(job, shares.tasks, layout, cells.span, cells.span)
     _launch(job, shares, states, "states", 0, check_first=0, start=NO_START)
-    if job.out is plan.out:
-        job.indices.confirm()
+    confirm_for_out(job)
     windows = by_windows(job, min(copies, ceil_div(states[0].nbytes, plan.tuning.min_share_bytes)))
     _launch(job, windows, states, "nowhere", shares.tasks, **start_in_windows(job, windows))
 
@@ -160,7 +160,7 @@ def _in_both(job: Job, layout: _Layout) -> None:
 
 def reduce_in_states(job: Job) -> None:
     plan, cells, layout, cores = job.plan, job.cells, _layout(job), core_count(job)
-    reduction, include_self, _, arg, _ = job.options
+    reduction, include_self, _, arg, *_ = job.options
     # Each copy is cleared and joined, so their number balances that against their updates.
     copies = min(cores, isqrt(cells.positions // cells.span))
     fits = cells.span * layout.cell_bytes <= plan.tuning.private_copy_bytes or cells.span < cores

@@ -12,7 +12,13 @@ from dpops._ops.reductions import reduction_for
 from dpops._ops.scatter.atomics import tally
 from dpops._ops.scatter.folds import arithmetic_options, selection_options
 from dpops._ops.scatter.job import Job
-from dpops._ops.scatter.start import NO_START, can_start_in_parts, start_apart, start_inside
+from dpops._ops.scatter.start import (
+    NO_START,
+    can_start_in_parts,
+    confirm_for_out,
+    start_apart,
+    start_inside,
+)
 from dpops._primitives.fill import full
 
 # Updates that may meet in one element, if what they lose to rounding is to stay under 2**-17 of
@@ -39,8 +45,7 @@ def _count(job: Job, counts: View) -> None:
 
 
 def _settle(job: Job, family: str, options: Any) -> None:
-    if job.out is job.plan.out:
-        job.indices.confirm()
+    confirm_for_out(job)
     start: tuple[Any, ...] = NO_START
     if can_start_in_parts(job) and job.cells.tile(job.out):
         _, start = start_inside(job, job.out.nbytes)

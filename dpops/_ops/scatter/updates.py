@@ -22,6 +22,10 @@ class Updates(NamedTuple):
     def are_even(self) -> bool:
         return not self.jumps[0]
 
+    @property
+    def are_equal(self) -> bool:
+        return self.are_even and not self.stride_bytes
+
 
 def _row_rank(view: View) -> int:
     """The trailing axes that are contiguous, or one element."""

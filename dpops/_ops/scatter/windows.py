@@ -9,7 +9,7 @@ from dpops._core.layout import CACHE_LINE_BYTES, View, ceil_div, round_up
 from dpops._core.manifest import CONSTANTS
 from dpops._indices.locator import listed_cells
 from dpops._ops.scatter.job import Job
-from dpops._ops.scatter.start import can_start_in_parts, start_inside
+from dpops._ops.scatter.start import can_start_in_parts, confirm_for_out, start_inside
 from dpops._ops.scatter.updates import Updates
 from dpops._primitives.scan import scan_rows
 
@@ -65,7 +65,7 @@ def _by_buckets(job: Job, windows: int, needs_positions: bool) -> tuple[Job, Div
     """The job of the records, each with its update or position. This checks the indices."""
     plan, cells, count, options = job.plan, job.cells, job.cells.positions, job.options
     window_bits = (ceil_div(cells.span, min(windows, _MOST_BUCKETS)) - 1).bit_length()
-    size, share = ceil_div(cells.span, 1 << window_bits), share_of(plan, "", count, 16)
+    size, share = ceil_div(cells.span, 1 << window_bits), share_of(plan, "fill_buckets", count, 16)
     tiles = ceil_div(count, share)
     counts = plan.empty((size + 1, tiles), INT64)
     common: dict[str, Any] = {
@@ -73,11 +73,10 @@ def _by_buckets(job: Job, windows: int, needs_positions: bool) -> tuple[Job, Div
         "locator": cells.locator,
     }
     launch(plan, "count_buckets", count, share=share, **common)
-    if job.out is plan.out:
-        job.indices.confirm()
+    confirm_for_out(job)
     scan_rows(plan, counts, counts.size, plan.empty((), INT64))
 
-    are_equal = job.updates.are_even and not job.updates.stride_bytes
+    are_equal = job.updates.are_equal
     is_short = job.update_row_bytes <= plan.tuning.carried_row_bytes or not job.updates.are_even
     carried = job.update_row_bytes if is_short and not (are_equal or needs_positions) else 0
     has_order = needs_positions or not (carried or are_equal)

@@ -1,11 +1,11 @@
 """Reductions, in the form that every engine takes. Here are those that do arithmetic."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numba.core.types import int64
 
-from kernels.common.reducers import REDUCERS
+from kernels.common.reducers import REDUCERS, bitwise
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import accessors, pointer_to
 from kernels.intrinsics.types import Bytes, Value, Vector, device_function
@@ -26,7 +26,7 @@ class Fold(NamedTuple):
 class Arithmetic(NamedTuple):
     include_self: int
     mean: int
-    flip: int  # for min and fmin: XOR of the bits that gives the order wanted
+    flip: int  # for min and fmin: XOR of the bits that gives the order wanted; or one of BITWISE
 
 
 @device_function
@@ -45,14 +45,16 @@ def _signed_mean(total: Value, count: int) -> Value:
     return divide(convert(total, int64) ^ signs, count)[0] ^ signs
 
 
+_combine_bits = device_function(lambda options, old, new: bitwise(options.flip, old, new))
 _MEANS = {"f": _float_mean, "u": _unsigned_mean, "i": _signed_mean}
 
 
 def arithmetic(
     name: str, dtype: str, state_dtype: str, lanes: int = 1, aligned: bool = True
 ) -> Fold:
-    """One of REDUCERS. A sum of floats, or of integers in 64 bits, can end as a mean."""
-    number, state, reducer = Vector(dtype, lanes), Vector(state_dtype, lanes), REDUCERS[name]
+    """One of REDUCERS, or "bits". A sum of floats, or of integers in 64 bits, can end as a mean."""
+    number, state = Vector(dtype, lanes), Vector(state_dtype, lanes)
+    reducer: Any = REDUCERS.get(name)
     (read, write), nbytes, is_sum = accessors(number, aligned), number.nbytes, name == "add"
     read_column = column_reader(number, aligned)
     flips, bits = name.endswith("min"), Vector(f"int{8 * state.dtype.itemsize}", lanes)
@@ -65,8 +67,10 @@ def arithmetic(
         return reinterpret(reinterpret(value, bits) ^ options.flip, state) if flips else value
 
     @device_function
-    def combine(options: Arithmetic, old: Value, new: Value) -> Value:
+    def reduced(options: Arithmetic, old: Value, new: Value) -> Value:
         return flipped(options, reducer(flipped(options, old), flipped(options, new)))
+
+    combine = _combine_bits if name == "bits" else reduced
 
     @device_function
     def lift(rows: Rows, options: Arithmetic, row: Bytes, position: int, column: int) -> Value:

@@ -1,7 +1,8 @@
 """What every scatter kernel is given: rows to write, and rows to read."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 from kernels.common.work import WORDS_PER_ITEM, rolled
 from kernels.intrinsics.integers import divide
@@ -72,6 +73,7 @@ def along(rows: Rows, row: Bytes, nbytes: int) -> Bytes:
     return row + (nbytes & rows.byte_mask)
 
 
+@cache
 def column_reader(kind: Vector, aligned: bool) -> Callable[[Rows, Bytes, int], Value]:
     """A function of the rows, an update's row, and a column in words of this kind.
 
@@ -87,3 +89,27 @@ def column_reader(kind: Vector, aligned: bool) -> Callable[[Rows, Bytes, int], V
         return read(along(rows, row, column * nbytes))
 
     return read_column
+
+
+class Source(NamedTuple):
+    """Where a position's update comes from. Each function takes the rows first."""
+
+    rows: type
+    row_of: Callable[..., Bytes]  # (position)
+    # (positions, numbers): for WORDS_PER_ITEM positions, their rows' numbers, or negative for none
+    number_several: Callable[..., None]
+    for_column: Callable[..., Any]  # (column): the rows, as that column sees them
+    # Of the bits' type, a function of (bits that were read, position): the update's own bits
+    weigher: Callable[[Vector], Callable[..., Value]]
+
+
+@device_function
+def _own_numbers(rows: Rows, positions: Pointer, numbers: Pointer) -> None:
+    for step in range(WORDS_PER_ITEM):
+        numbers[step] = positions[step]
+
+
+_unweighted = device_function(lambda rows, bits, position: bits)
+UPDATES = Source(
+    Rows, update_row, _own_numbers, device_function(lambda rows, _: rows), lambda _: _unweighted
+)

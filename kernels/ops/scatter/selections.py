@@ -4,6 +4,7 @@ Bits are compared as integers: the lowest rank wins, and then the earliest posit
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 from numba.core.types import int64
@@ -12,7 +13,7 @@ from kernels.intrinsics.memory import accessors, load, store
 from kernels.intrinsics.types import Bytes, Int64s, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, lane, or_lanes, pair, where
 from kernels.ops.scatter.folds import Fold
-from kernels.ops.scatter.rows import Rows, cell_row, column_reader, update_row
+from kernels.ops.scatter.rows import UPDATES, Rows, Source, cell_row, column_reader
 
 
 class Selection(NamedTuple):
@@ -31,6 +32,7 @@ def bits_of(itemsize: int, lanes: int = 1) -> Vector:
     return Vector(f"int{8 * itemsize}", lanes)
 
 
+@cache
 def ranker(itemsize: int, lanes: int = 1) -> Callable[..., Value]:
     """A function of the options and some bits. Ranks have 32 bits, or 64 for such dtypes."""
     ranks = Vector(f"int{max(32, 8 * itemsize)}", lanes)
@@ -50,8 +52,21 @@ def ranker(itemsize: int, lanes: int = 1) -> Callable[..., Value]:
     return rank
 
 
-def winner_writer(itemsize: int, aligned: bool = True) -> Callable[..., None]:
-    rank, read_column = ranker(itemsize), column_reader(bits_of(itemsize), aligned)
+def _update_reader(bits: Vector, aligned: bool, source: Source) -> Callable[..., Value]:
+    read_column, weigh = column_reader(bits, aligned), source.weigher(bits)
+
+    @device_function
+    def read_update(rows: Rows, row: Bytes, position: int, column: int) -> Value:
+        return weigh(rows, read_column(rows, row, column), position)
+
+    return read_update
+
+
+def winner_writer(
+    itemsize: int, aligned: bool = True, source: Source = UPDATES
+) -> Callable[..., None]:
+    rank, row_of = ranker(itemsize), source.row_of
+    read_update = _update_reader(bits_of(itemsize), aligned, source)
     read, write = accessors(bits_of(itemsize), aligned)
 
     @device_function
@@ -61,7 +76,7 @@ def winner_writer(itemsize: int, aligned: bool = True) -> Callable[..., None]:
         """Unless the old value ranks as low as the `best` update."""
         address = cell_row(rows, cell) + column * itemsize
         if not options.include_self or best < convert(rank(options, read(address)), int64):
-            write(address, read_column(rows, update_row(rows, position), column))
+            write(address, read_update(rows, row_of(rows, position), position, column))
             if options.wants_arg:
                 label = options.labels[position] if options.has_labels else position
                 options.arg[cell * (rows.cell_bytes // itemsize) + column] = label
@@ -69,10 +84,10 @@ def winner_writer(itemsize: int, aligned: bool = True) -> Callable[..., None]:
     return write_winner
 
 
-def _lane_finisher(itemsize: int, lanes: int) -> Callable[..., None]:
+def _lane_finisher(itemsize: int, lanes: int, source: Source) -> Callable[..., None]:
     """For a CPU. A rank gives back its bits, but a float's zeros and NaNs must be fetched."""
     bits, ranks, labels = bits_of(itemsize, lanes), Vector("int32", lanes), Vector("int64", lanes)
-    rank, write_winner = ranker(itemsize, lanes), winner_writer(itemsize, aligned=False)
+    rank, write_winner = ranker(itemsize, lanes), winner_writer(itemsize, False, source)
     sign_bit = -1 << 8 * itemsize - 1
 
     @device_function
@@ -100,15 +115,15 @@ def _lane_finisher(itemsize: int, lanes: int) -> Callable[..., None]:
     return finish
 
 
-def _narrow_selection(itemsize: int, lanes: int, aligned: bool) -> Fold:
+def _narrow_selection(itemsize: int, lanes: int, aligned: bool, source: Source) -> Fold:
     """A state is a rank above a position of 32 bits, so the lowest wins."""
     state, rank = Vector("int64", lanes), ranker(itemsize, lanes)
-    read_column = column_reader(bits_of(itemsize, lanes), aligned)
-    write_winner = winner_writer(itemsize, aligned)
+    read_update = _update_reader(bits_of(itemsize, lanes), aligned, source)
+    write_winner = winner_writer(itemsize, aligned, source)
 
     @device_function
     def lift(rows: Rows, options: Selection, row: Bytes, position: int, column: int) -> Value:
-        own = rank(options, read_column(rows, row, column))
+        own = rank(options, read_update(rows, row, position, column))
         return convert(own, state) << 32 | position
 
     @device_function
@@ -119,19 +134,18 @@ def _narrow_selection(itemsize: int, lanes: int, aligned: bool) -> Fold:
         write_winner(rows, options, cell, column, key >> 32, key & 0xFFFFFFFF)
 
     lower = device_function(lambda options, old, new: where(new < old, new, old))
-    return Fold(
-        Selection, state, lift, lower, _lane_finisher(itemsize, lanes) if lanes > 1 else finish
-    )
+    own_finish = _lane_finisher(itemsize, lanes, source) if lanes > 1 else finish
+    return Fold(Selection, state, lift, lower, own_finish)
 
 
-def _wide_selection(aligned: bool) -> Fold:
+def _wide_selection(aligned: bool, source: Source) -> Fold:
     """A state is a pair of a rank and a position."""
-    rank, write_winner = ranker(8), winner_writer(8, aligned)
-    read_column = column_reader(bits_of(8), aligned)
+    rank, write_winner = ranker(8), winner_writer(8, aligned, source)
+    read_update = _update_reader(bits_of(8), aligned, source)
 
     @device_function
     def lift(rows: Rows, options: Selection, row: Bytes, position: int, column: int) -> Value:
-        return pair(rank(options, read_column(rows, row, column)), position)
+        return pair(rank(options, read_update(rows, row, position, column)), position)
 
     @device_function
     def better(options: Selection, old: Value, new: Value) -> Value:
@@ -152,7 +166,9 @@ def _wide_selection(aligned: bool) -> Fold:
     return Fold(Selection, Vector("int64", 2), lift, better, finish)
 
 
-def selection(itemsize: int, lanes: int = 1, aligned: bool = True) -> Fold:
-    return (
-        _wide_selection(aligned) if itemsize == 8 else _narrow_selection(itemsize, lanes, aligned)
-    )
+def selection(
+    itemsize: int, lanes: int = 1, aligned: bool = True, source: Source = UPDATES
+) -> Fold:
+    if itemsize == 8:
+        return _wide_selection(aligned, source)
+    return _narrow_selection(itemsize, lanes, aligned, source)

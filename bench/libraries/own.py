@@ -1,0 +1,29 @@
+"""dpops's ways, on any kind of device array."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dpops
+from bench.cases import Array, Inputs
+from bench.graphs import OPERATIONS
+from bench.libraries import Ways, placed
+
+
+def ways(operation: str, inputs: Inputs, place: Callable[[Array], Any]) -> Ways:
+    own = placed(inputs, place)
+    if operation == "gather_dot":
+        own = {
+            "a": own["a"],
+            "b": own["b"],
+            "a_indices": own["ids"].astype("int32"),
+            "b_indices": own["indices"],
+        }
+    elif operation in OPERATIONS and "offsets" in own:
+        own["segments"] = dpops.Segments.from_offsets(own.pop("offsets"))
+        del own["ids"], own["size"]
+    return [partial(getattr(dpops, operation), **own)]
+
+
+def array_of(result: Any) -> Any:
+    return result.order if isinstance(result, dpops.Segments) else result

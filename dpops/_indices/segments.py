@@ -1,0 +1,127 @@
+"""Making the arrays of a Segments: its ids, its records and its offsets."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dpops._core import checks
+from dpops._core.builder import Builder, checked_nbytes
+from dpops._core.dtypes import INT64
+from dpops._core.launch import launch
+from dpops._core.layout import Shape, View
+from dpops._core.plan import MAILBOX, Refusal
+from dpops._indices.bounds import CheckedIndices, checked_mode
+from dpops._indices.locator import Coordinate, listed_cells, make_locator
+from dpops._indices.runs import Runs, empty_runs, sort_runs, write_records
+from dpops._indices.shapes import Indexing, nd_indexing, row_indexing
+from dpops._primitives.copy import copy
+from dpops._primitives.fill import fill
+from dpops._primitives.rising import count_below, report_fall
+
+
+class Segmented(NamedTuple):
+    """A Segments, as a plan sees it."""
+
+    ids: View  # a dropped position holds `size`
+    offsets: View
+    runs: Runs
+    drops: bool  # whether a position may be in no segment
+
+    @property
+    def size(self) -> int:
+        return self.runs.cell_count
+
+    @property
+    def positions(self) -> int:
+        return self.runs.size
+
+    def indexing(self, shape: Shape, batch_dims: Any, axis: Any, mode: Any) -> Indexing:
+        """In place of `(ids,)`. The call's own `mode` has nothing left to do, but must be one."""
+        checked_mode(mode)
+        indexing = nd_indexing(shape, (self.ids,), batch_dims, axis)
+        if indexing.lengths != (self.size,):
+            raise ValueError(
+                f"axis {indexing.axis} of x must have the segments' size {self.size}, "
+                f"got shape {shape}"
+            )
+        return indexing
+
+
+def segmented(views: list[View], is_in_order: bool, drops: bool) -> Segmented:
+    ids, offsets, records = views
+    position_bits = 0 if is_in_order else (ids.size - 1).bit_length()
+    return Segmented(ids, offsets, Runs(records, ids.size, position_bits, offsets.size - 1), drops)
+
+
+def check_vector(name: str, view: View) -> None:
+    if len(view.shape) != 1:
+        raise ValueError(f"{name} must have one axis, got shape {view.shape}")
+    if view.dtype.kind not in "iu":
+        raise TypeError(f"{name} must be integers, got dtype {view.dtype}")
+
+
+def checked_ids(plan: Builder, size: Any, mode: Any, wrap_negative: bool) -> tuple[View, View]:
+    """A copy with `mode` applied, and whether it ever falls."""
+    (given,), size = plan.operands, checks.non_negative("size", size)
+    check_vector("ids", given)
+    checked_nbytes(plan.device, (size + 1,), INT64)
+    indices = CheckedIndices(plan, row_indexing(ids=(given, size)), mode, wrap_negative)
+    ids = plan.empty(given.shape, INT64, result=True)
+    if size and ids.size:
+        coordinates = [Coordinate(indices.coordinates[0], size, 1)]
+        locator = make_locator(plan, ids.shape, (0,), coordinates, indices.rule, 0, size)
+        write_records(plan, Runs(ids, ids.size, 0, size), locator, drops=True)
+        indices.confirm()
+        report_fall(plan, ids)
+        plan.wait()
+    else:
+        indices.check()
+        fill(plan, ids, size)
+    return ids, MAILBOX
+
+
+def sorted_ids(plan: Builder, size: int, falls: bool, drops: bool) -> tuple[View, View | None]:
+    """The offsets and, if the ids are not in order, the records."""
+    (ids,), keys = plan.operands, range(size + 1)
+    if not falls:
+        return count_below(plan, ids, keys), None
+    runs = empty_runs(plan, ids.size, size, result=True)
+    write_records(plan, runs, listed_cells(ids, size), drops)
+    runs = sort_runs(plan, runs, drops)
+    return count_below(plan, runs.records, keys, runs.position_bits), runs.records
+
+
+def _first_bad_offset(offsets: np.ndarray[Any, Any]) -> str:
+    if offsets[0]:
+        return f"offsets must start at 0, got offsets[0] = {offsets[0]}"
+    signed = offsets.astype(INT64)
+    at = 1 + int((signed[1:] < signed[:-1]).argmax())
+    rule = "never fall" if offsets[at] < offsets[at - 1] else "be under 2**63"
+    return f"offsets must {rule}, got offsets[{at}] = {offsets[at]} after {offsets[at - 1]}"
+
+
+def checked_offsets(plan: Builder) -> tuple[View, View]:
+    """A copy, and its last value."""
+    (given,) = plan.operands
+    check_vector("offsets", given)
+    if not given.size:
+        raise ValueError("offsets must start at 0, got none")
+    offsets = plan.empty(given.shape, INT64, result=True)
+    copy(plan, offsets, given)
+    report_fall(plan, offsets, starts_at_zero=True)
+    plan.wait(Refusal((given.slot,), _first_bad_offset, ValueError))
+    copy(plan, MAILBOX, offsets.at(offsets.size - 1))
+    plan.wait()
+    return offsets, MAILBOX
+
+
+def ids_of_offsets(plan: Builder, positions: int) -> tuple[View]:
+    (offsets,) = plan.operands
+    ends = offsets.at(1, (offsets.size - 1,), (1,))
+    return (count_below(plan, ends, range(1, positions + 1)),)
+
+
+def listed_positions(plan: Builder, runs: Runs) -> View:
+    out = plan.empty((runs.size,), INT64, result=True)
+    launch(plan, "list_positions", runs.size, runs=runs, out=out)
+    return out

@@ -1,0 +1,130 @@
+"""NumPy's rules for an index: from its entries to a view, and to indices into that view."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dpops._core.layout import View
+from dpops._indices.shapes import Indexing, nd_indexing
+
+# An entry is None, an integer, a slice as a tuple of three, or one of these.
+ELLIPSIS = "..."
+ARRAY = "array"  # the next operand: integers, or a mask
+HITS = "hits"  # the next operand: a mask's coordinates, which its shape follows in the entry
+Entry = Any
+
+
+class Picker(NamedTuple):
+    """An array among the entries."""
+
+    array: View
+    first: int  # of the view's axes that it addresses
+    axis: int  # and of the caller's array
+    number: int  # of the entry
+
+    @property
+    def is_mask(self) -> bool:
+        return self.array.dtype.kind == "b"
+
+    @property
+    def rank(self) -> int:
+        return len(self.array.shape) if self.is_mask else 1
+
+
+class Selection(NamedTuple):
+    view: View  # after slices, integers and new axes
+    pickers: list[Picker]
+    axis: int  # of the view, and of the result, where the arrays' axes now start
+    order: tuple[int, ...]  # that brings those axes together
+
+    def indexing(self, arrays: Sequence[View]) -> Indexing:
+        """For the view in that order, with an array of integers for each of those axes."""
+        shapes = [array.shape for array in arrays]
+        try:
+            np.broadcast_shapes(*shapes)
+        except ValueError:
+            raise IndexError(f"index arrays must broadcast together, got shapes {shapes}") from None
+        names = [
+            (f"index[{own.number}]", own.axis + at)
+            for own in self.pickers
+            for at in range(own.rank)
+        ]
+        shape = self.view.transposed(self.order).shape
+        return nd_indexing(shape, tuple(arrays), 0, self.axis)._replace(names=tuple(names))
+
+
+def _consumed(entry: Entry, array: View | None) -> int:
+    """How many of the array's axes an entry addresses."""
+    if array is None:
+        return entry is not None and entry != ELLIPSIS
+    if entry != ARRAY:
+        return len(entry) - 1
+    if array.dtype.kind not in "biu":
+        raise IndexError(f"an array in an index must hold integers or bools, got {array.dtype}")
+    return len(array.shape) if array.dtype.kind == "b" else 1
+
+
+def _check_mask(shape: tuple[int, ...], x: View, axis: int) -> None:
+    """As in NumPy, an empty axis of a mask fits any."""
+    for at, length in enumerate(shape, axis):
+        if length and length != x.shape[at]:
+            raise IndexError(
+                f"a mask of shape {shape} does not match axis {at} of size {x.shape[at]}"
+            )
+
+
+def has_operand(entry: Entry) -> bool:
+    return bool(entry == ARRAY or (type(entry) is tuple and entry[0] == HITS))
+
+
+def _are_adjacent(entries: Sequence[Entry]) -> bool:
+    """Beside an array, an integer counts as one too."""
+    places = [n for n, own in enumerate(entries) if type(own) is int or has_operand(own)]
+    return places[-1] - places[0] < len(places)
+
+
+def select(x: View, entries: Sequence[Entry], operands: Sequence[View]) -> Selection:
+    own_operands = iter(operands)
+    arrays = [next(own_operands) if has_operand(own) else None for own in entries]
+    consumed = [*map(_consumed, entries, arrays)]
+    if entries.count(ELLIPSIS) > 1:
+        raise IndexError("an index can have only one ellipsis")
+    if sum(consumed) > len(x.shape):
+        raise IndexError(
+            f"too many indices: {sum(consumed)} axes are indexed, of an array of shape {x.shape}"
+        )
+
+    axes: list[tuple[int, int]] = []
+    pickers, axis, start = [], 0, 0
+    for number, (entry, array, count) in enumerate(zip(entries, arrays, consumed, strict=True)):
+        count = len(x.shape) - sum(consumed) if entry == ELLIPSIS else count
+        own = [*zip(x.shape[axis : axis + count], x.strides[axis : axis + count], strict=True)]
+        if array and entry == ARRAY:
+            if array.dtype.kind == "b":
+                _check_mask(array.shape, x, axis)
+                array = array if count else array.at(0, (1,), (0,))
+            pickers.append(Picker(array, len(axes), axis, number))
+        elif array:
+            _check_mask(entry[1:], x, axis)
+            for at in range(count or 1):
+                row = array.at(at * array.strides[0], array.shape[1:], array.strides[1:])
+                pickers.append(Picker(row, len(axes) + at, axis + at, number))
+        elif type(entry) is int:
+            length, stride = own.pop()
+            if not -length <= entry < length:
+                raise IndexError(f"index {entry} is out of range for axis {axis} of size {length}")
+            start += entry % length * stride
+        elif type(entry) is tuple:
+            kept, stride = range(own[0][0])[slice(*entry)], own[0][1]
+            own = [(len(kept), kept.step * stride if len(kept) > 1 else stride)]
+            start += kept.start * stride if kept else 0
+        axes += own if count or entry == ELLIPSIS else [(1, 0)]
+        axis += count
+    axes += zip(x.shape[axis:], x.strides[axis:], strict=True)
+
+    view = x.at(start, tuple([n for n, _ in axes]), tuple([stride for _, stride in axes]))
+    picked = [own.first + at for own in pickers for at in range(own.rank)]
+    others = [at for at in range(len(axes)) if at not in picked]
+    first = picked[0] if pickers and _are_adjacent(entries) else 0
+    return Selection(view, pickers, first, (*others[:first], *picked, *others[first:]))

@@ -1,0 +1,49 @@
+"""bincount: a scatter of ones or of weights, into as many bins as the largest value needs."""
+
+from typing import Any
+
+import numpy as np
+
+from dpops._core import checks, dtypes
+from dpops._core.builder import Builder
+from dpops._core.dtypes import INT32, INT64
+from dpops._core.layout import View
+from dpops._indices.shapes import nd_indexing
+from dpops._ops.keys import extreme_keys
+from dpops._ops.scatter import scatter
+from dpops._primitives.copy import packed_once
+from dpops._primitives.fill import full
+
+
+def _checked(plan: Builder, x: View) -> View:
+    if len(x.shape) != 1:
+        raise ValueError(f"x must have one axis, got shape {x.shape}")
+    if x.dtype.kind not in "biu":
+        raise TypeError(f"x must be integers, got dtype {x.dtype}")
+    return packed_once(plan, x, INT32) if x.dtype.kind == "b" else x
+
+
+def extent(plan: Builder) -> tuple[View]:
+    """Its extremes are the values', as int64; there are none for an empty `x`."""
+    x = _checked(plan, plan.operands[0])
+    if x.dtype.kind == "u":
+        x = packed_once(plan, x, INT64 if x.dtype.itemsize > 2 else INT32)
+    return (extreme_keys(plan, x) if x.size else full(plan, (0,), INT64, 0, result=True),)
+
+
+def count(plan: Builder, size: Any) -> tuple[View]:
+    x, shape = _checked(plan, plan.operands[0]), (checks.non_negative("size", size),)
+    if len(plan.operands) == 1:
+        updates, dtype = plan.constant(np.ones((), INT64)), INT64
+    else:
+        updates, dtype = (
+            plan.operands[1],
+            dtypes.nearest_supported(np.dtype("float64"), plan.device),
+        )
+        if updates.shape != x.shape:
+            raise ValueError(f"weights must have the shape {x.shape} of x, got {updates.shape}")
+        dtypes.castable("weights", updates.dtype, dtype)
+    indexing = nd_indexing(shape, (x,), 0, None)
+    return (
+        scatter(plan, shape, indexing, updates, "add", True, "drop", False, True, False, dtype)[0],
+    )

@@ -1,0 +1,54 @@
+"""Values as integer keys in the same order, and the lowest and highest of them."""
+
+from typing import Any
+
+from dpops._core.builder import Builder
+from dpops._core.dtypes import INT64
+from dpops._core.launch import launch, share_count
+from dpops._core.layout import View, ceil_div
+from dpops._core.manifest import CONSTANTS
+from dpops._ops.scatter.folds import ordering
+from dpops._primitives.copy import flattened
+
+_GROUP_SIZE: int = CONSTANTS["group_size"]
+# The host finishes the search among this many.
+_FEW_KEYS = 2048
+
+
+def keys_of(rows: View) -> dict[str, Any]:
+    """The kernels' `Keys`, for a view of two axes. An integer's key is itself, if it is signed."""
+    own = ordering("min", rows.dtype)
+    strides = dict(zip(("row_stride", "column_stride"), rows.strides, strict=True))
+    return own | strides | {"values": rows, "nan_rank": own["infinity"] + 1}
+
+
+def extreme_keys(plan: Builder, x: View) -> View:
+    """A short result that holds the lowest and the highest key of `x`, which is not empty."""
+    x = flattened(plan, x)
+    while True:
+        if plan.on_gpu:  # neighbouring items read neighbouring values
+            items = min(share_count(plan, x.nbytes) * _GROUP_SIZE, ceil_div(x.size, 8))
+            spacing, step = (1, items) if items > 1 else (x.size, 1)
+        else:
+            spacing, step = ceil_div(x.size, share_count(plan, 4 * x.nbytes)), 1
+            items = ceil_div(x.size, spacing)
+        is_last = 2 * items <= _FEW_KEYS
+        out = plan.empty((2 * items,), INT64, result=is_last)
+        keys, family = (
+            keys_of(x.at(0, (x.size, 1), (x.strides[0], 0))),
+            f"find_extent_{x.dtype.itemsize}",
+        )
+        launch(
+            plan,
+            family,
+            items,
+            share=1,
+            keys=keys,
+            size=x.size,
+            spacing=spacing,
+            step=step,
+            out=out,
+        )
+        if is_last:
+            return out
+        x = out

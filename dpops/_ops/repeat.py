@@ -1,0 +1,115 @@
+"""repeat: counts become offsets, and each element or row is spread over its part of them."""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from dpops._core import checks
+from dpops._core.arguments import UNUSED
+from dpops._core.builder import Builder
+from dpops._core.dtypes import INT64
+from dpops._core.launch import can_run, launch
+from dpops._core.layout import View, single_stride
+from dpops._core.manifest import CONSTANTS
+from dpops._core.plan import MAILBOX, Refusal
+from dpops._indices.shapes import nd_indexing
+from dpops._ops.gather import gather
+from dpops._primitives.copy import copy, flattened, packed_once
+from dpops._primitives.rising import count_below
+from dpops._primitives.scan import scan
+
+
+def _oriented(plan: Builder, x: View, axis: Any) -> tuple[View, int]:
+    if axis is None or not x.shape:
+        x = flattened(plan, x)
+    return x, checks.axis_number(0 if axis is None else axis, len(x.shape))
+
+
+def _first_negative(repeats: np.ndarray[Any, Any]) -> str:
+    return f"repeats must be from 0 to 2**63 - 1, got {repeats[repeats.astype(INT64) < 0][0]}"
+
+
+def _offsets(plan: Builder, repeats: View, length: int, waits: bool) -> View:
+    """With `waits`, a negative count is refused, and the last launch reports the total."""
+    if repeats.dtype.kind not in "biu":
+        raise TypeError(f"repeats must be integers, got dtype {repeats.dtype}")
+    if repeats.shape not in ((), (1,), (length,)):
+        raise ValueError(f"repeats must be one number or {length}, got shape {repeats.shape}")
+    own = repeats if repeats.dtype.itemsize == 8 else packed_once(plan, repeats, INT64)
+    offsets = plan.empty((length + 1,), INT64, result=True)
+    counts = (own, own.strides[0] if own.size > 1 else 0, length, (1 << 62) // offsets.size)
+    negative = MAILBOX if waits else plan.empty((), INT64)
+    launch(
+        plan,
+        "clamp_counts",
+        offsets.size,
+        unit_bytes=16,
+        counts=counts,
+        out=offsets,
+        negative=negative,
+    )
+    if waits:
+        plan.wait(Refusal((repeats.slot,), _first_negative, ValueError))
+    starts = scan(plan, offsets, plan.empty((), INT64), MAILBOX if waits else None)
+    if offsets.size > CONSTANTS["scan_tile"]:
+        launch(plan, "join_levels", offsets.size, unit_bytes=16, starts=starts)
+    return offsets
+
+
+def _spread_elements(plan: Builder, out: View, x: View, offsets: View, each: int) -> None:
+    repeats = (offsets, x.size, each, single_stride(x.shape, x.strides))
+    launch(plan, f"spread_{x.dtype.itemsize}", out.size, out=out, source=x, repeats=repeats)
+
+
+def _has_elements(plan: Builder, x: View, axis: int) -> bool:
+    """Whether a CPU's kernel for single numbers applies."""
+    is_even = single_stride(x.shape, x.strides) is not None and not x.low_bits % x.dtype.itemsize
+    return (
+        is_even and prod(x.shape[axis + 1 :]) == 1 and can_run(plan, f"spread_{x.dtype.itemsize}")
+    )
+
+
+def _spread(plan: Builder, x: View, axis: int, offsets: View, size: int) -> View:
+    if x.size == x.shape[axis] and _has_elements(plan, x, axis):
+        out = plan.empty((*x.shape[:axis], size, *x.shape[axis + 1 :]), x.dtype, result=True)
+        _spread_elements(plan, out, x, offsets, 0)
+        return out
+    ids = count_below(plan, offsets.at(1, (offsets.size - 1,), (1,)), range(1, size + 1))
+    return gather(plan, x, nd_indexing(x.shape, (ids,), 0, axis), "drop", False, 0)
+
+
+def evenly(plan: Builder, axis: Any, each: int) -> tuple[View]:
+    x, axis = _oriented(plan, plan.operands[0], axis)
+    checks.non_negative("repeats", each)
+    before, after = x.shape[: axis + 1], x.shape[axis + 1 :]
+    out = plan.empty((*before[:-1], before[-1] * each, *after), x.dtype, result=True)
+    if _has_elements(plan, x, axis):
+        _spread_elements(plan, out, x, UNUSED, each)
+    else:
+        shape, strides = (
+            (*before, each, *after),
+            (*x.strides[: axis + 1], 0, *x.strides[axis + 1 :]),
+        )
+        copy(plan, out.reshaped(*shape), x.at(0, shape, strides))
+    return (out,)
+
+
+def measure(plan: Builder, axis: Any) -> tuple[View, View]:
+    """The offsets, and the result's length."""
+    x, repeats = plan.operands
+    shape = (x.size,) if axis is None or not x.shape else x.shape
+    offsets = _offsets(plan, repeats, shape[checks.axis_number(axis or 0, len(shape))], waits=True)
+    plan.wait()
+    return offsets, MAILBOX
+
+
+def by_offsets(plan: Builder, axis: Any, size: int) -> tuple[View]:
+    x, offsets = plan.operands
+    return (_spread(plan, *_oriented(plan, x, axis), offsets, size),)
+
+
+def to_size(plan: Builder, axis: Any, size: Any) -> tuple[View]:
+    (x, axis), repeats = _oriented(plan, plan.operands[0], axis), plan.operands[1]
+    offsets = _offsets(plan, repeats, x.shape[axis], waits=False)
+    return (_spread(plan, x, axis, offsets, checks.non_negative("size", size)),)

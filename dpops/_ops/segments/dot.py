@@ -1,0 +1,66 @@
+"""gather_dot: the dot products of pairs of rows, each picked by an index."""
+
+from math import prod
+from typing import Any
+
+from dpops._core import checks
+from dpops._core.builder import Builder
+from dpops._core.dtypes import NAMES
+from dpops._core.launch import launch
+from dpops._core.layout import View
+from dpops._core.manifest import CONSTANTS
+from dpops._indices.bounds import CheckedIndices
+from dpops._indices.locator import picks
+from dpops._indices.shapes import row_indexing
+from dpops._ops.output import deliver, destination
+from dpops._ops.segments.rows import as_rows, check_floats, check_rows, gpu_lanes, row_bytes
+from dpops._primitives.copy import flattened
+from dpops._primitives.fill import fill
+
+_GROUP_WORDS: int = CONSTANTS["group_size"] * CONSTANTS["words_per_item"]
+# A team reads this much at a time, where rows are that long, and an item up to this many words.
+_TEAM_BYTES, _ITEM_WORDS, _LARGEST_TEAM = 128, 4, 32
+
+
+def _check(a: View, b: View) -> None:
+    check_rows("a", a, rank=2)
+    check_floats("a", a)
+    if b.dtype != a.dtype:
+        raise TypeError(f"a and b must share a dtype, got {a.dtype} and {b.dtype}")
+    if b.shape[1:] != a.shape[1:]:
+        raise ValueError(
+            f"a and b must share all axes but the first, got shapes {a.shape} and {b.shape}"
+        )
+
+
+def gather_dot(plan: Builder, mode: Any, wrap_negative: bool) -> tuple[View]:
+    a, a_given, b, b_given = plan.operands
+    _check(a, b)
+    indexing = row_indexing(a_indices=(a_given, a.shape[0]), b_indices=(b_given, b.shape[0]))
+    shape, heads, width = indexing.index_shape + a.shape[1:-1], prod(a.shape[1:-1]), a.shape[-1]
+    checks.output(plan.out, shape, a.dtype)
+    indices = CheckedIndices(plan, indexing, mode, wrap_negative)
+    out = destination(plan, shape, a.dtype)
+    is_empty = not (out.size and a.size and b.size)
+    if is_empty or out is plan.out:
+        indices.check()
+    if is_empty:
+        return (deliver(plan, fill(plan, out, 0)),)
+
+    both, sides = [as_rows(plan, a), as_rows(plan, b)], list[Any]()
+    for rows, own in zip(both, indices.coordinates, strict=True):
+        sides += (rows, row_bytes(rows), *picks(flattened(plan, own), rows.shape[0], indices.rule))
+    family, head_bytes = f"dots_{NAMES[a.dtype]}", width * a.dtype.itemsize
+    if plan.on_gpu:
+        words = width // (lanes := gpu_lanes(width, *both))
+        team = max(min(words, _TEAM_BYTES * words // head_bytes), words // _ITEM_WORDS)
+        team_bits = (min(team, _LARGEST_TEAM) - 1).bit_length()
+        dots, share = (out, *sides, heads, words), _GROUP_WORDS >> team_bits
+        launch(plan, f"{family}_{lanes}", out.size, share=share, dots=dots, team_bits=team_bits)
+    else:
+        unit_bytes = 2 * max(heads * head_bytes, 32)
+        launch(
+            plan, family, out.size // heads, unit_bytes=unit_bytes, dots=(out, *sides, heads, width)
+        )
+    indices.confirm()
+    return (deliver(plan, out),)

@@ -1,0 +1,97 @@
+"""Folding messages by segment. A message is a row of `x`, picked by an index and weighted."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dpops._core.arguments import UNUSED
+from dpops._core.builder import Builder
+from dpops._core.dtypes import BYTE, NAMES
+from dpops._core.launch import can_run, launch, share_count
+from dpops._core.layout import CACHE_LINE_BYTES, View, ceil_div, round_up
+from dpops._core.manifest import CONSTANTS
+from dpops._indices.segments import Segmented
+from dpops._ops.segments.rows import row_bytes
+
+_CPU_LANES = (16, 8, 4, 1)
+_HEADER_BYTES: int = CONSTANTS["carry_header_bytes"]
+
+
+class Messages(NamedTuple):
+    x: View  # as rows
+    picks: tuple[Any, ...]
+    weights: View | None = None  # positions by heads
+
+    @property
+    def head_width(self) -> int:
+        return self.x.shape[1] // (self.weights.shape[1] if self.weights else 1)
+
+    def record(self, plan: Builder, out: View, cell_bytes: int, lanes: int) -> dict[str, Any]:
+        """The kernels' `Messages`, with widths in words of this many lanes."""
+        x = self.x
+        weights = self.weights or plan.constant(np.ones((), x.dtype)).at(0, (1, 1), (0, 0))
+        return {
+            "out": out,
+            "cell_bytes": cell_bytes,
+            "updates": x,
+            "update_bytes": row_bytes(x),
+            "inner": (0, 0),
+            "outer": (0, 0),
+            "byte_mask": -1,
+            "width": x.shape[1] // lanes,
+            "sign": 1,
+            "picks": self.picks,
+            "weights": weights,
+            "weight_bytes": row_bytes(weights),
+            "head_bytes": weights.strides[1] * x.dtype.itemsize,
+            "heads": weights.shape[1],
+            "head_width": self.head_width // lanes,
+        }
+
+
+def share_lanes(plan: Builder, name: str, messages: Messages) -> int:
+    """The longest vector that fits a head in a CPU's kernel for this fold, or 0 if none runs."""
+    family = f"share_{name}_{NAMES[messages.x.dtype]}"
+    fitting = (n for n in _CPU_LANES if n <= messages.head_width and can_run(plan, f"{family}_{n}"))
+    return next(fitting, 0)
+
+
+def fold_in_shares(
+    plan: Builder,
+    name: str,
+    messages: Messages,
+    segments: Segmented,
+    out: View,
+    options: Any,
+    filler: View | None = None,
+) -> None:
+    """On a CPU. `filler` is the row of an empty segment."""
+    x, lanes, steps = (
+        messages.x,
+        share_lanes(plan, name, messages),
+        segments.positions + segments.size,
+    )
+    step_bytes = max(x.shape[1] * x.dtype.itemsize, 16)
+    share = ceil_div(steps, share_count(plan, steps * step_bytes))
+    items = ceil_div(steps, share)
+    vectors = x.shape[1] // messages.head_width * ceil_div(messages.head_width, lanes)
+    state_bytes = 16 if name == "softmax" or (name, x.dtype.itemsize) == ("select", 8) else 8
+    if name == "min":
+        state_bytes = max(4, x.dtype.itemsize)
+    carry_bytes = round_up(_HEADER_BYTES + vectors * lanes * state_bytes, CACHE_LINE_BYTES)
+    carries = plan.empty((2 * items, carry_bytes), BYTE)
+    shares = (
+        segments.offsets,
+        carries,
+        carry_bytes,
+        filler or UNUSED,
+        filler.nbytes if filler else 0,
+    )
+    common: dict[str, Any] = {
+        "rows": messages.record(plan, out, out.dtype.itemsize, 1),
+        "options": options,
+        "runs": segments.runs,
+    }
+    family = f"share_{name}_{NAMES[x.dtype]}_{lanes}"
+    launch(plan, family, steps, share=share, shares=(*shares, 0), **common)
+    launch(plan, family, int(items > 1), share=1, shares=(*shares, items), **common)

@@ -1,0 +1,149 @@
+"""gather_reduce, and segment_reduce, which is the same with no indices or else a scatter."""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from dpops._core import checks, dtypes
+from dpops._core.builder import Builder
+from dpops._core.dtypes import INT64, NAMES
+from dpops._core.launch import can_run
+from dpops._core.layout import View, single_stride
+from dpops._indices.bounds import CheckedIndices
+from dpops._indices.locator import picks
+from dpops._indices.segments import Segmented, check_vector
+from dpops._indices.shapes import broadcasts, nd_indexing, row_indexing
+from dpops._ops.fold_runs import Fold, fold_runs
+from dpops._ops.output import deliver, destination
+from dpops._ops.reductions import Reduction
+from dpops._ops.scatter.call import checked_reduction, scatter
+from dpops._ops.scatter.folds import arithmetic_record, selection_record
+from dpops._ops.scatter.job import Options
+from dpops._ops.segments.messages import Messages, fold_in_shares, share_lanes
+from dpops._ops.segments.rows import as_rows, check_floats, check_rows, gpu_lanes, has_rows
+from dpops._primitives.copy import packed, packed_once
+from dpops._primitives.fill import constant_row, fill, full
+
+_FUSED = ("add", "mean", "min", "max")
+
+
+def _check_weights(weights: View, x: View, positions: int) -> None:
+    dtypes.castable("weights", weights.dtype, x.dtype)
+    wanted = (positions, *x.shape[1 : len(weights.shape)])
+    if len(weights.shape) != len(wanted) or not broadcasts(weights.shape, wanted):
+        raise ValueError(
+            f"weights must have shape ({positions},), which the leading axes of x's rows "
+            f"{x.shape[1:]} may follow; got shape {weights.shape}"
+        )
+
+
+def _by_head(plan: Builder, weights: View, x: View, positions: int) -> View:
+    """As positions by heads. Trailing axes along which the weights are equal belong to a head."""
+    if weights.dtype != x.dtype:
+        weights = packed_once(plan, weights, x.dtype)
+    weights = weights.broadcast_to((positions, *x.shape[1 : len(weights.shape)]))
+    rank = 1 + max([axis for axis, n in enumerate(weights.once().shape) if n > 1], default=0)
+    weights = weights.at(0, weights.shape[:rank], weights.strides[:rank])
+    stride = single_stride(weights.shape[1:], weights.strides[1:])
+    if stride is None:
+        weights, stride = packed(plan, weights), 1
+    return weights.at(0, (positions, prod(weights.shape[1:])), (weights.strides[0], stride))
+
+
+def _fold_messages(
+    plan: Builder, messages: Messages, segments: Segmented, out: View, options: Options, filler: Any
+) -> None:
+    reduction, dtype, width = options.reduction, out.dtype, messages.x.shape[1]
+    name = "select" if options.arg else reduction.kernel
+
+    def settings() -> Any:
+        if name == "select":
+            return selection_record(options, dtype, segments.positions)
+        return arithmetic_record(reduction, include_self=False)
+
+    if share_lanes(plan, name, messages):
+        row = constant_row(plan, width, dtype, filler)
+        fold_in_shares(plan, name, messages, segments, out, settings(), row)
+        return
+    rows = as_rows(plan, fill(plan, out, filler))
+    lanes = 1 if options.arg else gpu_lanes(messages.head_width, messages.x, rows)
+    name = "select" if reduction.selects and lanes == 1 else name
+    record = messages.record(plan, out, width * dtype.itemsize, lanes)
+    fold = Fold(f"pass_{name}_{NAMES[dtype]}_{lanes}", record, settings(), 16)
+    fold_runs(plan, fold, segments.runs)
+
+
+def _results(
+    plan: Builder, x: View, segments: Segmented, return_arg: bool
+) -> tuple[View, View | None]:
+    shape = (segments.size, *x.shape[1:])
+    checks.output(plan.out, shape, x.dtype)
+    arg = full(plan, shape, INT64, segments.positions, result=True) if return_arg else None
+    return destination(plan, shape, x.dtype), arg
+
+
+def gather_reduce(
+    plan: Builder,
+    x: View,
+    given: View,
+    weights: View | None,
+    segments: Segmented,
+    reduce: Any,
+    fill_value: Any,
+    mode: Any,
+    wrap_negative: bool,
+    return_arg: bool,
+) -> tuple[View, View | None]:
+    check_rows("x", x)
+    check_floats("x", x)
+    check_vector("indices", given)
+    check_rows("indices", given, segments.positions)
+    if weights:
+        _check_weights(weights, x, segments.positions)
+    reduction = checked_reduction(checks.choice("reduce", reduce, _FUSED), x.dtype, return_arg)
+    filler = dtypes.scalar("fill_value", fill_value, x.dtype)
+    indices = CheckedIndices(plan, row_indexing(indices=(given, x.shape[0])), mode, wrap_negative)
+    out, arg = _results(plan, x, segments, return_arg)
+    is_empty = not (x.size and out.size and given.size)
+    if is_empty or segments.drops or out is plan.out:
+        indices.check()
+    if is_empty:
+        return deliver(plan, fill(plan, out, filler)), arg
+
+    own_picks = picks(indices.coordinates[0], x.shape[0], indices.rule)
+    by_head = weights and _by_head(plan, weights, x, segments.positions)
+    messages = Messages(as_rows(plan, x), own_picks, by_head)
+    _fold_messages(plan, messages, segments, out, Options(reduction, False, arg=arg), filler)
+    indices.confirm()
+    return deliver(plan, out), arg
+
+
+def _walks_shares(plan: Builder, x: View, segments: Segmented, reduction: Reduction) -> bool:
+    """On a CPU, where the kernel for floats reads whole cache lines and needs no copy."""
+    is_fused = x.dtype.kind == "f" and reduction.kernel in ("add", "min") and reduction.sign > 0
+    is_read_well = not segments.runs.position_bits or x.nbytes >= 64 * segments.positions
+    return (
+        is_fused and is_read_well and has_rows(x) and can_run(plan, f"share_add_{NAMES[x.dtype]}_1")
+    )
+
+
+def segment_reduce(
+    plan: Builder, x: View, segments: Segmented, reduce: Any, fill_value: Any, return_arg: bool
+) -> tuple[View, View | None]:
+    check_rows("x", x, segments.positions)
+    reduction = checked_reduction(reduce, x.dtype, return_arg)
+    filler = dtypes.scalar("fill_value", fill_value, x.dtype)
+    if x.size and segments.size and _walks_shares(plan, x, segments, reduction):
+        out, arg = _results(plan, x, segments, return_arg)
+        messages = Messages(as_rows(plan, x), picks(None, segments.positions))
+        _fold_messages(plan, messages, segments, out, Options(reduction, False, arg=arg), filler)
+        return deliver(plan, out), arg
+
+    shape = (segments.size, *x.shape[1:])
+    start = (
+        plan.constant(np.asarray(filler)).broadcast_to(shape) if any(filler.tobytes()) else shape
+    )
+    indexing = nd_indexing(shape, (segments.ids,), 0, None)
+    options = (False, "drop", False, True, return_arg, None, segments.runs)
+    return scatter(plan, start, indexing, x, reduce, *options)

@@ -1,0 +1,140 @@
+"""unique: sort the rows by their keys, mark where they change, and describe each group."""
+
+from itertools import compress
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from dpops._core import checks
+from dpops._core.builder import Builder
+from dpops._core.dtypes import BYTE, INT64
+from dpops._core.launch import launch
+from dpops._core.layout import CACHE_LINE_BYTES, View, single_stride
+from dpops._indices.runs import Runs
+from dpops._indices.shapes import nd_indexing
+from dpops._ops.gather import gather
+from dpops._ops.keys import extreme_keys, keys_of
+from dpops._ops.nonzero import flat_nonzero
+from dpops._primitives.copy import flattened, packed
+from dpops._primitives.fill import full
+from dpops._primitives.sort import sort
+
+
+def _oriented(plan: Builder, x: View, axis: Any) -> tuple[View, int]:
+    if axis is None:
+        return flattened(plan, x), 0
+    return x, checks.axis_number(axis, len(x.shape))
+
+
+def _position_bits(rows: int) -> int:
+    return max(rows - 1, 0).bit_length()
+
+
+def extent(plan: Builder, axis: Any) -> tuple[View]:
+    (x,) = plan.operands
+    if x.dtype.kind == "c":
+        raise TypeError(f"ar of dtype {x.dtype} is not supported: complex numbers are not sorted")
+    if axis is not None:
+        checks.axis_number(axis, len(x.shape))
+    return (extreme_keys(plan, x) if x.size else full(plan, (1,), INT64, 0, result=True),)
+
+
+def _as_rows(plan: Builder, x: View, axis: int) -> View:
+    x = x.transposed((axis, *range(axis), *range(axis + 1, len(x.shape))))
+    stride = single_stride(x.shape[1:], x.strides[1:])
+    if stride is None:
+        x, stride = packed(plan, x), 1
+    return x.at(0, (x.shape[0], prod(x.shape[1:])), (x.strides[0], stride))
+
+
+def group(
+    plan: Builder, axis: Any, lowest: int, key_bits: int, equal_nan: bool
+) -> tuple[View, ...]:
+    """The sorted records, a byte for each that starts a group, and the numbers of those.
+
+    A record has room for only some bits of a key, so each round sorts by more, from the last.
+    """
+    x, axis = _oriented(plan, plan.operands[0], axis)
+    rows = (
+        _as_rows(plan, x, axis)
+        if x.size
+        else plan.constant(np.zeros((), BYTE)).broadcast_to((x.shape[axis], 1))
+    )
+    (count, columns), itemsize = rows.shape, rows.dtype.itemsize
+    runs = Runs(plan.empty((count,), INT64, result=True), count, _position_bits(count), 0)
+    room = 63 - runs.position_bits
+    rounds = [
+        (own, shift) for own in range(columns)[::-1] for shift in range(0, key_bits or 1, room)
+    ]
+    for number, (column, shift) in enumerate(rounds):
+        bits, keys = (
+            min(room, key_bits - shift),
+            keys_of(rows.at(column * rows.strides[1], *rows[3:5])),
+        )
+        digit, unit_bytes = (lowest, shift, (1 << bits) - 1), CACHE_LINE_BYTES if number else 16
+        launch(
+            plan,
+            f"key_records_{itemsize}",
+            count,
+            unit_bytes=unit_bytes,
+            keys=keys,
+            digit=digit,
+            runs=runs,
+            is_first=not number,
+        )
+        runs = runs._replace(
+            records=sort(plan, runs.records, runs.position_bits, bits, result=True)
+        )
+
+    keys, heads, is_whole = keys_of(rows), plan.empty((count,), BYTE, result=True), len(rounds) == 1
+    lone_key = -1  # NumPy takes NaNs for equal only among single numbers
+    if rows.dtype.kind == "f" and not (equal_nan and len(x.shape) == 1):
+        lone_key = min(keys["nan_rank"] - lowest * is_whole, (1 << 63) - 1)
+    launch(
+        plan,
+        f"mark_heads_{itemsize}",
+        count,
+        unit_bytes=16,
+        keys=keys,
+        columns=0 if is_whole else columns,
+        lone_key=lone_key,
+        runs=runs,
+        heads=heads,
+    )
+    return runs.records, heads, flat_nonzero(plan, heads)
+
+
+def describe(plan: Builder, axis: Any, *wanted: bool) -> list[View]:
+    """The values, and those that are wanted of the first positions, the inverse and the counts."""
+    given, records, heads, starts = plan.operands
+    (x, along), (_, has_inverse, has_counts) = _oriented(plan, given, axis), wanted
+    runs = Runs(records, records.size, _position_bits(records.size), starts.size)
+    firsts = inverse = counts = plan.empty(starts.shape, INT64, result=True)
+    if has_counts:
+        counts = plan.empty(starts.shape, INT64, result=True)
+    launch(
+        plan,
+        "describe_groups",
+        starts.size,
+        unit_bytes=32,
+        runs=runs,
+        starts=starts,
+        firsts=firsts,
+        counts=counts,
+        has_counts=has_counts,
+    )
+    if has_inverse:
+        inverse = plan.empty(given.shape if axis is None else records.shape, INT64, result=True)
+        launch(
+            plan,
+            "number_positions",
+            runs.size,
+            unit_bytes=CACHE_LINE_BYTES,
+            runs=runs,
+            starts=starts,
+            heads=heads,
+            out=inverse,
+        )
+    values = gather(plan, x, nd_indexing(x.shape, (firsts,), 0, along), "drop", False, 0)
+    return [values, *compress((firsts, inverse, counts), wanted)]

@@ -1,0 +1,109 @@
+from typing import Any
+
+import numpy as np
+
+from dpops._api.calls import Planner, execute, public, runtime_in_use
+from dpops._api.operands import AnyArray, Array, DeviceArray, Operands
+from dpops._core import checks
+from dpops._ops import bincount as bincount_op
+from dpops._ops import repeat as repeat_op
+from dpops._ops import unique as unique_op
+
+
+def _run(function: str, planner: Planner, arrays: dict[str, AnyArray], *options: Any) -> Any:
+    """The first array is the data, and the others may come from the host."""
+
+    def admit(operands: Operands) -> None:
+        (name, data), *others = arrays.items()
+        operands.data(name, data)
+        for name, value in others:
+            operands.anywhere(name, value, "int64")
+
+    return execute(function, planner, tuple(arrays.values()), admit, None, options)
+
+
+def _on_host(array: Array) -> list[int]:
+    runtime = runtime_in_use()
+    values: list[int] = runtime.to_host(runtime.device_array(array)).tolist()
+    return values
+
+
+@public
+def bincount(
+    x: DeviceArray,
+    /,
+    weights: AnyArray | None = None,
+    minlength: int = 0,
+    *,
+    size: int | None = None,
+) -> Array:
+    """As `numpy.bincount`. With weights it gives float64, or float32 on a device without that.
+
+    `size` fixes the number of bins, so that the call need not wait for the device. Values outside
+    them are then dropped.
+
+    >>> print(dpops.numpy.bincount(dpnp.asarray([1, 3, 1]), minlength=5))
+    [0 2 0 1 0]
+    """
+
+    def admit(operands: Operands) -> None:
+        operands.data("x", x)
+        if weights is not None:
+            operands.host_floats("weights", weights)
+
+    least = checks.non_negative("bincount: minlength", minlength)
+    if size is None:
+        extremes = _on_host(_run("bincount", bincount_op.extent, {"x": x}))
+        if min(extremes, default=0) < 0:
+            raise ValueError(f"bincount: x must not be negative, got {min(extremes)}")
+        size = max(least, max(extremes, default=-1) + 1)
+    elif least > checks.non_negative("bincount: size", size):
+        raise ValueError(f"bincount: minlength {least} exceeds size {size}")
+    values = (x,) if weights is None else (x, weights)
+    return execute("bincount", bincount_op.count, values, admit, None, (size,))
+
+
+@public
+def repeat(
+    a: DeviceArray, repeats: AnyArray, axis: int | None = None, *, size: int | None = None
+) -> Array:
+    """As `numpy.repeat`.
+
+    `size` fixes the result's length along the axis, by truncating or by padding with zeros, so that
+    the call need not wait for the device. A negative count on the device is then taken for 0.
+
+    >>> print(dpops.numpy.repeat(dpnp.asarray([7, 8, 9]), [2, 0, 1], size=4))
+    [7 7 9 0]
+    """
+    if size is not None:
+        if isinstance(repeats, int | list | tuple | np.ndarray) and np.min(repeats, initial=0) < 0:
+            raise ValueError(f"repeat: repeats must not be negative, got {np.min(repeats)}")
+        return _run("repeat", repeat_op.to_size, {"a": a, "repeats": repeats}, axis, size)
+    if isinstance(repeats, int | np.integer):
+        return _run("repeat", repeat_op.evenly, {"a": a}, axis, int(repeats))
+    offsets, size = _run("repeat", repeat_op.measure, {"a": a, "repeats": repeats}, axis)
+    return _run("repeat", repeat_op.by_offsets, {"a": a, "offsets": offsets}, axis, size)
+
+
+@public
+def unique(
+    ar: DeviceArray,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+) -> Any:
+    """As `numpy.unique`, for all but complex dtypes. The values are sorted, whatever `sorted` is.
+
+    >>> print(*dpops.numpy.unique(dpnp.asarray([30, 10, 30]), True, True, True))
+    [10 30] [1 0] [1 0 1] [1 2]
+    """
+    keys = _on_host(_run("unique", unique_op.extent, {"ar": ar}, axis))
+    lowest, bits = min(keys), (max(keys) - min(keys)).bit_length()
+    grouped = _run("unique", unique_op.group, {"ar": ar}, axis, lowest, bits, bool(equal_nan))
+    arrays = dict(zip(("ar", "records", "heads", "starts"), (ar, *grouped), strict=True))
+    wanted = map(bool, (return_index, return_inverse, return_counts))
+    return _run("unique", unique_op.describe, arrays, axis, *wanted)

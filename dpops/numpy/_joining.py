@@ -1,0 +1,74 @@
+from collections.abc import Iterable
+from math import prod
+from typing import Any
+
+from dpops._api.calls import public
+from dpops._api.concat import join
+from dpops._api.operands import Array, DeviceArray
+from dpops._core import checks
+from dpops._core.builder import Builder
+from dpops._core.layout import View
+from dpops._ops.concat import concat
+
+
+def _plan_joined(
+    plan: Builder, inputs: list[View], axis: Any, dtype: Any, casting: Any
+) -> tuple[View]:
+    if plan.out and dtype is not None:
+        raise TypeError("out and dtype cannot both be given")
+    return (concat(plan, inputs, axis, plan.out.dtype if plan.out else dtype, casting),)
+
+
+def _plan_concatenate(plan: Builder, *options: Any) -> tuple[View]:
+    return _plan_joined(plan, plan.operands, *options)
+
+
+def _plan_stack(plan: Builder, axis: Any, *options: Any) -> tuple[View]:
+    shape = plan.operands[0].shape
+    for number, view in enumerate(plan.operands):
+        if view.shape != shape:
+            raise ValueError(
+                f"arrays must have one shape, got {shape} at arrays[0] and {view.shape} at arrays[{number}]"
+            )
+    axis = checks.axis_number(axis, len(shape) + 1)
+    stacked, inner = (*shape[:axis], 1, *shape[axis:]), prod(shape[axis:])
+    inputs = [
+        view.at(0, stacked, (*view.strides[:axis], inner, *view.strides[axis:]))
+        for view in plan.operands
+    ]
+    return _plan_joined(plan, inputs, axis, *options)
+
+
+@public
+def concatenate(
+    arrays: Iterable[DeviceArray],
+    /,
+    axis: int | None = 0,
+    out: DeviceArray | None = None,
+    *,
+    dtype: Any = None,
+    casting: str = "same_kind",
+) -> Array:
+    """As `numpy.concatenate`.
+
+    >>> print(dpops.numpy.concatenate([dpnp.asarray([1, 2]), dpnp.asarray([3])]))
+    [1 2 3]
+    """
+    return join("concatenate", _plan_concatenate, arrays, out, (axis, dtype, casting))
+
+
+@public
+def stack(
+    arrays: Iterable[DeviceArray],
+    axis: int = 0,
+    out: DeviceArray | None = None,
+    *,
+    dtype: Any = None,
+    casting: str = "same_kind",
+) -> Array:
+    """As `numpy.stack`: join arrays of one shape along a new axis.
+
+    >>> print(*dpops.numpy.stack([dpnp.asarray([1, 2]), dpnp.asarray([3, 4])], axis=1))
+    [1 3] [2 4]
+    """
+    return join("stack", _plan_stack, arrays, out, (axis, dtype, casting))

@@ -1,0 +1,58 @@
+from typing import Any
+
+from dpops._api.calls import Planner, execute, public
+from dpops._api.operands import Array, DeviceArray
+from dpops._core.builder import Builder
+from dpops._core.dtypes import INT64
+from dpops._core.layout import View
+from dpops._ops import nonzero as nonzero_op
+
+
+def _plan_flat(plan: Builder) -> tuple[View]:
+    return (nonzero_op.flat_nonzero(plan, plan.operands[0]),)
+
+
+def _plan_all(plan: Builder) -> tuple[View, View | None]:
+    return nonzero_op.nonzero(plan, plan.operands[0], None, None, INT64, False)
+
+
+def _plan_by_axis(plan: Builder) -> tuple[View, View | None]:
+    rank = len(plan.operands[0].shape)
+    if not rank:
+        raise ValueError("a must have an axis, got shape ()")
+    return (*_plan_flat(plan), None) if rank == 1 else _plan_all(plan)
+
+
+def _search(name: str, planner: Planner, a: DeviceArray) -> Any:
+    return execute(name, planner, (a,), lambda operands: operands.data("a", a), None, ())
+
+
+@public
+def nonzero(a: DeviceArray) -> tuple[Array, ...]:
+    """As `numpy.nonzero`: for each axis, the coordinates of the elements that are not zero.
+
+    >>> print(*dpops.numpy.nonzero(dpnp.asarray([[0, 3], [4, 5]])))
+    [0 1 1] [1 0 1]
+    """
+    hits = _search("nonzero", _plan_by_axis, a)
+    return (hits,) if hits.ndim == 1 else tuple([hits[axis] for axis in range(hits.shape[0])])
+
+
+@public
+def flatnonzero(a: DeviceArray) -> Array:
+    """As `numpy.flatnonzero`: where the flattened array is not zero.
+
+    >>> print(dpops.numpy.flatnonzero(dpnp.asarray([[0, 3], [4, 0]])))
+    [1 2]
+    """
+    return _search("flatnonzero", _plan_flat, a)
+
+
+@public
+def argwhere(a: DeviceArray) -> Array:
+    """As `numpy.argwhere`: a row of coordinates for each element that is not zero.
+
+    >>> print(dpops.numpy.argwhere(dpnp.asarray([[0, 3], [0, 0]])))
+    [[0 1]]
+    """
+    return _search("argwhere", _plan_all, a).T

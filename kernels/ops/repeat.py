@@ -1,0 +1,83 @@
+"""repeat: counts become offsets, and on a CPU each element is then written as a vector."""
+
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
+
+from kernels.common.work import Work, group_share, item_share
+from kernels.intrinsics.integers import divide
+from kernels.intrinsics.memory import store
+from kernels.intrinsics.types import Int64s, Pointer, Vector, device_function
+from kernels.intrinsics.vectors import convert
+from kernels.primitives.rising import first_from
+from kernels.primitives.scan import Starts, start_at
+
+
+class Counts(NamedTuple):
+    start: Int64s
+    stride: int
+    size: int
+    most: int  # so that no sum overflows
+
+
+class Repeats(NamedTuple):
+    offsets: Int64s
+    size: int  # of the source
+    each: int  # if not 0, every count, and there are no offsets
+    stride: int  # through the source
+
+
+def clamp_counts(counts: Counts, out: Int64s, negative: Int64s, work: Work) -> None:
+    """Copy the counts, and a 0 after them. A negative one is reported, and 0. Unit: counts."""
+    begin, end = item_share(work)
+    signs = 0
+    for at in range(begin, end):
+        count = counts.start[at * counts.stride] if at < counts.size else 0
+        out[at], signs = min(max(count, 0), counts.most), signs | count
+    if signs < 0:
+        negative[0] = 1
+
+
+def join_levels(starts: Starts, work: Work) -> None:
+    """Make a scan's first level hold whole sums. Unit: counts."""
+    begin, end = item_share(work)
+    for at in range(begin, end):
+        starts.in_row[at] = start_at(starts, at)
+
+
+@device_function
+def _end_of(repeats: Repeats, number: int) -> int:
+    return (number + 1) * repeats.each if repeats.each else repeats.offsets[number + 1]
+
+
+def spread_cpu(word: Vector) -> Callable[..., None]:
+    lanes = min(16, 64 // word.nbytes)
+    vector = Vector(word.dtype.name, lanes)
+
+    def kernel(
+        out: Annotated[Pointer, word],
+        source: Annotated[Pointer, word],
+        repeats: Repeats,
+        work: Work,
+    ) -> None:
+        """Unit: the result's words. The next element overwrites what a vector wrote too much."""
+        at, end = group_share(work)
+        if repeats.each:
+            first = divide(at, repeats.each)[0]
+        else:
+            first = first_from(repeats.offsets + 1, 0, repeats.size, at + 1)
+        for number in range(first, repeats.size):
+            value, stop = source[number * repeats.stride], min(_end_of(repeats, number), end)
+            if stop + lanes <= end:
+                store(out + at, convert(value, vector))
+                for later in range(at + lanes, stop, lanes):
+                    store(out + later, convert(value, vector))
+            else:
+                for later in range(at, stop):
+                    out[later] = value
+                if stop == end:
+                    return
+            at = stop
+        for later in range(at, end):
+            out[later] = 0
+
+    return kernel

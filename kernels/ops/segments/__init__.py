@@ -1,0 +1,1 @@
+"""Reductions over segments that gather, weigh or normalise on the way."""

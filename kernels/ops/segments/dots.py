@@ -1,0 +1,171 @@
+"""Dot products of pairs of gathered rows: one for each position and head."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from numba.core.types import int64
+
+from kernels.common.locator_cpu import CHUNK
+from kernels.common.reducers import REDUCERS, across_lanes
+from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, by_number, group_share, unrolled
+from kernels.intrinsics.groups import barrier, item_id
+from kernels.intrinsics.integers import below, divide, divide_32
+from kernels.intrinsics.memory import accessors, local_array, pointer_to, private_array
+from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
+from kernels.intrinsics.vectors import convert, lane_numbers, where
+from kernels.ops.segments.messages import working_dtype
+from kernels.ops.segments.picks import Picks, index_at, pick_several, picked
+
+# Products are added up in blocks of this many, and those with their roundings made good.
+_BLOCK = 64
+_held_positions, _held_a, _held_b = (private_array(int64, WORDS_PER_ITEM) for _ in range(3))
+_staged_a, _staged_b = private_array(int64, CHUNK), private_array(int64, CHUNK)
+
+
+class Side(NamedTuple):
+    start: Bytes
+    row_bytes: int  # from one row to the next
+    picks: Picks
+
+
+class Dots(NamedTuple):
+    out: Bytes
+    a: Side
+    b: Side
+    heads: int
+    width: int  # of a head: in a GPU kernel's words, or else in numbers
+
+
+@device_function
+def _compensated(total: Value, excess: Value, block: Value) -> tuple[Value, Value]:
+    """Kahan's step. An infinite total has no excess."""
+    later = total + (block - excess)
+    return later, where(later - later == 0, (later - total) - (block - excess), 0)
+
+
+def _multiplier(dtype: str, lanes: int, aligned: bool) -> Callable[[Bytes, Bytes, int], Value]:
+    kind, (read, _) = Vector(working_dtype(dtype), lanes), accessors(Vector(dtype, lanes), aligned)
+    return device_function(
+        lambda a, b, nbytes: convert(read(a + nbytes), kind) * convert(read(b + nbytes), kind)
+    )
+
+
+def dots_gpu(dtype: str, lanes: int) -> Callable[..., None]:
+    number, kind, nbytes = Vector(dtype), Vector(working_dtype(dtype)), Vector(dtype, lanes).nbytes
+    product, total_of = _multiplier(dtype, lanes, True), across_lanes(REDUCERS["add"], lanes)
+    held_blocks, held_totals, held_excess = (private_array(kind, WORDS_PER_ITEM) for _ in range(3))
+    team_sums = local_array("team_sums", kind, GROUP_SIZE * WORDS_PER_ITEM)
+
+    @device_function
+    def add_product(step: int, dots: Dots, a: Pointer, b: Pointer, sums: Pointer, at: int) -> None:
+        sums[step] += total_of(product(dots.a.start + a[step], dots.b.start + b[step], at * nbytes))
+
+    add_products = unrolled(WORDS_PER_ITEM, add_product)
+
+    def kernel(dots: Dots, team_bits: int, work: Work) -> None:
+        """Unit: dots. A team shares the words of several. The barrier lets an item add up one."""
+        begin, end = group_share(work)
+        teams, team, size = GROUP_SIZE >> team_bits, item_id() >> team_bits, 1 << team_bits
+        positions, a, b = _held_positions(), _held_a(), _held_b()
+        first, lead = divide(begin, dots.heads)
+        for step in range(WORDS_PER_ITEM):
+            within = lead + min(step * teams + team, end - begin - 1)
+            positions[step] = first + divide_32(within, dots.heads)
+        pick_several(dots.a.picks, positions, a)
+        pick_several(dots.b.picks, positions, b)
+        blocks, totals, excess, dropped = held_blocks(), held_totals(), held_excess(), 0
+        for step in range(WORDS_PER_ITEM):
+            head = min(begin + step * teams + team, end - 1) - positions[step] * dots.heads
+            dropped |= ((a[step] | b[step]) < 0) << step
+            a[step] = max(a[step], 0) * dots.a.row_bytes + head * dots.width * nbytes
+            b[step] = max(b[step], 0) * dots.b.row_bytes + head * dots.width * nbytes
+            blocks[step] = totals[step] = excess[step] = 0
+        for start in range(item_id() & (size - 1), dots.width, _BLOCK * size):
+            for word in range(start, min(start + _BLOCK * size, dots.width), size):
+                add_products((dots, a, b, blocks, word))
+            for step in range(WORDS_PER_ITEM):
+                totals[step], excess[step] = _compensated(totals[step], excess[step], blocks[step])
+                blocks[step] = 0
+        sums = team_sums()
+        for step in range(WORDS_PER_ITEM):
+            sums[step * GROUP_SIZE + item_id()] = where(dropped >> step & 1 != 0, 0, totals[step])
+        barrier()
+        for dot in range(item_id(), end - begin, GROUP_SIZE):
+            total = convert(0, kind)
+            for member in range(size):  # each item starts elsewhere, on another bank
+                total += sums[(dot << team_bits) + ((member + (dot >> 5 - team_bits)) & (size - 1))]
+            pointer_to(number, dots.out)[begin + dot] = total
+
+    return kernel
+
+
+def _dot_walker(dtype: str, lanes: int) -> Callable[..., None]:
+    number, kind = Vector(dtype), Vector(working_dtype(dtype), lanes)
+    product, total_of = _multiplier(dtype, lanes, False), across_lanes(REDUCERS["add"], lanes)
+    itemsize, places = number.nbytes, Vector(f"int{8 * kind.dtype.itemsize}", lanes)
+
+    @device_function
+    def dot_of(a: Bytes, b: Bytes, width: int) -> Value:
+        """The last vector overlaps the one before, and counts only its own lanes."""
+        last = width - lanes
+        is_own = lane_numbers(places) >= (-width & lanes - 1)
+        block = where(is_own, product(a, b, last * itemsize), 0) + 0
+        for at in range(0, min(last, _BLOCK * lanes), lanes):
+            block += product(a, b, at * itemsize)
+        total, excess = block, convert(0, kind)
+        for first in range(_BLOCK * lanes, last, _BLOCK * lanes):
+            block = convert(0, kind)
+            for at in range(first, min(last, first + _BLOCK * lanes), lanes):
+                block += product(a, b, at * itemsize)
+            total, excess = _compensated(total, excess, block)
+        return total_of(total)
+
+    @device_function
+    def walk(dots: Dots, a: Pointer, b: Pointer, first: int, count: int) -> None:
+        out, head_bytes = pointer_to(number, dots.out) + first * dots.heads, dots.width * itemsize
+        for at in range(count):
+            own = dots.a.start + a[at] * dots.a.row_bytes
+            other = dots.b.start + b[at] * dots.b.row_bytes
+            for head in range(dots.heads):
+                if (a[at] | b[at]) < 0:
+                    out[head] = 0
+                else:
+                    out[head] = dot_of(
+                        own + head * head_bytes, other + head * head_bytes, dots.width
+                    )
+            out += dots.heads
+
+    return walk
+
+
+def dots_cpu(dtype: str) -> Callable[..., None]:
+    walk = by_number([_dot_walker(dtype, lanes) for lanes in (1, 4, 16)])
+    number = Vector(dtype)
+    product = _multiplier(dtype, 1, False)
+
+    @device_function
+    def multiply(dots: Dots, first: int, end: int) -> int:
+        """For rows of one number. Returns where an index is not plainly in range, or the end."""
+        a, b = dots.a, dots.b
+        for position in range(first, end):
+            own, other = index_at(a.picks, position), index_at(b.picks, position)
+            if not (below(own, a.picks.length) and below(other, b.picks.length)):
+                return position
+            total = product(a.start + own * a.row_bytes, b.start + other * b.row_bytes, 0)
+            pointer_to(number, dots.out)[position] = total + 0
+        return end
+
+    def kernel(dots: Dots, work: Work) -> None:
+        """Unit: positions."""
+        first, end = group_share(work)
+        a, b = _staged_a(), _staged_b()
+        while first < end:
+            if dots.heads * dots.width == 1:
+                first = multiply(dots, first, end)
+            count = min(CHUNK, end - first)
+            for at in range(count):
+                a[at], b[at] = picked(dots.a.picks, first + at), picked(dots.b.picks, first + at)
+            walk((dots.width >= 4) + (dots.width >= 16), (dots, a, b, first, count))
+            first += count
+
+    return kernel

@@ -1,0 +1,66 @@
+"""Indices of rows, read at any position and in any order."""
+
+from typing import NamedTuple
+
+from numba.core.types import int32, int64
+
+from kernels.common.locator import cells_for_outsider
+from kernels.common.work import WORDS_PER_ITEM, rolled
+from kernels.intrinsics.integers import below
+from kernels.intrinsics.memory import pointer_to
+from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
+
+
+class Picks(NamedTuple):
+    """It has what `cells_for_outsider` asks of both a locator and a coordinate."""
+
+    indices: Bytes
+    index_bytes: int  # 0 where each position picks its own row
+    stride: int
+    length: int
+    cell_stride: int
+    mode: int
+    negatives: int
+    outside: Int64s
+
+
+@device_function
+def index_at(picks: Picks, position: int) -> int:
+    if picks.index_bytes == 8:
+        return pointer_to(int64, picks.indices)[position * picks.stride]
+    if picks.index_bytes == 4:
+        return int64(pointer_to(int32, picks.indices)[position * picks.stride])
+    return position
+
+
+@device_function
+def checked(picks: Picks, index: int) -> int:
+    """The row's number, or a negative one if the index is dropped."""
+    return index if below(index, picks.length) else cells_for_outsider(picks, picks, index)
+
+
+@device_function
+def picked(picks: Picks, position: int) -> int:
+    return checked(picks, index_at(picks, position))
+
+
+_pick_each = rolled(picked)
+
+
+@device_function
+def pick_several(picks: Picks, positions: Pointer, numbers: Pointer) -> None:
+    """For WORDS_PER_ITEM positions, with no branch between their loads."""
+    if picks.index_bytes == 8:
+        for step in range(WORDS_PER_ITEM):
+            numbers[step] = pointer_to(int64, picks.indices)[positions[step] * picks.stride]
+    elif picks.index_bytes == 4:
+        for step in range(WORDS_PER_ITEM):
+            numbers[step] = pointer_to(int32, picks.indices)[positions[step] * picks.stride]
+    else:
+        for step in range(WORDS_PER_ITEM):
+            numbers[step] = positions[step]
+    are_inside = True
+    for step in range(WORDS_PER_ITEM):
+        are_inside &= below(numbers[step], picks.length)
+    if not are_inside:
+        _pick_each(picks, positions, numbers)

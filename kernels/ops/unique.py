@@ -1,0 +1,118 @@
+"""unique, around the sort: values become keys, and equal neighbours become groups.
+
+A key is a value's rank, as a selection has it: -0.0 is 0.0, and every NaN is above infinity.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from numba.core.types import int64, uint64
+
+from kernels.common.work import Work, item_share
+from kernels.intrinsics.groups import global_id
+from kernels.intrinsics.memory import pointer_to
+from kernels.intrinsics.types import Bytes, Int64s, device_function
+from kernels.intrinsics.vectors import convert
+from kernels.ops.scatter.selections import bits_of, ranker
+from kernels.primitives.records import Runs, cell_at, position_at
+from kernels.primitives.rising import first_from
+
+
+class Keys(NamedTuple):
+    """Rows of values, and what `ranker` asks of its options."""
+
+    values: Bytes
+    row_stride: int
+    column_stride: int
+    is_bool: int
+    infinity: int
+    flip: int
+    nan_rank: int
+
+
+class Digit(NamedTuple):
+    """Some bits of a key's distance from the lowest."""
+
+    lowest: int
+    shift: int
+    mask: int
+
+
+def key_kernels(itemsize: int) -> tuple[Callable[..., None], ...]:
+    bits, rank = bits_of(itemsize), ranker(itemsize)
+
+    @device_function
+    def key_of(keys: Keys, row: int, column: int) -> int:
+        own = pointer_to(bits, keys.values)[row * keys.row_stride + column * keys.column_stride]
+        return convert(rank(keys, own), int64)
+
+    def find_extent(
+        keys: Keys, size: int, spacing: int, step: int, out: Int64s, work: Work
+    ) -> None:
+        """Each item's lowest and highest key of one column. Unit: items.
+
+        Items start `spacing` rows apart and go by `step`, so either may be the short one.
+        """
+        item = global_id()
+        if item >= work.end:
+            return
+        first = item * spacing
+        low = high = key_of(keys, first, 0)
+        for row in range(first, min(first + spacing, size) if step == 1 else size, step):
+            key = key_of(keys, row, 0)
+            low, high = min(low, key), max(high, key)
+        out[2 * item], out[2 * item + 1] = low, high
+
+    def key_records(keys: Keys, digit: Digit, runs: Runs, is_first: int, work: Work) -> None:
+        """Give each record this digit of its row's first key, and keep the order. Unit: records."""
+        begin, end = item_share(work)
+        for at in range(begin, end):
+            position = at if is_first else position_at(runs, at)
+            distance = uint64(key_of(keys, position, 0) - digit.lowest)
+            own = int64(distance >> uint64(digit.shift)) & digit.mask
+            runs.records[at] = own << runs.position_bits | position
+
+    def mark_heads(
+        keys: Keys, columns: int, lone_key: int, runs: Runs, heads: Bytes, work: Work
+    ) -> None:
+        """Mark each record whose row differs from the one before. Unit: records.
+
+        With 0 columns the records hold whole keys. A `lone_key` equals nothing, unless it is -1.
+        """
+        begin, end = item_share(work)
+        if begin == 0 < end:
+            heads[0] = 1
+        for at in range(max(begin, 1), end):
+            differs = cell_at(runs, at) != cell_at(runs, at - 1)
+            if not columns:
+                differs |= cell_at(runs, at) == lone_key
+            column = 0
+            while column < columns and not differs:
+                key = key_of(keys, position_at(runs, at), column)
+                differs = key != key_of(keys, position_at(runs, at - 1), column)
+                differs |= key == lone_key and lone_key >= 0
+                column += 1
+            heads[at] = differs
+
+    return find_extent, key_records, mark_heads
+
+
+def describe_groups(
+    runs: Runs, starts: Int64s, firsts: Int64s, counts: Int64s, has_counts: int, work: Work
+) -> None:
+    """Each group's first position, and its size. Unit: groups, of which `runs` has the number."""
+    begin, end = item_share(work)
+    for group in range(begin, end):
+        firsts[group] = position_at(runs, starts[group])
+        if has_counts:
+            stop = starts[group + 1] if group + 1 < runs.cell_count else runs.size
+            counts[group] = stop - starts[group]
+
+
+def number_positions(runs: Runs, starts: Int64s, heads: Bytes, out: Int64s, work: Work) -> None:
+    """Give each position its group's number. Unit: records."""
+    begin, end = item_share(work)
+    group = first_from(starts, 0, runs.cell_count if begin < end else 0, begin) - 1
+    for at in range(begin, end):
+        group += heads[at]
+        out[position_at(runs, at)] = group

@@ -1,0 +1,69 @@
+"""Records, which bring together the positions of a cell: `cell << position_bits | position`."""
+
+from typing import NamedTuple
+
+from kernels.common.locator import Locator, held_cells, held_positions, locate, locate_several
+from kernels.common.work import WORDS_PER_ITEM, Work, item_share
+from kernels.intrinsics.integers import divide
+from kernels.intrinsics.types import Int64s, device_function
+
+
+class Runs(NamedTuple):
+    """Sorted records. A run is all those of one cell, in the order of their positions."""
+
+    records: Int64s
+    size: int
+    position_bits: int  # 0 where the positions were in order, and the records are just cells
+    cell_count: int  # also the cell of dropped positions
+
+
+@device_function
+def cell_at(runs: Runs, at: int) -> int:
+    return runs.records[at] >> runs.position_bits
+
+
+@device_function
+def position_at(runs: Runs, at: int) -> int:
+    return runs.records[at] & ((1 << runs.position_bits) - 1) if runs.position_bits else at
+
+
+def list_positions(runs: Runs, out: Int64s, work: Work) -> None:
+    """Unit: records."""
+    begin, end = item_share(work)
+    for at in range(begin, end):
+        out[at] = position_at(runs, at)
+
+
+def make_records(
+    records: Int64s, position_bits: int, dropped_cell: int, locator: Locator, work: Work
+) -> None:
+    """Unit: positions. With no bits for them, a record is its cell."""
+    begin, end = item_share(work)
+    positions, cells, mask = held_positions(), held_cells(), (1 << position_bits) - 1
+    for first in range(begin, end, WORDS_PER_ITEM):
+        for step in range(WORDS_PER_ITEM):
+            positions[step] = min(first + step, end - 1)
+        locate_several(locator, positions, cells)
+        for step in range(WORDS_PER_ITEM):
+            cell = cells[step] if cells[step] >= 0 else dropped_cell
+            records[positions[step]] = cell << position_bits | positions[step] & mask
+
+
+def repeat_runs(runs: Runs, known: Runs, inner: int, locator: Locator, work: Work) -> None:
+    """Runs with no sort, for positions of shape (outer, known.size, inner). Unit: records."""
+    begin, end = item_share(work)
+    for at in range(begin, end):
+        line, turn = divide(at, known.size)
+        outer, column = divide(line, inner)
+        position = (outer * known.size + position_at(known, turn)) * inner + column
+        cell = locate(locator, position)
+        runs.records[at] = (cell if cell >= 0 else runs.cell_count) << runs.position_bits | position
+
+
+def keep_last(runs: Runs, cells: Int64s, work: Work) -> None:
+    """Give each run's last position its cell, and every other position -1. Unit: records."""
+    begin, end = item_share(work)
+    for at in range(begin, end):
+        cell = cell_at(runs, at)
+        is_last = at + 1 == runs.size or cell_at(runs, at + 1) != cell
+        cells[position_at(runs, at)] = cell if is_last and cell < runs.cell_count else -1
