@@ -33,8 +33,7 @@ from kernels.ops.scatter import (
     settling,
     states,
 )
-from kernels.ops.segments import blocks as segment_blocks
-from kernels.ops.segments import dots, messages, shares, softmax
+from kernels.ops.segments import batches, dots, messages, shares, softmax
 from kernels.primitives import bitmap, blocks, copy, fill, records, rising, scan, sort
 
 WIDTHS = (1, 2, 4, 8, 16)
@@ -245,7 +244,8 @@ def _folds() -> dict[tuple[Any, ...], folds.Fold]:
 
 
 def _sorted_scatter() -> Iterator[Variant]:
-    yield Variant("make_records", (), "any", records.make_records, WORDS_PER_ITEM)
+    yield Variant("make_records", (), "gpu", records.make_records_gpu, WORD_TILE)
+    yield Variant("make_records", (), "cpu", records.make_records_cpu)
     yield Variant("repeat_runs", (), "any", records.repeat_runs)
     yield Variant("list_positions", (), "any", records.list_positions)
     yield Variant("count_digits", (), "gpu", sort.count_digits_gpu, sort.SORT_TILE)
@@ -260,7 +260,7 @@ def _sorted_scatter() -> Iterator[Variant]:
         yield Variant(f"few_{family}", tuple(details), "group", few.fold_few(fold))
 
 
-def _walk(name: str, dtype: str, lanes: int) -> segment_blocks.Walk:
+def _walk(name: str, dtype: str, lanes: int) -> batches.Walk:
     """Sums of blocks are joined in float64."""
     number, working = Vector(dtype, lanes), messages.working_dtype(dtype)
     if name == "softmax":
@@ -268,12 +268,14 @@ def _walk(name: str, dtype: str, lanes: int) -> segment_blocks.Walk:
         scalars = softmax.scalar_softmax(dtype)
     else:
         fold = wide = messages.message_fold(name, dtype, lanes, False)
-        scalars = (Vector(working), fold.lift, segment_blocks.scalar_sum(working))
+        scalars = (Vector(working), fold.lift, batches.scalar_sum(working))
     if name == "add":
         wide = messages.message_fold(name, dtype, lanes, False, "float64")
     strips = (1, 2, 4, 8)[: 1 if name == "select" else 2 if lanes == 1 else 3 + (name == "add")]
     is_summed = lanes == 1 and name in ("add", "softmax")
-    return segment_blocks.Walk(fold, wide, number, strips, scalars if is_summed else None)
+    return batches.Walk(
+        fold, wide, number, strips, scalars if is_summed else None, is_summed and name == "add"
+    )
 
 
 def _segments() -> Iterator[Variant]:

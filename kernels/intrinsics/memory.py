@@ -31,6 +31,12 @@ from kernels.intrinsics.vectors import convert, emit_convert
 CACHE_LINE_BYTES = 64
 
 
+class _VolatileLoad(ir.LoadInstr):
+    def descr(self, words: list[str]) -> None:
+        super().descr(words)
+        words[-1] = words[-1].replace("load ", "load volatile ", 1)
+
+
 def _cast(builder: ir.IRBuilder, pointer: ir.Value, element: ir.Type) -> ir.Value:
     return builder.bitcast(pointer, element.as_pointer(pointer.type.addrspace))
 
@@ -99,6 +105,18 @@ def load(typing: Any, element: Any, pointer: Any) -> Typed:
     return result(element, pointer), lambda context, builder, _, args: builder.load(
         _cast(builder, args[1], context.get_value_type(result)), align=1
     )
+
+
+@intrinsic
+def load_alone(typing: Any, pointer: Any) -> Typed:
+    """A volatile read. It is kept even if unused, and its loop stays free of slow vector gathers."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        loaded = builder.load(args[0])
+        loaded.__class__ = _VolatileLoad
+        return loaded
+
+    return pointer.element(pointer), emit
 
 
 @intrinsic

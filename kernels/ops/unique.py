@@ -10,7 +10,7 @@ from numba.core.types import int64, uint64
 
 from kernels.common.work import Work, item_share
 from kernels.intrinsics.groups import global_id
-from kernels.intrinsics.memory import pointer_to
+from kernels.intrinsics.memory import load_alone, pointer_to
 from kernels.intrinsics.types import Bytes, Int64s, device_function
 from kernels.intrinsics.vectors import convert
 from kernels.ops.scatter.selections import bits_of, ranker
@@ -115,4 +115,5 @@ def number_positions(runs: Runs, starts: Int64s, heads: Bytes, out: Int64s, work
     group = first_from(starts, 0, runs.cell_count if begin < end else 0, begin) - 1
     for at in range(begin, end):
         group += heads[at]
+        load_alone(out + position_at(runs, at))  # misses of loads overlap, unlike those of stores
         out[position_at(runs, at)] = group

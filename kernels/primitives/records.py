@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 from kernels.common.locator import Locator, held_cells, held_positions, locate, locate_several
-from kernels.common.work import WORDS_PER_ITEM, Work, item_share
+from kernels.common.locator_cpu import CHUNK, chunk_cells, locate_chunk
+from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, item_share
+from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.types import Int64s, device_function
 
@@ -34,19 +36,32 @@ def list_positions(runs: Runs, out: Int64s, work: Work) -> None:
         out[at] = position_at(runs, at)
 
 
-def make_records(
+def make_records_gpu(
     records: Int64s, position_bits: int, dropped_cell: int, locator: Locator, work: Work
 ) -> None:
     """Unit: positions. With no bits for them, a record is its cell."""
-    begin, end = item_share(work)
+    begin, end = group_share(work)
     positions, cells, mask = held_positions(), held_cells(), (1 << position_bits) - 1
-    for first in range(begin, end, WORDS_PER_ITEM):
-        for step in range(WORDS_PER_ITEM):
-            positions[step] = min(first + step, end - 1)
-        locate_several(locator, positions, cells)
-        for step in range(WORDS_PER_ITEM):
-            cell = cells[step] if cells[step] >= 0 else dropped_cell
-            records[positions[step]] = cell << position_bits | positions[step] & mask
+    for step in range(WORDS_PER_ITEM):
+        positions[step] = min(begin + step * GROUP_SIZE + item_id(), end - 1)
+    locate_several(locator, positions, cells)
+    for step in range(WORDS_PER_ITEM):
+        cell = cells[step] if cells[step] >= 0 else dropped_cell
+        records[positions[step]] = cell << position_bits | positions[step] & mask
+
+
+def make_records_cpu(
+    records: Int64s, position_bits: int, dropped_cell: int, locator: Locator, work: Work
+) -> None:
+    """As `make_records_gpu`."""
+    begin, end = group_share(work)
+    cells, mask = chunk_cells(), (1 << position_bits) - 1
+    for first in range(begin, end, CHUNK):
+        count = min(CHUNK, end - first)
+        locate_chunk(locator, first, count, cells)
+        for at in range(count):
+            cell = cells[at] if cells[at] >= 0 else dropped_cell
+            records[first + at] = cell << position_bits | (first + at) & mask
 
 
 def repeat_runs(runs: Runs, known: Runs, inner: int, locator: Locator, work: Work) -> None:

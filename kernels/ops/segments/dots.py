@@ -9,17 +9,18 @@ from kernels.common.locator_cpu import CHUNK
 from kernels.common.reducers import REDUCERS, across_lanes
 from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, by_number, group_share, unrolled
 from kernels.intrinsics.groups import barrier, item_id
-from kernels.intrinsics.integers import below, divide, divide_32
-from kernels.intrinsics.memory import accessors, local_array, pointer_to, private_array
+from kernels.intrinsics.integers import divide, divide_32
+from kernels.intrinsics.memory import accessors, load_alone, local_array, pointer_to, private_array
 from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, lane_numbers, where
 from kernels.ops.segments.messages import working_dtype
-from kernels.ops.segments.picks import Picks, index_at, pick_several, picked
+from kernels.ops.segments.picks import Picks, pick_several
+from kernels.ops.segments.staging import LIST_LENGTH, count_from, stage_numbers
 
 # Products are added up in blocks of this many, and those with their roundings made good.
 _BLOCK = 64
 _held_positions, _held_a, _held_b = (private_array(int64, WORDS_PER_ITEM) for _ in range(3))
-_staged_a, _staged_b = private_array(int64, CHUNK), private_array(int64, CHUNK)
+_staged_positions, _staged_a, _staged_b = (private_array(int64, LIST_LENGTH) for _ in range(3))
 
 
 class Side(NamedTuple):
@@ -103,69 +104,64 @@ def _dot_walker(dtype: str, lanes: int) -> Callable[..., None]:
     number, kind = Vector(dtype), Vector(working_dtype(dtype), lanes)
     product, total_of = _multiplier(dtype, lanes, False), across_lanes(REDUCERS["add"], lanes)
     itemsize, places = number.nbytes, Vector(f"int{8 * kind.dtype.itemsize}", lanes)
+    nbytes, block_bytes = lanes * itemsize, _BLOCK * lanes * itemsize
 
     @device_function
-    def dot_of(a: Bytes, b: Bytes, width: int) -> Value:
-        """The last vector overlaps the one before, and counts only its own lanes."""
-        last = width - lanes
-        is_own = lane_numbers(places) >= (-width & lanes - 1)
-        block = where(is_own, product(a, b, last * itemsize), 0) + 0
-        for at in range(0, min(last, _BLOCK * lanes), lanes):
-            block += product(a, b, at * itemsize)
-        total, excess = block, convert(0, kind)
-        for first in range(_BLOCK * lanes, last, _BLOCK * lanes):
-            block = convert(0, kind)
-            for at in range(first, min(last, first + _BLOCK * lanes), lanes):
-                block += product(a, b, at * itemsize)
-            total, excess = _compensated(total, excess, block)
-        return total_of(total)
+    def block_of(a: Bytes, b: Bytes, first: int, end: int, block: Value) -> Value:
+        while first < end:
+            block, first = block + product(a, b, first), first + nbytes
+        return block
 
     @device_function
     def walk(dots: Dots, a: Pointer, b: Pointer, first: int, count: int) -> None:
-        out, head_bytes = pointer_to(number, dots.out) + first * dots.heads, dots.width * itemsize
-        for at in range(count):
-            own = dots.a.start + a[at] * dots.a.row_bytes
-            other = dots.b.start + b[at] * dots.b.row_bytes
-            for head in range(dots.heads):
-                if (a[at] | b[at]) < 0:
-                    out[head] = 0
-                else:
-                    out[head] = dot_of(
-                        own + head * head_bytes, other + head * head_bytes, dots.width
+        """A head's last vector overlaps the one before, and counts only its own lanes."""
+        last, is_own = (
+            (dots.width - lanes) * itemsize,
+            lane_numbers(places) >= (-dots.width & lanes - 1),
+        )
+        for head in range(dots.heads):
+            out, skip = (
+                pointer_to(number, dots.out) + (first * dots.heads + head),
+                head * dots.width * itemsize,
+            )
+            a_start, b_start = dots.a.start + skip, dots.b.start + skip
+            for at in range(count):
+                own, other = (
+                    a_start + load_alone(a + at) * dots.a.row_bytes,
+                    b_start + b[at] * dots.b.row_bytes,
+                )
+                total = where(is_own, product(own, other, last), 0) + 0
+                total = block_of(own, other, 0, min(last, block_bytes), total)
+                excess, start = convert(0, kind), block_bytes
+                while start < last:
+                    block = block_of(
+                        own, other, start, min(last, start + block_bytes), convert(0, kind)
                     )
-            out += dots.heads
+                    (total, excess), start = _compensated(total, excess, block), start + block_bytes
+                out[at * dots.heads] = total_of(total)
 
     return walk
 
 
 def dots_cpu(dtype: str) -> Callable[..., None]:
-    walk = by_number([_dot_walker(dtype, lanes) for lanes in (1, 4, 16)])
-    number = Vector(dtype)
-    product = _multiplier(dtype, 1, False)
-
-    @device_function
-    def multiply(dots: Dots, first: int, end: int) -> int:
-        """For rows of one number. Returns where an index is not plainly in range, or the end."""
-        a, b = dots.a, dots.b
-        for position in range(first, end):
-            own, other = index_at(a.picks, position), index_at(b.picks, position)
-            if not (below(own, a.picks.length) and below(other, b.picks.length)):
-                return position
-            total = product(a.start + own * a.row_bytes, b.start + other * b.row_bytes, 0)
-            pointer_to(number, dots.out)[position] = total + 0
-        return end
+    walk, number = by_number([_dot_walker(dtype, lanes) for lanes in (1, 4, 16)]), Vector(dtype)
 
     def kernel(dots: Dots, work: Work) -> None:
-        """Unit: positions."""
-        first, end = group_share(work)
-        a, b = _staged_a(), _staged_b()
-        while first < end:
-            if dots.heads * dots.width == 1:
-                first = multiply(dots, first, end)
-            count = min(CHUNK, end - first)
-            for at in range(count):
-                a[at], b[at] = picked(dots.a.picks, first + at), picked(dots.b.picks, first + at)
+        """Unit: positions. A dropped one reads the first rows, and is then set to 0."""
+        begin, end = group_share(work)
+        positions, a, b = _staged_positions(), _staged_a(), _staged_b()
+        for first in range(begin, end, CHUNK):
+            count, dropped = min(CHUNK, end - first), 0
+            count_from(first, count, positions)
+            drops = stage_numbers(dots.a.picks, positions, count, True, a)
+            drops |= stage_numbers(dots.b.picks, positions, count, True, b)
+            for at in range(count if drops else 0):
+                positions[dropped] = first + at
+                dropped += (a[at] | b[at]) < 0
+                a[at], b[at] = max(a[at], 0), max(b[at], 0)
             walk((dots.width >= 4) + (dots.width >= 16), (dots, a, b, first, count))
-            first += count
+            for at in range(dropped):
+                for head in range(dots.heads):
+                    pointer_to(number, dots.out)[positions[at] * dots.heads + head] = 0
 
     return kernel

@@ -25,7 +25,7 @@ class Picks(NamedTuple):
 
 
 @device_function
-def index_at(picks: Picks, position: int) -> int:
+def _index_at(picks: Picks, position: int) -> int:
     if picks.index_bytes == 8:
         return pointer_to(int64, picks.indices)[position * picks.stride]
     if picks.index_bytes == 4:
@@ -41,7 +41,7 @@ def checked(picks: Picks, index: int) -> int:
 
 @device_function
 def picked(picks: Picks, position: int) -> int:
-    return checked(picks, index_at(picks, position))
+    return checked(picks, _index_at(picks, position))
 
 
 _pick_each = rolled(picked)

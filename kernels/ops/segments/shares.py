@@ -1,8 +1,8 @@
 """Segments on a CPU, shared out along the merge path: a step is a record, or a segment's end.
 
-An item stages the rows' numbers a chunk at a time, and folds each short segment straight into the
-result. A long one, or one that it has only a part of, it gathers in a carry: a row of wide states.
-A second launch joins the carries of the segments that cross from one item to the next.
+An item folds short segments straight into the result, a chunk of records at a time. A long one, or
+one that it has only a part of, it gathers block by block in a carry: a row of wide states. A second
+launch joins the carries of the segments that cross from one item to the next.
 """
 
 from collections.abc import Callable
@@ -14,16 +14,18 @@ from kernels.common.locator_cpu import CHUNK
 from kernels.common.moves import copy_bytes
 from kernels.common.work import Work, group_share
 from kernels.intrinsics.groups import group_id
-from kernels.intrinsics.integers import below
 from kernels.intrinsics.memory import load, pointer_to, private_array, store
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, device_function
 from kernels.intrinsics.vectors import convert
-from kernels.ops.segments.blocks import BLOCK, SCALAR_LANES, Block, Walk, block_folder
+from kernels.ops.segments.batches import BLOCK, Batch, Walk, batch_folder
+from kernels.ops.segments.direct import direct_summer
 from kernels.ops.segments.messages import Messages, part_of
-from kernels.ops.segments.picks import checked, index_at
-from kernels.primitives.records import Runs, position_at
+from kernels.ops.segments.staging import LIST_LENGTH, stage_numbers, stage_positions
+from kernels.primitives.records import Runs
 
-_staged_numbers, _staged_positions = private_array(int64, CHUNK), private_array(int64, CHUNK)
+_numbers, _positions, _ends, _segments, _empty, _kept_before = (
+    private_array(int64, LIST_LENGTH) for _ in range(6)
+)
 # A carry starts with its number of updates, and its segment if that ends here or else -1.
 _COUNT, _SEGMENT = range(2)
 CARRY_HEADER_BYTES = 64
@@ -70,28 +72,42 @@ def _fill(task: _Task, segment: int) -> None:
 
 
 @device_function
-def _stage(task: _Task, first: int, block: Block) -> bool:
-    """Returns whether any index is dropped."""
-    (numbers, positions, size), picks, are_inside = block, task.rows.picks, True
-    for at in range(size):
-        positions[at] = position_at(task.runs, first + at)
-        numbers[at] = index_at(picks, positions[at])
-        are_inside &= below(numbers[at], picks.length)
-    drops = False
-    for at in range(0 if are_inside else size):
-        numbers[at] = checked(picks, numbers[at])
-        drops |= numbers[at] < 0
-    return drops
-
-
-@device_function
-def _without_dropped(block: Block) -> int:
-    (numbers, positions, size), kept = block, 0
+def _stage(task: _Task, first: int, size: int, batch: Batch, kept_before: Pointer) -> bool:
+    """Returns whether any index is dropped. Those records are then left out."""
+    numbers, positions, in_order = batch.numbers, batch.positions, task.runs.position_bits == 0
+    stage_positions(task.runs, first, size, positions)
+    if not stage_numbers(task.rows.picks, positions, size, in_order, numbers):
+        return False
+    kept = kept_before[0] = 0
     for at in range(size):
         number = numbers[at]
         numbers[kept], positions[kept] = number, positions[at]
-        kept += number >= 0
-    return kept
+        kept = kept_before[at + 1] = kept + (number >= 0)
+    return True
+
+
+@device_function
+def _short_segments(offsets: Int64s, most: int, batch: Batch) -> int:
+    """List where these end, as long as each is a block and all are a chunk. Returns how many."""
+    first = start = offsets[0]
+    for count in range(min(most, CHUNK)):
+        end = offsets[count + 1]
+        if end - start > BLOCK or end - first > CHUNK:
+            return count
+        batch.ends[count], start = end - first, end
+    return min(most, CHUNK)
+
+
+@device_function
+def _without_empty(batch: Batch, segment: int, count: int, empty: Pointer) -> int:
+    """Move the blocks to the front with no branch, and list the other segments."""
+    blocks, start = 0, 0
+    for at in range(count):
+        end = batch.ends[at]
+        batch.ends[blocks] = end
+        batch.segments[blocks] = empty[at - blocks] = segment + at
+        blocks, start = blocks + (end > start), end
+    return blocks
 
 
 def _carrier(walk: Walk) -> tuple[Callable[..., None], ...]:
@@ -132,101 +148,64 @@ def _carrier(walk: Walk) -> tuple[Callable[..., None], ...]:
     return add_state, add_carry, finish_carry
 
 
-def _scalar_walker(walk: Walk) -> Callable[..., int]:
-    """For rows of one number: whole, short segments from this one on, as far as one chunk goes."""
-    if walk.scalars is None:
-        return device_function(lambda task, segment, end_segment: segment)
-    (kind, scalar_of, total_of), finish = walk.scalars, walk.fold.finish
-    staged_scalars = private_array(kind, CHUNK + 2 * SCALAR_LANES)
-
-    @device_function
-    def stage(task: _Task, first: int, size: int, scalars: Pointer) -> int:
-        """Returns how many it has staged, before an index that is not plainly in range."""
-        rows = part_of(task.rows, 0, 0)
-        for at in range(size):
-            position = position_at(task.runs, first + at)
-            number = index_at(rows.picks, position)
-            if not below(number, rows.picks.length):
-                return at
-            row = rows.updates + number * rows.update_bytes
-            scalars[at] = scalar_of(rows, task.options, row, position, 0)
-        return size
-
-    @device_function
-    def walk_scalars(task: _Task, segment: int, end_segment: int) -> int:
-        offsets, scalars, rows = task.shares.offsets, staged_scalars(), part_of(task.rows, 0, 0)
-        first = offsets[segment]
-        staged = stage(task, first, min(CHUNK, offsets[end_segment] - first), scalars)
-        while segment < end_segment and offsets[segment + 1] - first <= staged:
-            count = offsets[segment + 1] - offsets[segment]
-            if count:
-                total = total_of(scalars + (offsets[segment] - first), count)
-                finish(rows, task.options, segment, 0, total, count)
-            else:
-                _fill(task, segment)
-            segment += 1
-        return segment
-
-    return walk_scalars
-
-
 def fold_shares(walk: Walk) -> Callable[..., None]:
     options_type, finish = walk.fold.options, walk.fold.finish
-    (add_state, add_carry, finish_carry), walk_scalars = _carrier(walk), _scalar_walker(walk)
-    has_scalars = walk.scalars is not None
+    add_state, add_carry, finish_carry = _carrier(walk)
 
     @device_function
-    def take(context: Any, rows: Messages, column: int, slot: int, state: Value) -> None:
-        options, carry, is_short, segment, count = context
-        if is_short:
+    def take(
+        context: Any, rows: Messages, block: Any, column: int, slot: int, state: Value
+    ) -> None:
+        (options, carry, are_short), (segment, count) = context, block
+        if are_short:
             finish(rows, options, segment * rows.width + column, 0, state, count)
         else:
             add_state(options, carry, slot, state)
 
-    fold_block = block_folder(walk, take)
+    fold_batch, add_directly = batch_folder(walk, take), direct_summer(walk)
 
     @device_function
     def walk_share(task: _Task, work: Work) -> None:
         begin, end = group_share(work)
         (segment, at), (end_segment, end) = _path_at(task, begin), _path_at(task, end)
-        offsets, numbers, positions = task.shares.offsets, _staged_numbers(), _staged_positions()
+        offsets, empty, kept_before = task.shares.offsets, _empty(), _kept_before()
+        numbers, positions, ends, segments = _numbers(), _positions(), _ends(), _segments()
         head, tail = _carry(task, 2 * group_id()), _carry(task, 2 * group_id() + 1)
         head[_COUNT], head[_SEGMENT], tail[_COUNT] = 0, -1, 0
-        staged, staged_end, drops = at, at, False
+        shared = segment if segment < end_segment and at > offsets[segment] else -1
         while segment < end_segment or at < end:
-            stop, ends = min(offsets[segment + 1], end), segment < end_segment
-            is_whole = ends and at == offsets[segment]
-            is_plain = has_scalars and task.rows.width == 1 and not drops
-            if is_plain and is_whole and stop - at <= CHUNK and at >= staged_end:
-                reached = walk_scalars(task, segment, end_segment)
-                if reached > segment:
-                    segment, at = reached, offsets[reached]
-                    continue
-            is_short = is_whole and stop - at <= BLOCK
-            carry = _carry(task, 2 * group_id() + (is_whole or not ends))
-            size = 0
-            while at < stop:
-                size = min(BLOCK, stop - at)
-                if at + size > staged_end:
-                    staged, staged_end = at, min(at + CHUNK, stop if is_plain else end)
-                    drops = _stage(task, at, Block(numbers, positions, staged_end - at))
-                block = Block(numbers + (at - staged), positions + (at - staged), size)
-                at += size
-                size = _without_dropped(block) if drops else size
-                if size:
-                    context = (task.options, carry, is_short, segment, size)
-                    fold_block(
-                        task.rows,
-                        task.options,
-                        Block(block.numbers, block.positions, size),
-                        context,
-                    )
-                    carry[_COUNT] += 0 if is_short else size
-            if ends and not is_whole:
-                head[_SEGMENT] = segment
-            elif is_whole and not (is_short and size):
-                finish_carry(task, tail, segment)
-            segment += 1
+            if at == offsets[segment] and not task.runs.position_bits:
+                span = (segment, end_segment)
+                segment = add_directly(task.rows, task.options, offsets, span, task.shares.filler)
+                at = offsets[segment]
+                if segment == end_segment and at >= end:
+                    return
+            batch, stop = (
+                Batch(numbers, positions, ends, segments, 0),
+                min(offsets[segment + 1], end),
+            )
+            most = end_segment - segment if at == offsets[segment] else 0
+            shorts = _short_segments(offsets + segment, most, batch)
+            count = max(shorts, 1)
+            if not shorts:
+                ends[0] = min(BLOCK, stop - at)
+            size, carry = ends[count - 1], _carry(task, 2 * group_id() + (segment != shared))
+            for number in range(count if _stage(task, at, size, batch, kept_before) else 0):
+                ends[number] = kept_before[ends[number]]
+            blocks = _without_empty(batch, segment, count, empty)
+            if blocks:
+                batch = Batch(numbers, positions, ends, segments, blocks)
+                fold_batch(task.rows, task.options, batch, (task.options, carry, shorts))
+            for number in range(shorts - blocks):
+                _fill(task, empty[number])
+            at, segment = at + size, segment + shorts
+            if not shorts:
+                carry[_COUNT] += ends[0]
+                if at == stop and segment == shared:
+                    head[_SEGMENT] = segment
+                elif at == stop and segment < end_segment:
+                    finish_carry(task, tail, segment)
+                segment += at == stop
 
     def kernel(
         rows: Messages,

@@ -1,0 +1,177 @@
+"""How a CPU item folds a batch: staged records in blocks, each of one segment, in its registers.
+
+A row is cut into vectors, of which the last of each head may overlap the one before. To the folds,
+each element of the result is a cell, so that a vector can start at any.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from kernels.common.locator_cpu import CHUNK
+from kernels.common.reducers import REDUCERS, across_lanes
+from kernels.common.work import by_number, unrolled
+from kernels.intrinsics.memory import load, load_alone, prefetch, private_array
+from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
+from kernels.intrinsics.vectors import lane_numbers, where
+from kernels.ops.scatter.folds import Fold
+from kernels.ops.segments.messages import Messages, part_of
+
+# The records that are summed in the result's own precision: 128 roundings lose under 1e-5.
+BLOCK = 128
+# Scalars of a block are read this many at a time, and so up to this many past its end.
+SCALAR_LANES = 16
+# Strips from this size are asked for ahead. Measured on two cores of an Intel Xeon (Skylake).
+_ASKED_BYTES, _ROWS_AHEAD = 256, 8
+
+
+class Walk(NamedTuple):
+    """One reduction at one width of vector."""
+
+    fold: Fold
+    wide: Fold  # with the states that blocks are joined in
+    number: Vector  # what a fold reads at a time
+    strips: Sequence[int]  # the numbers of vectors that may be folded at once: 1, 2, 4 and so on
+    # For rows of one number: a function of a fold's `lift` arguments that gives a scalar of this
+    # type, and one of (scalars, count) that gives a block's state.
+    scalars: tuple[Vector, Callable[..., Value], Callable[..., Value]] | None = None
+    is_direct: bool = False  # whether it sums single numbers, as `direct.py` can
+
+
+class Batch(NamedTuple):
+    numbers: Pointer  # of the rows
+    positions: Pointer
+    ends: Pointer  # of the blocks, none of which is empty
+    segments: Pointer  # of the blocks
+    blocks: int
+
+
+class _Strip(NamedTuple):
+    rows: Messages  # from its first column on
+    options: Any
+    column: int
+    last: int  # no vector starts past this byte
+    slot: int  # the number of its first vector in the row
+    vectors: int
+
+
+def _strip_folder(walk: Walk, vectors: int, take: Callable[..., None]) -> Callable[..., None]:
+    (_, state, lift, combine, _), nbytes = walk.fold, walk.number.nbytes
+    asks_ahead = vectors * nbytes >= _ASKED_BYTES
+    own_totals, itemsize = private_array(state, vectors), walk.number.dtype.itemsize
+
+    @device_function
+    def start(step: int, totals: Pointer, strip: _Strip, row: Bytes, position: int) -> None:
+        at = min(step * nbytes, strip.last) if step else 0
+        totals[step] = lift(strip.rows, strip.options, row + at, position, 0)
+
+    @device_function
+    def add(step: int, totals: Pointer, strip: _Strip, row: Bytes, position: int) -> None:
+        at = min(step * nbytes, strip.last) if step else 0
+        own = lift(strip.rows, strip.options, row + at, position, 0)
+        totals[step] = combine(strip.options, totals[step], own)
+
+    @device_function
+    def keep(step: int, totals: Pointer, strip: _Strip, context: Any, block: Any) -> None:
+        if 2 * step <= vectors - 1 or step < strip.vectors:
+            at = min(step * nbytes, strip.last) if step else 0
+            column = strip.column + at // itemsize
+            take(
+                context, part_of(strip.rows, at, 0), block, column, strip.slot + step, totals[step]
+            )
+
+    start_each, add_each, keep_each = (unrolled(vectors, own) for own in (start, add, keep))
+
+    @device_function
+    def fold_strip(strip: _Strip, batch: Batch, context: Any) -> None:
+        totals, rows, first = own_totals(), strip.rows, 0
+        asked, size = 0, batch.ends[batch.blocks - 1] if asks_ahead else 0
+        for block in range(batch.blocks):
+            while asked < min(batch.ends[block] + _ROWS_AHEAD, size):
+                prefetch(
+                    rows.updates + batch.numbers[asked] * rows.update_bytes, strip.vectors * nbytes
+                )
+                asked += 1
+            row = rows.updates + batch.numbers[first] * rows.update_bytes
+            start_each((totals, strip, row, batch.positions[first]))
+            for at in range(first + 1, batch.ends[block]):
+                row = rows.updates + load_alone(batch.numbers + at) * rows.update_bytes
+                add_each((totals, strip, row, batch.positions[at]))
+            keep_each((totals, strip, context, (batch.segments[block], batch.ends[block] - first)))
+            first = batch.ends[block]
+
+    return fold_strip
+
+
+def _scalar_folder(walk: Walk, take: Callable[..., None]) -> Callable[..., bool]:
+    """The function returns whether it applies."""
+    if walk.scalars is None:
+        return device_function(lambda rows, options, batch, context: False)
+    kind, scalar_of, total_of = walk.scalars
+    staged_scalars = private_array(kind, CHUNK + 2 * SCALAR_LANES)
+
+    @device_function
+    def fold_scalars(rows: Messages, options: Any, batch: Batch, context: Any) -> bool:
+        if rows.width > 1:
+            return False
+        scalars, own, first = staged_scalars(), part_of(rows, 0, 0), 0
+        for at in range(batch.ends[batch.blocks - 1]):
+            row = own.updates + load_alone(batch.numbers + at) * own.update_bytes
+            scalars[at] = scalar_of(own, options, row, batch.positions[at], 0)
+        for block in range(batch.blocks):
+            count = batch.ends[block] - first
+            take(
+                context, own, (batch.segments[block], count), 0, 0, total_of(scalars + first, count)
+            )
+            first += count
+        return True
+
+    return fold_scalars
+
+
+def batch_folder(walk: Walk, take: Callable[..., None]) -> Callable[..., None]:
+    """It calls `take(context, rows from the column on, (segment, count), column, slot, state)`."""
+    lanes, itemsize, most = walk.number.lanes, walk.number.dtype.itemsize, max(walk.strips)
+    fold_strip = by_number([_strip_folder(walk, vectors, take) for vectors in walk.strips])
+    fold_scalars = _scalar_folder(walk, take)
+
+    @device_function
+    def fold_batch(rows: Messages, options: Any, batch: Batch, context: Any) -> None:
+        if fold_scalars(rows, options, batch, context):
+            return
+        slot = 0
+        for head in range(rows.heads):
+            last = (head + 1) * rows.head_width - lanes
+            for start in range(head * rows.head_width, last + lanes, most * lanes):
+                vectors, first = (
+                    min(most, (last + 2 * lanes - 1 - start) // lanes),
+                    min(start, last),
+                )
+                own = part_of(rows, first * itemsize, head)
+                strip = _Strip(own, options, first, (last - first) * itemsize, slot, vectors)
+                fold_strip((vectors > 1) + (vectors > 2) + (vectors > 4), (strip, batch, context))
+                slot += vectors
+
+    return fold_batch
+
+
+def scalar_reader(dtype: str, padding: float) -> Callable[[Pointer, int], Value]:
+    """A function of some scalars and how many are left: a vector, padded with no branch."""
+    vector = Vector(dtype, SCALAR_LANES)
+    numbers = Vector(f"int{8 * vector.dtype.itemsize}", SCALAR_LANES)
+    return device_function(
+        lambda scalars, left: where(lane_numbers(numbers) < left, load(vector, scalars), padding)
+    )
+
+
+def scalar_sum(dtype: str) -> Callable[[Pointer, int], Value]:
+    """A loop as long as the segment would be mispredicted once in each. Most fit two vectors."""
+    read, total_of = scalar_reader(dtype, -0.0), across_lanes(REDUCERS["add"], SCALAR_LANES)
+
+    @device_function
+    def add_up(scalars: Pointer, count: int) -> Value:
+        total = read(scalars, count) + read(scalars + SCALAR_LANES, count - SCALAR_LANES)
+        for at in range(2 * SCALAR_LANES, count, SCALAR_LANES):
+            total += read(scalars + at, count - at)
+        return total_of(total)
+
+    return add_up
