@@ -150,8 +150,8 @@ def _in_place() -> str:
         return f"{timing.seconds * 1e6:.0f}"
 
     rows = []
-    for row, tuning in TUNINGS.items():
-        queue = queue_with(QUEUE, tuning=tuning)
+    for row in ("cpu", "gpu"):
+        queue = queue_with(QUEUE, tuning=TUNINGS[row])
         for reduce in ("set", "add", "mean"):
             times = [hundred_updates(queue, size, reduce) for size in (2**14, 2**28)]
             rows.append([f"{reduce}, {row} row", *times])

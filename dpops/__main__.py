@@ -1,6 +1,6 @@
 import sys
 
-from dpops._tools.self_check import main
+from dpops._tools.command import main
 
 if __name__ == "__main__":
     sys.exit(main())

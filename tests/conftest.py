@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import dpops
-from dpops._core.tuning import target_for
+from dpops._core.target import target_for
 from dpops._sycl import compat
 from dpops._sycl.devices import queue_for
 from dpops._sycl.executor import SyclExecutor

@@ -18,15 +18,17 @@ from dpops._core.layout import WIDEST_WORD_BYTES, Shape
 from dpops._core.manifest import Kernel
 from dpops._core.plan import MAILBOX_BYTES, Launch
 from dpops._core.replay import Allocation, Binding, Executor, Mailbox, Workspace
-from dpops._core.tuning import Tuning, target_for
+from dpops._core.target import target_for
+from dpops._core.tuning import Tuning
 
 _PROPERTIES = cupy.cuda.runtime.getDeviceProperties(0)
 DEVICE = Device(
     name=_PROPERTIES["name"].decode(),
-    is_gpu=True,
+    family="gpu",
     compute_units=_PROPERTIES["multiProcessorCount"],
     max_group_size=_PROPERTIES["maxThreadsPerBlock"],
     memory_bytes=_PROPERTIES["totalGlobalMem"],
+    largest_bytes=_PROPERTIES["totalGlobalMem"],
     cache_bytes=_PROPERTIES["l2CacheSize"],
     lacks=frozenset(),
     atomic_usm_types=frozenset({"device"}),

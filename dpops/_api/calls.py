@@ -14,7 +14,7 @@ from dpops._core.builder import APART, OVERLAPS, SAME_ADDRESS, Builder
 from dpops._core.layout import Layout, View, contiguous_strides, reach
 from dpops._core.plan import Plan, Refusal
 from dpops._core.replay import Runtime
-from dpops._core.tuning import Target
+from dpops._core.target import Target
 
 # Takes a builder and the options, and returns the results.
 Planner = Callable[..., Sequence[View | None]]

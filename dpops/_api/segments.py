@@ -90,7 +90,7 @@ class Segments:
 
     @classmethod
     def from_offsets(cls, offsets: AnyArray) -> "Segments":
-        """From CSR's ``indptr``: ``size + 1`` integers that start at 0, never fall, and end at N."""
+        """From CSR's ``indptr``: ``size + 1`` integers that go from 0 to N and never fall."""
         own, positions = _run("offsets", making.checked_offsets, offsets)
         ids, segments = _run("offsets", making.ids_of_offsets, own, positions), cls.__new__(cls)
         vars(segments)["_parts"] = (ids, own, ids), (True, False)

@@ -7,10 +7,10 @@ from typing import Any
 
 from dpops._core.layout import View
 from dpops._core.manifest import FAMILIES, Kernel, kinds_of
-from dpops._core.plan import FIRST_RECEIPT, MAILBOX, MAILBOX_BYTES, Launch
+from dpops._core.plan import FIRST_RECEIPT, MAILBOX, MAILBOX_BYTES, SPARE_WORD, Launch
 
 # For a pointer that this launch does not follow.
-UNUSED = MAILBOX
+UNUSED = MAILBOX._replace(offset=SPARE_WORD)
 _RECEIPTS = [MAILBOX._replace(offset=at) for at in range(FIRST_RECEIPT, MAILBOX_BYTES)]
 # For each parameter: how many scalars and pointers it has (None for a plain one), and its fields.
 _Fields = dict[str, tuple[int | None, Any]]

@@ -23,7 +23,7 @@ from dpops._core.plan import (
     Result,
     Stage,
 )
-from dpops._core.tuning import Target
+from dpops._core.target import Target
 
 # How an operand lies to `out`.
 APART, OVERLAPS, SAME_ADDRESS = range(3)
@@ -34,12 +34,16 @@ def checked_nbytes(device: Device, shape: Shape, dtype: DType) -> int:
     nbytes = prod(shape) * dtype.itemsize
     if (nbytes or prod(filter(None, shape)) * dtype.itemsize) >= 1 << 63:
         raise ValueError(f"the size of an array of {dtype} of shape {shape} overflows 64 bits")
-    if nbytes > device.memory_bytes:
-        raise MemoryError(
-            f"an array of {dtype} of shape {shape} needs {nbytes:,} bytes, "
-            f"but {device.name} has {device.memory_bytes:,}"
-        )
+    if nbytes > device.largest_bytes:
+        raise too_large(device, f"an array of {dtype} of shape {shape}", nbytes)
     return nbytes
+
+
+def too_large(device: Device, what: str, nbytes: int) -> MemoryError:
+    limit = f"has {device.memory_bytes:,}"
+    if nbytes <= device.memory_bytes:
+        limit = f"allows {device.largest_bytes:,} in one allocation: work on it in parts"
+    return MemoryError(f"{what} needs {nbytes:,} bytes, but {device.name} {limit}")
 
 
 class Builder:

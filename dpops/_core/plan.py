@@ -13,8 +13,8 @@ from dpops._core.layout import Shape, View
 from dpops._core.manifest import Kernel
 
 MAILBOX = View(-1, 0, 0, (), (), np.dtype("int64"))
-# The answer takes 8 bytes. A byte for each launch of a stage follows: its receipt.
-MAILBOX_BYTES, FIRST_RECEIPT = 256, 8
+# The answer comes first, then a word that nobody reads, then a byte for each launch: its receipt.
+MAILBOX_BYTES, SPARE_WORD, FIRST_RECEIPT = 256, 16, 32
 # In a result's shape, the answer of the stage that counts.
 COUNT = -1
 

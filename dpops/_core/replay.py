@@ -25,7 +25,7 @@ from dpops._core.plan import (
     Plan,
     Refusal,
 )
-from dpops._core.tuning import Target
+from dpops._core.target import Target
 
 # A handle that keeps memory alive, and its address.
 Allocation = tuple[Any, int]

@@ -1,13 +1,8 @@
 """How work is shaped for a device. The numbers are data, in rows/, each with its source."""
 
 import json
-from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
-
-from dpops._core.device import Device
-from dpops._core.manifest import CONSTANTS
+from typing import Any, NamedTuple
 
 
 class Tuning(NamedTuple):
@@ -45,26 +40,46 @@ class Tuning(NamedTuple):
     launch_items: int = 1 << 30  # Intel GPUs index a launch with 31 bits
 
 
-def _read_row(path: Path) -> Tuning:
-    row = json.loads(path.read_bytes())
-    return Tuning(row["shape"], **{name: entry["value"] for name, entry in row["numbers"].items()})
-
-
-TUNINGS = {
-    path.stem: _read_row(path) for path in sorted(Path(__file__).with_name("rows").glob("*.json"))
+# For each family. One that is "like" another holds only the numbers that differ.
+ROWS: dict[str, dict[str, Any]] = {
+    path.stem: json.loads(path.read_bytes())
+    for path in sorted(Path(__file__).with_name("rows").glob("*.json"))
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Target:
-    """What a plan is made for. It is part of every call's key, so it compares by identity."""
-
-    device: Device
-    tuning: Tuning
+def _tuning(row: dict[str, Any]) -> Tuning:
+    base = ROWS[row["like"]] if "like" in row else row
+    numbers = base["numbers"] | row["numbers"]
+    return Tuning(base["shape"], **{name: entry["value"] for name, entry in numbers.items()})
 
 
-@lru_cache(maxsize=64)
-def target_for(device: Device, tuning: Tuning | None = None) -> Target:
-    """The CPU-shaped kernels run in groups of one, so they also serve a GPU with small groups."""
-    fits = device.is_gpu and device.max_group_size >= CONSTANTS["group_size"]
-    return Target(device, tuning or TUNINGS["gpu" if fits else "cpu"])
+TUNINGS = {family: _tuning(row) for family, row in ROWS.items()}
+
+
+def ranges(tuning: Tuning) -> dict[str, list[int]]:
+    """The numbers that may be tuned, with the lowest and highest value of each."""
+    numbers = ROWS[tuning.shape]["numbers"]
+    return {name: entry["range"] for name, entry in numbers.items() if "range" in entry}
+
+
+def eager(tuning: Tuning) -> Tuning:
+    """With thresholds so low that small inputs take the paths of large ones, to check those."""
+    tuning = tuning._replace(min_share_bytes=16, small_bytes=0, few_positions=0, transpose_side=2)
+    if tuning.shape == "cpu":
+        return tuning._replace(
+            past_cache_bytes=0,
+            hash_cost_bytes=0,
+            cached_row_bytes=64,
+            claim_row_bytes=0,
+            private_copy_bytes=256,
+            window_bytes=512,
+            bucket_positions=8,
+        )
+    return tuning._replace(
+        cells_per_update=1,
+        totals_per_update=1,
+        atomic_row_bytes=4096,
+        team_words=2,
+        launch_items=4096,
+        narrow_elements=0,
+    )

@@ -116,7 +116,7 @@ def nd_indexing(data_shape: Shape, indices: Indices, batch_dims: Any, axis: Any)
 
 
 def row_indexing(**named: tuple[View, int]) -> Indexing:
-    """Arrays of indices that broadcast together, each with the number of rows that it picks from."""
+    """Arrays of indices that broadcast together, each with the number of rows to pick from."""
     sources, lengths = zip(*named.values(), strict=True)
     return nd_indexing(lengths, sources, 0, None)._replace(
         names=tuple([(name, 0) for name in named])

@@ -39,17 +39,29 @@ def _compressed(plan: Builder, selection: Selection) -> View:
     return compress(plan, view, flattened(plan, mask), axis, None, 0, False)[0]
 
 
+def _integer_indexing(plan: Builder, selection: Selection, mode: str) -> Indexing:
+    """As in NumPy, an array of rank 0 is checked even where the others select nothing."""
+    indexing = selection.indexing([own.array for own in selection.pickers])
+    if 0 in indexing.index_shape and mode == "raise":
+        for own in selection.pickers:
+            if not own.array.shape:
+                alone = nd_indexing((selection.view.shape[own.first],), (own.array,), 0, None)
+                names = ((f"index[{own.number}]", own.axis),)
+                CheckedIndices(plan, alone._replace(names=names), mode, True).check()
+    return indexing
+
+
 def get(plan: Builder, entries: tuple[Entry, ...], mode: Any, fill_value: Any) -> tuple[View]:
     x, *arrays = plan.operands
     selection = select(x, entries, arrays)
     view, pickers, _, order = selection
-    checked_mode(mode)
+    mode = checked_mode(mode)
     if not pickers:
         copy_array(plan, result := plan.empty(view.shape, x.dtype, result=True), view)
         return (result,)
     if pickers[0].is_mask:
         return (_compressed(plan, selection),)
-    indexing = selection.indexing([own.array for own in pickers])
+    indexing = _integer_indexing(plan, selection, mode)
     return (gather(plan, view.transposed(order), indexing, mode, True, fill_value),)
 
 
@@ -110,7 +122,7 @@ def update(plan: Builder, entries: tuple[Entry, ...], reduce: str, mode: Any) ->
     if mask:
         indexing, mode = _padded_indexing(plan, selection), "drop"
     else:
-        indexing = selection.indexing([own.array for own in pickers])
+        indexing = _integer_indexing(plan, selection, mode)
     values = fitted(plan, values, indexing.gathered_shape, x, reduce)
     indices = CheckedIndices(plan, indexing, mode, True, result is x)
     scatter_into(plan, out, old, indices, values, Options(reduction))

@@ -26,7 +26,7 @@ class Fold(NamedTuple):
 
 
 def _tiling(plan: Builder, records: int, width: int, are_carried: bool) -> tuple[int, ...]:
-    """The kernels' `Tiling`. Chunks are short enough to fill the device, and narrow ones shorter."""
+    """The kernels' `Tiling`. Chunks are short enough to fill the device; narrow ones, shorter."""
     longest = plan.tuning.chunk_records
     if not plan.on_gpu:
         return 1, 1, longest, width

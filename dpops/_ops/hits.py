@@ -68,7 +68,7 @@ class Hits:
             source = {
                 "x": x,
                 "size_code": x.start.dtype.itemsize.bit_length() - 1,
-                "report": MAILBOX,
+                "report": MAILBOX if self._size is None else UNUSED,
             }
         for result in results:
             launch(

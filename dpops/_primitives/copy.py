@@ -1,4 +1,4 @@
-"""Copies between arrays of any strides, with casts within a kind, upwards, or of floats to int64."""
+"""Copies between arrays of any strides, casting within a kind, upwards, or floats to int64."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate

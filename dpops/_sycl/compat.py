@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from importlib.util import find_spec
 from operator import attrgetter
 from typing import Any
 
@@ -9,17 +10,16 @@ import dpctl
 import dpctl.memory
 import dpctl.utils
 import dpnp
+from dpctl.utils._device_queries import intel_device_info_device_id
 
-_DPCTL = tuple(int(part) for part in dpctl.__version__.split(".")[:2])
-
-if _DPCTL >= (0, 22):
+if find_spec("dpnp.tensor"):
     tensor = importlib.import_module("dpnp.tensor")
     ExecutionPlacementError = tensor.ExecutionPlacementError
 else:
     tensor = importlib.import_module("dpctl.tensor")
     ExecutionPlacementError = dpctl.utils.ExecutionPlacementError
 
-if _DPCTL >= (0, 23):
+if find_spec("dpctl.compiler"):
     _compiler = importlib.import_module("dpctl.compiler")
     build_spirv = _compiler.create_kernel_bundle_from_spirv
     BuildError = _compiler.SyclKernelBundleCompilationError
@@ -28,26 +28,23 @@ else:
     build_spirv = _compiler.create_program_from_spirv
     BuildError = _compiler.SyclProgramCompilationError
 
-# Before this, every dpnp call waits for its own work, and expects the same of others.
-IS_ASYNCHRONOUS = _DPCTL >= (0, 18)
+# Without it, every dpnp call waits for its own work, and expects the same of others.
+_orders: Any = getattr(dpctl.utils, "SequentialOrderManager", None)
+IS_ASYNCHRONOUS = _orders is not None
 
-if IS_ASYNCHRONOUS:
-    _orders = dpctl.utils.SequentialOrderManager
 
-    def pending_events(queue: dpctl.SyclQueue) -> list[dpctl.SyclEvent]:
-        """A new list of what dpnp has submitted, and new work must follow."""
-        events: list[dpctl.SyclEvent] = _orders[queue].submitted_events
-        return events
-
-else:
-
-    def pending_events(queue: dpctl.SyclQueue) -> list[dpctl.SyclEvent]:
-        return []
+def pending_events(queue: dpctl.SyclQueue) -> list[dpctl.SyclEvent]:
+    """A new list of what dpnp has submitted. From dpctl 0.23, only from this thread."""
+    return _orders[queue].submitted_events if IS_ASYNCHRONOUS else []
 
 
 def hand_over(queue: dpctl.SyclQueue, event: dpctl.SyclEvent) -> None:
     """Make dpnp's later work follow `event`."""
-    _orders[queue].add_event_pair(event, event)
+    order = _orders[queue]
+    if hasattr(order, "add_event"):
+        order.add_event(event)
+    else:
+        order.add_event_pair(event, event)
 
 
 def outside_references(holder: Any) -> int:
@@ -55,9 +52,12 @@ def outside_references(holder: Any) -> int:
 
     A queue allows no weak reference, so this is the only sign that its users are gone.
     """
+    pending_events(holder.queue)  # where each thread has a manager, so that there is at least one
     return sys.getrefcount(holder.queue) - 2 - IS_ASYNCHRONOUS
 
 
+# 0 for other makers. The public function asks for a dozen more facts, and raises if one is missing.
+intel_device_id = intel_device_info_device_id
 address_of = attrgetter("_pointer")
 as_dpnp = dpnp.ndarray._create_from_usm_ndarray
 as_tensor = attrgetter("_array_obj")

@@ -8,11 +8,13 @@ import dpctl
 import dpctl.memory
 
 from dpops._core.device import Device
+from dpops._core.families import as_intel_gpu
 from dpops._core.manifest import Kernel
 from dpops._core.plan import MAILBOX_BYTES
 from dpops._core.replay import Allocation, Mailbox, Workspace
 from dpops._cpu_runtime import NO_DEVICE_ADVICE
 from dpops._sycl import compat
+from dpops._sycl.build_log import build_log
 
 
 class Loaded(NamedTuple):
@@ -32,26 +34,30 @@ def describe(device: Any) -> Device:
     atomic = (
         t for t in ("shared", "host") if getattr(device, f"has_aspect_usm_atomic_{t}_allocations")
     )
-    return Device(
+    reported = Device(
         name=device.name.strip(),
-        is_gpu=device.is_gpu,
+        family="gpu" if device.is_gpu else "cpu",
         compute_units=device.max_compute_units,
         max_group_size=device.max_work_group_size,
         memory_bytes=device.global_mem_size,
+        largest_bytes=device.max_mem_alloc_size,
         cache_bytes=device.global_mem_cache_size,
         lacks=frozenset(name for name in aspects if not getattr(device, f"has_aspect_{name}")),
         atomic_usm_types=frozenset(("device", *atomic)),
     )
+    device_id = device.is_gpu and compat.intel_device_id(device)
+    return as_intel_gpu(reported, device_id) if device_id else reported
 
 
-def build_options(kernel: Kernel, backend: str, is_gpu: bool) -> str:
+def build_options(kernel: Kernel, backend: str, is_gpu: bool, is_wide: bool = False) -> str:
+    """`is_wide` is for buffers over 4 GB. Without it offsets wrap, and with it all are slower."""
     level_zero = backend == "level_zero"
     options = []
-    if is_gpu:  # without this, offsets wrap at 32 bits
+    if is_wide:
         options.append(
             f"{'-ze-opt' if level_zero else '-cl-intel'}-greater-than-4GB-buffer-required"
         )
-        # Where a GPU has more registers to give, a kernel that would spill gets them.
+    if is_gpu:  # where a GPU has more registers to give, a kernel that would spill gets them
         mode = (
             "256-GRF-per-thread" if "registers" in kernel.requires else "enable-auto-large-GRF-mode"
         )
@@ -66,8 +72,9 @@ class SyclWorkspace(Workspace):
 
     def __init__(self, context: dpctl.SyclContext, device: dpctl.SyclDevice) -> None:
         self.queue = dpctl.SyclQueue(context, device)
-        self.device = describe(device)
+        self.device, self.is_gpu = describe(device), device.is_gpu
         self.kernels: dict[Kernel, Loaded] = {}
+        self.wide_kernels: dict[Kernel, Loaded] = {}
         self._building = threading.Lock()
         super().__init__()
 
@@ -76,7 +83,7 @@ class SyclWorkspace(Workspace):
         return Mailbox(memory, compat.address_of(memory), memoryview(memory))
 
     def upload(self, data: bytes) -> Allocation:
-        if self.device.is_gpu:
+        if self.is_gpu:
             memory = dpctl.memory.MemoryUSMDevice(len(data), alignment=64, queue=self.queue)
             memory.copy_from_host(data)
         else:
@@ -84,21 +91,22 @@ class SyclWorkspace(Workspace):
             memoryview(memory)[:] = data
         return memory, compat.address_of(memory)
 
-    def load(self, kernel: Kernel) -> Loaded:
+    def load(self, kernel: Kernel, is_wide: bool = False) -> Loaded:
+        kernels = self.wide_kernels if is_wide else self.kernels
         with self._building:
-            if kernel not in self.kernels:
-                self.kernels[kernel] = self._build(kernel)
-            return self.kernels[kernel]
+            if kernel not in kernels:
+                kernels[kernel] = self._build(kernel, is_wide)
+            return kernels[kernel]
 
-    def _build(self, kernel: Kernel) -> Loaded:
-        device = self.queue.sycl_device
-        options = build_options(kernel, device.backend.name, device.is_gpu)
+    def _build(self, kernel: Kernel, is_wide: bool) -> Loaded:
+        device, spirv = self.queue.sycl_device, kernel.path.read_bytes()
+        options = build_options(kernel, device.backend.name, device.is_gpu, is_wide)
         try:
-            bundle = compat.build_spirv(self.queue, kernel.path.read_bytes(), options)
+            bundle = compat.build_spirv(self.queue, spirv, options)
         except compat.BuildError as error:
             raise compat.BuildError(
                 f"kernel {kernel.name} did not build for {self.device.name}, driver "
-                f"{device.driver_version}; DPCTL_VERBOSITY=error prints the driver's reason"
+                f"{device.driver_version}. Its log:\n{build_log(device, spirv, options) or 'empty'}"
             ) from error
         entry = bundle.get_sycl_kernel(kernel.name)
         return Loaded(entry, entry.work_group_size)

@@ -1,25 +1,31 @@
 """Running plans on one SYCL queue."""
 
+import threading
 from collections import deque
 from collections.abc import Callable
 from ctypes import c_int64
 from itertools import repeat, starmap
-from operator import add
+from operator import add, attrgetter
 from typing import Any
 
 import dpctl
 import dpctl.memory
 import numpy as np
 
+from dpops._core.builder import too_large
 from dpops._core.layout import Shape, round_up
 from dpops._core.plan import Launch, Plan, Refusal
 from dpops._core.replay import Allocation, Executor
-from dpops._core.tuning import Target
+from dpops._core.target import Target
 from dpops._sycl import compat
 from dpops._sycl.compat import address_of, as_dpnp, tensor
 from dpops._sycl.devices import SyclWorkspace
 from dpops._sycl.in_flight import InFlight
 from dpops._sycl.pool import Pool
+
+# The largest buffer that an Intel GPU addresses by 32-bit offsets.
+NARROW_BYTES = (4 << 30) - 8192
+_nbytes = attrgetter("nbytes")
 
 
 class SyclExecutor(Executor):
@@ -35,7 +41,7 @@ class SyclExecutor(Executor):
         """`free_memory` is the last resort of an allocation."""
         self.queue, self.workspace, self.target = queue, workspace, target
         self.pool, self.in_flight = Pool(workspace.queue), InFlight()
-        self._free_memory = free_memory
+        self._free_memory, self._submitting = free_memory, threading.RLock()
 
     def run(self, plan: Plan, memories: list[Any], addresses: list[int]) -> list[Any] | Refusal:
         self.in_flight.make_room()
@@ -43,7 +49,9 @@ class SyclExecutor(Executor):
 
     def allocate(self, nbytes: int, usm_type: str) -> Allocation:
         device = self.target.device
-        for is_retry in (False, True) if nbytes <= device.memory_bytes else ():
+        if nbytes > device.largest_bytes:
+            raise too_large(device, "the result", nbytes)
+        for is_retry in (False, True):
             if is_retry:
                 self._free_memory()
             try:
@@ -68,16 +76,20 @@ class SyclExecutor(Executor):
     ) -> None:
         queue, follows = self.queue, compat.pending_events(self.queue)
         block, submissions = self._prepare(launches, memories, addresses, follows)
+        waits = held_bytes is None or not compat.IS_ASYNCHRONOUS
         try:
-            # The queue is out of order, so each launch's event replaces what the next follows.
-            # No bytecode runs in between, so Ctrl-C comes before the first or after the last.
-            events = zip(starmap(queue.submit_async, submissions), strict=False)
-            deque(map(follows.__setitem__, repeat(slice(None)), events), maxlen=0)
-            if held_bytes is None or not compat.IS_ASYNCHRONOUS:
+            with self._submitting:
+                # dpctl may not know of another thread's call, so each follows the one before.
+                follows += self.in_flight.last
+                # The queue is out of order, so each launch's event replaces what the next follows.
+                # No bytecode runs in between, so Ctrl-C comes before the first or after the last.
+                events = zip(starmap(queue.submit_async, submissions), strict=False)
+                deque(map(follows.__setitem__, repeat(slice(None)), events), maxlen=0)
+                if not waits:
+                    self.in_flight.add(follows[0], held_bytes or 0, [block, memories])
+                    compat.hand_over(queue, follows[0])
+            if waits:
                 follows[0].wait()
-            else:
-                self.in_flight.add(follows[0], held_bytes, [block, memories])
-                compat.hand_over(queue, follows[0])
         except BaseException:
             queue.wait()  # nothing else may be keeping the memory, or ordering later work
             raise
@@ -92,7 +104,15 @@ class SyclExecutor(Executor):
         """One block of all the launches' arguments, and what `submit_async` takes for each."""
         workspace, contents, submissions = self.workspace, b"", []
         for kernel, items, group_size, slots, offsets, scalars in launches:
-            entry, max_group_size = workspace.kernels.get(kernel) or workspace.load(kernel)
+            arguments, is_wide = [None, c_int64(len(contents))], False
+            numbers = map(add, map(addresses.__getitem__, slots), offsets)
+            if kernel.shape != "cpu":
+                bases = [getattr(memories[slot], "usm_data", memories[slot]) for slot in slots]
+                arguments += bases
+                numbers = map(int.__sub__, numbers, map(address_of, bases))
+                is_wide = workspace.is_gpu and max(map(_nbytes, bases)) > NARROW_BYTES
+            loaded = None if is_wide else workspace.kernels.get(kernel)
+            entry, max_group_size = loaded or workspace.load(kernel, is_wide)
             if max_group_size < group_size:
                 if kernel.shape != "any":
                     raise RuntimeError(
@@ -100,12 +120,6 @@ class SyclExecutor(Executor):
                         f"but {self.target.device.name} allows it {max_group_size}"
                     )
                 group_size = max_group_size
-            arguments = [None, c_int64(len(contents))]
-            numbers = map(add, map(addresses.__getitem__, slots), offsets)
-            if kernel.shape != "cpu":
-                bases = [getattr(memories[slot], "usm_data", memories[slot]) for slot in slots]
-                arguments += bases
-                numbers = map(int.__sub__, numbers, map(address_of, bases))
             contents += kernel.packing.block_format.pack(*numbers, scalars)
             submissions.append(
                 (entry, arguments, [round_up(items, group_size)], [group_size], follows)

@@ -34,11 +34,12 @@ class InFlight:
 
     def __init__(self) -> None:
         self.calls: deque[tuple[dpctl.SyclEvent, int, list[Any]]] = deque()
+        self.last: tuple[dpctl.SyclEvent, ...] = ()  # the newest's event, if there is one
         self._nbytes = 0
 
     def add(self, event: dpctl.SyclEvent, nbytes: int, memories: list[Any]) -> None:
         with _lock:
-            self._nbytes += nbytes
+            self._nbytes, self.last = self._nbytes + nbytes, (event,)
             self.calls.append((event, nbytes, memories))
             _busy.add(self)
         if _wake_ups.empty():
@@ -49,7 +50,7 @@ class InFlight:
         calls = self.calls
         with _lock:
             if calls and calls[-1][0].execution_status == _COMPLETE:
-                self._nbytes = 0
+                self._nbytes, self.last = 0, ()
                 calls.clear()
             while len(calls) > 1 and calls[0][0].execution_status == _COMPLETE:
                 self._nbytes -= calls[0][1]

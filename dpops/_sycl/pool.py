@@ -24,8 +24,12 @@ MEMORY_TYPES = {
 MIN_POOLED_BYTES = 1 << 20
 _ALIGNMENT = 128
 _nbytes = attrgetter("nbytes")
-_madvise = ctypes.CDLL(None).madvise
-_madvise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
+
+
+def _ask_for_huge_pages(address: int, nbytes: int) -> None:
+    lead = -address % mmap.PAGESIZE
+    span = ctypes.c_void_p(address + lead), ctypes.c_size_t(nbytes - lead)
+    ctypes.pythonapi.madvise(*span, mmap.MADV_HUGEPAGE)
 
 
 def _size_class(nbytes: int) -> int:
@@ -56,8 +60,8 @@ class Pool:
     limit_bytes: ClassVar[int] = 1 << 30
 
     def __init__(self, own_queue: dpctl.SyclQueue) -> None:
-        self._own_queue = own_queue
-        self._is_cpu = own_queue.sycl_device.is_cpu
+        self._own_queue, self._largest_bytes = own_queue, own_queue.sycl_device.max_mem_alloc_size
+        self._has_huge_pages = own_queue.sycl_device.is_cpu and hasattr(mmap, "MADV_HUGEPAGE")
         self._idle: OrderedDict[int, Any] = OrderedDict()
         # Reentrant, as the garbage collector can end a loan in the middle of any method.
         self._lock = threading.RLock()
@@ -68,7 +72,10 @@ class Pool:
 
     def allocate(self, nbytes: int, usm_type: str, queue: dpctl.SyclQueue) -> Any:
         memory_type = MEMORY_TYPES[usm_type]
-        if nbytes < MIN_POOLED_BYTES or (size := _size_class(nbytes)) > Pool.limit_bytes:
+        if nbytes < MIN_POOLED_BYTES:
+            return self._fresh(memory_type, nbytes, queue)
+        size = _size_class(nbytes)
+        if size > min(Pool.limit_bytes, self._largest_bytes):
             return self._fresh(memory_type, nbytes, queue)
         block = self._take(memory_type, size)
         if block is None:
@@ -96,7 +103,6 @@ class Pool:
 
     def _fresh(self, memory_type: Any, nbytes: int, queue: dpctl.SyclQueue) -> Any:
         block = memory_type(nbytes, alignment=_ALIGNMENT, queue=queue)
-        if nbytes >= MIN_POOLED_BYTES and self._is_cpu:
-            lead = -address_of(block) % mmap.PAGESIZE
-            _madvise(address_of(block) + lead, nbytes - lead, mmap.MADV_HUGEPAGE)
+        if nbytes >= MIN_POOLED_BYTES and self._has_huge_pages:
+            _ask_for_huge_pages(address_of(block), nbytes)
         return block

@@ -1,17 +1,21 @@
 """The executor of each queue that is in use."""
 
 import threading
+import time
 
 import dpctl
 
 from dpops._core.device import Device
-from dpops._core.tuning import Tuning, target_for
+from dpops._core.target import target_for
+from dpops._core.tuning import Tuning
 from dpops._sycl import compat
 from dpops._sycl.devices import workspace_for
 from dpops._sycl.executor import SyclExecutor
 
 executors: dict[dpctl.SyclQueue, SyclExecutor] = {}
 _changing = threading.RLock()
+# From dpctl 0.23, a thread that polls lets go of what finished work held.
+_RELEASE_SECONDS = 0.1
 
 
 def live_executors() -> list[SyclExecutor]:
@@ -29,6 +33,8 @@ def _free_memory() -> None:
     for executor in live_executors():
         executor.in_flight.finish()
         executor.queue.wait()  # dpnp's pending work holds loans too
+    time.sleep(_RELEASE_SECONDS)
+    for executor in live_executors():
         executor.pool.shrink(0)
 
 
@@ -39,7 +45,6 @@ def executor_for(
     with _changing:
         if queue not in executors:
             live_executors()
-            compat.pending_events(queue)  # from here on, dpctl holds the queue
             workspace = workspace_for(queue.sycl_context, queue.sycl_device)
             target = target_for(device or workspace.device, tuning)
             executors[queue] = SyclExecutor(queue, workspace, target, _free_memory)

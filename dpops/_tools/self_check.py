@@ -1,115 +1,81 @@
-"""List the devices, check the four operations against NumPy, and time them beside dpnp."""
+"""Check against NumPy every kernel that a device would use, and print a report."""
 
-import argparse
-import platform
-import sys
-import time
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+from statistics import median
+from typing import Any
 
 import dpctl
 import dpnp
-import numpy as np
+from tqdm import tqdm
 
-import dpops
-from dpops._core.tuning import TUNINGS
-from dpops._sycl.devices import queue_for
-from dpops._sycl.queues import executor_for, queue_with
+from dpops._core.tuning import eager
+from dpops._tools import cases
+from dpops._tools.cases import Case
+from dpops._tools.every_kernel import all_cases, one_of_each
+from dpops._tools.rig import Rig, is_right
 
-_ROWS, _WIDTH = 1 << 16, 64
-
-
-class _Check(NamedTuple):
-    name: str
-    expected: np.ndarray[Any, Any]
-    with_dpops: Callable[[], Any]
-    with_dpnp: Callable[[], Any] | None = None
+_MOST_LISTED = 20
 
 
-def _checks(queue: dpctl.SyclQueue) -> list[_Check]:
-    rng = np.random.default_rng(0)
-    table = rng.integers(-9, 9, (_ROWS, _WIDTH)).astype("float32")  # whole, so sums are exact
-    rows = rng.integers(0, _ROWS, _ROWS)
-    x, ids, mask = (dpnp.asarray(array, sycl_queue=queue) for array in (table, rows, table > 6))
-    strips, blocks = [x[:, :3], x[:, 8:13]], [x[at : at + 64] for at in range(0, _ROWS, 64)][::-1]
-    assigned, summed = table.copy(), table.copy()
-    assigned[rows] = table
-    np.add.at(summed, rows, table)
-
-    def assign_with_dpnp() -> None:
-        x.copy()[ids] = x
-
-    return [
-        _Check(
-            "nonzero",
-            np.argwhere(table > 6).T,
-            lambda: dpops.nonzero(mask),
-            lambda: dpnp.nonzero(mask),
-        ),
-        _Check("gather_nd", table[rows], lambda: dpops.gather_nd(x, (ids,)), lambda: x[ids]),
-        _Check("scatter, set", assigned, lambda: dpops.scatter(x, (ids,), x), assign_with_dpnp),
-        _Check("scatter, add", summed, lambda: dpops.scatter(x, (ids,), x, reduce="add")),
-        _Check(
-            "scatter, add in any order",
-            summed,
-            lambda: dpops.scatter(x, (ids,), x, reduce="add", deterministic=False),
-        ),
-        _Check(
-            "concat, narrow rows",
-            table[:, np.r_[:3, 8:13]],
-            lambda: dpops.concat(strips, 1),
-            lambda: dpnp.concatenate(strips, axis=1),
-        ),
-        _Check(
-            f"concat, {len(blocks)} arrays",
-            table.reshape(len(blocks), -1)[::-1].reshape(table.shape),
-            lambda: dpops.concat(blocks),
-            lambda: dpnp.concatenate(blocks),
-        ),
-    ]
-
-
-def _milliseconds(queue: dpctl.SyclQueue, call: Callable[[], Any] | None) -> str:
-    if call is None:
-        return "none"
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        call()
-        queue.wait()
-        times.append(time.perf_counter() - start)
-    return f"{np.median(times) * 1e3:.2f}"
-
-
-def _is_right(check: _Check) -> bool:
-    return np.array_equal(dpnp.asnumpy(check.with_dpops()), check.expected)
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m dpops", description=__doc__)
-    parser.add_argument("--device", help="a SYCL filter such as gpu or opencl:cpu")
-    selector = parser.parse_args().device
-
-    versions = (f"{module.__name__} {module.__version__}" for module in (dpops, dpnp, dpctl, np))
-    print(*versions, f"Python {platform.python_version()}", sep=", ")
-    for device in dpctl.get_devices():
-        print(f"  {device.filter_string}: {device.name.strip()}, driver {device.driver_version}")
+def _fault(rig: Rig, case: Case) -> str:
+    rig.plans.clear()
     try:
-        queue = queue_for(selector)
-    except (RuntimeError, dpctl.SyclQueueCreationError, dpctl.SyclDeviceCreationError) as error:
-        print(f"dpops: {error}", file=sys.stderr)
-        return 2
-    own_row = executor_for(queue).target.tuning.shape
-    print(f"Using {queue.sycl_device.filter_string}, timed with its {own_row} row.\n")
+        if is_right(case.ours(*rig.upload(case)), case.numpys(*case.arrays), case.tolerance):
+            return ""
+        problem = "WRONG"
+    except Exception as error:  # a driver may fail in any way, and the other cases still count
+        problem = f"FAILED, {type(error).__name__}: {error}"
+    kernels = {launch.kernel.name for plan in rig.plans for launch in plan.launches}
+    return f"{case}: {problem} [{' '.join(sorted(kernels))}]"
 
-    line = "{:28}" + "{:>10}" * (len(TUNINGS) + 2)
-    print(line.format("", *(f"{row} row" for row in TUNINGS), "dpops ms", "dpnp ms"))
-    all_right = True
-    on_each_row = [_checks(queue_with(queue, tuning=row)) for row in TUNINGS.values()]
-    for check, *alike in zip(_checks(queue), *on_each_row, strict=True):
-        verdicts = [*map(_is_right, alike)]
-        all_right &= all(verdicts)
-        times = (_milliseconds(queue, call) for call in (check.with_dpops, check.with_dpnp))
-        print(line.format(check.name, *("ok" if right else "WRONG" for right in verdicts), *times))
-    print("\nAll results equal NumPy's." if all_right else "\nPlease report this output as a bug.")
-    return 0 if all_right else 1
+
+def check(rig: Rig, wanted: Iterable[Case], quick: bool = False) -> bool:
+    rows = [rig.tuning] if quick else [rig.tuning, eager(rig.tuning)]
+    runs = [(case, row) for case in filter(rig.can_hold, wanted) for row in rows]
+    counts, faults = Counter[str](), list[tuple[str, str]]()
+    for case, row in tqdm(runs, "checking", unit=" calls", leave=False, disable=None):
+        rig.use(row)
+        counts[case.operation] += 1
+        if fault := _fault(rig, case):
+            faults.append((case.operation, fault))
+    rig.use(rig.tuning)
+    failures = Counter(operation for operation, _ in faults)
+    for operation, count in counts.items():
+        verdict = f"{failures[operation]} bad" if failures[operation] else "ok"
+        print(f"{operation:18}{count:5} calls  {verdict}")
+    print(f"{len(rig.launched)} kernels were launched.")
+    for _, fault in faults[:_MOST_LISTED]:
+        print(fault)
+    return not faults
+
+
+def _assigned(x: Any, ids: Any, updates: Any) -> None:
+    x.copy()[ids] = updates
+
+
+def _print_times(rig: Rig) -> None:
+    rows = 1 << 16
+    timed: list[tuple[Case, Callable[..., Any]]] = [
+        (cases.nonzero((rows, 64), "bool"), dpnp.nonzero),
+        (cases.gather(rows, rows, 64, "float32"), lambda x, ids: x[ids[:, 0]]),
+        (cases.scatter("set", rows, rows, 64, "float32"), _assigned),
+        (cases.concat(rows, (3, 5), "float32"), lambda *own: dpnp.concatenate(own, axis=1)),
+    ]
+    print(f"\n{'On 65,536 rows':18}{'dpops ms':>10}{'dpnp ms':>10}")
+    for case, with_dpnp in timed:
+        calls = [partial(way, *rig.upload(case)) for way in (case.ours, with_dpnp)]
+        times = [median([rig.seconds(call) for _ in range(5)]) * 1e3 for call in calls]
+        print(f"{case.operation:18}{times[0]:10.2f}{times[1]:10.2f}")
+
+
+def self_check(queue: dpctl.SyclQueue, quick: bool) -> int:
+    rig = Rig(queue)
+    if not check(rig, one_of_each() if quick else all_cases(), quick):
+        print("\nPlease report this output as a bug.")
+        return 1
+    if not quick:
+        _print_times(rig)
+    print("\nAll results equal NumPy's.")
+    return 0

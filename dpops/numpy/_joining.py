@@ -28,7 +28,8 @@ def _plan_stack(plan: Builder, axis: Any, *options: Any) -> tuple[View]:
     for number, view in enumerate(plan.operands):
         if view.shape != shape:
             raise ValueError(
-                f"arrays must have one shape, got {shape} at arrays[0] and {view.shape} at arrays[{number}]"
+                f"arrays must have one shape, got {shape} at arrays[0] "
+                f"and {view.shape} at arrays[{number}]"
             )
     axis = checks.axis_number(axis, len(shape) + 1)
     stacked, inner = (*shape[:axis], 1, *shape[axis:]), prod(shape[axis:])

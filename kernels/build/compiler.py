@@ -30,6 +30,7 @@ _REQUIREMENTS = {
     "fp64": r"\bdouble\b",
     "fp16": r"\bhalf\b",
     "atomic64": r"__spirv_Atomic\w+AS\d[ld]ii",
+    "local_atomic64": r"__spirv_Atomic\w+AS3[ld]ii",
     "exact_division": r"\bfdiv\b",
 }
 

@@ -70,14 +70,11 @@ CONSTANTS = {
 }
 
 
-# These spill on a Ponte Vecchio, by too little for its driver to choose the large register file.
+# These spill on some GPU, by too little for its driver to choose the large register file.
 NEED_REGISTERS = {
-    "add_atomic_float64_gpu",
     "copy_16_gpu",
-    "nonzero_int32_whole_gpu",
-    "nonzero_int64_whole_gpu",
-    "pack_bits_8_gpu",
-    "pack_bits_16_gpu",
+    "fold_mul_float64_1_group",
+    *(f"gather_words_{width}_gpu" for width in WIDTHS),
 }
 
 
@@ -287,7 +284,9 @@ def _segments() -> Iterator[Variant]:
         on_gpu = {"add": both, "min": both[1:], "select": (1,)}
         for name, lanes in [(name, n) for name, widths in on_gpu.items() for n in widths]:
             fold, source = messages.message_fold(name, dtype, lanes, True), messages.messages(dtype)
-            yield Variant("pass", (name, dtype, lanes), "group", runs.fold_runs(fold, source))
+            ahead = 2 if is_double and name != "add" else WORDS_PER_ITEM  # more would spill
+            kernel = runs.fold_runs(fold, source, ahead)
+            yield Variant("pass", (name, dtype, lanes), "group", kernel)
         for lanes in both:
             fold = softmax.softmax_fold(dtype, lanes, True)
             yield Variant("pass", ("softmax", dtype, lanes), "group", runs.fold_runs(fold))

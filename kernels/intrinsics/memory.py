@@ -109,7 +109,7 @@ def load(typing: Any, element: Any, pointer: Any) -> Typed:
 
 @intrinsic
 def load_alone(typing: Any, pointer: Any) -> Typed:
-    """A volatile read. It is kept even if unused, and its loop stays free of slow vector gathers."""
+    """A volatile read: it is kept even if unused, and its loop gets no slow vector gather."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
         loaded = builder.load(args[0])

@@ -92,8 +92,8 @@ def test_every_reduction_of_every_dtype_has_kernels_for_many_updates(plan_of):
         (10**8, 1, {}, "put_4_cpu", "keep_last_any"),
         (10**8, 1, {"deterministic": False}, "put_4_cpu", "put_4_gpu"),
         (10**5, 1, {"reduce": "add"}, "reduce_add_float32_cpu", "add_scaled_float32_gpu"),
-        (10**8, 1, {"reduce": "add"}, "reduce_add_float32_cpu", "fold_add_float32_1_any"),
-        (10**4, 256, {"reduce": "max"}, "reduce_min_float32_cpu", "fold_min_float32_4_any"),
+        (10**8, 1, {"reduce": "add"}, "reduce_add_float32_cpu", "fold_add_float32_1_group"),
+        (10**4, 256, {"reduce": "max"}, "reduce_min_float32_cpu", "fold_min_float32_4_group"),
         (
             100,
             1,

@@ -15,7 +15,7 @@ from tests.support import oracles
 from tests.support.data import DTYPES, ORDERING, REDUCTIONS, is_defined, values
 from tests.support.mirror import assert_same
 
-LEVEL_ZERO_OPTIONS = "-ze-opt-greater-than-4GB-buffer-required -ze-intel-enable-auto-large-GRF-mode"
+LEVEL_ZERO_OPTIONS = "-ze-intel-enable-auto-large-GRF-mode"
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def launches(monkeypatch):
 
 
 def a_gpu(queue, **changes):
-    return executor_for(queue).target.device._replace(name="Test GPU", is_gpu=True, **changes)
+    return executor_for(queue).target.device._replace(name="Test GPU", family="gpu", **changes)
 
 
 def uses_atomic_sums(launches):
@@ -40,11 +40,11 @@ def uses_atomic_sums(launches):
     )
 
 
-@pytest.mark.parametrize("is_gpu", [True, False])
+@pytest.mark.parametrize("family", ["gpu", "cpu"])
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_without_fp64_or_64_bit_atomics(queue, rng, launches, dtype, is_gpu):
+def test_without_fp64_or_64_bit_atomics(queue, rng, launches, dtype, family):
     lacks = frozenset({"fp64", "atomic64"})
-    ops = SyclMirror(queue, device=a_gpu(queue, lacks=lacks)._replace(is_gpu=is_gpu))
+    ops = SyclMirror(queue, device=a_gpu(queue, lacks=lacks)._replace(family=family))
     x, ids = values(rng, (6, 4), dtype, "mul"), rng.integers(0, 6, 6)
     assert_same(ops.nonzero(x), oracles.nonzero(x))
     assert_same(ops.gather_nd(x, (ids,)), x[ids])
@@ -117,7 +117,7 @@ def test_a_long_launch_is_split(queue, launches):
 
 @pytest.mark.parametrize("reduce", ["set", "add"])
 def test_all_of_56_cores_get_work(queue, rng, launches, reduce):
-    device = executor_for(queue).target.device._replace(is_gpu=False, compute_units=56)
+    device = executor_for(queue).target.device._replace(family="cpu", compute_units=56)
     ops, ids = SyclMirror(queue, device=device), rng.permutation(1 << 16)
     x = values(rng, (1 << 16, 32), "int32")
     assert_same(ops.scatter(x.shape, (ids,), ops.gather_nd(x, (ids,)), reduce=reduce), x)
@@ -142,7 +142,7 @@ def test_no_launch_is_empty(row, launches):
             "claim_gpu",
             "opencl",
             True,
-            "-cl-intel-greater-than-4GB-buffer-required -cl-intel-enable-auto-large-GRF-mode",
+            "-cl-intel-enable-auto-large-GRF-mode",
         ),
         ("claim_gpu", "opencl", False, ""),
         ("concat_flat_int8_gpu", "opencl", False, "-cl-fp32-correctly-rounded-divide-sqrt"),

@@ -1,12 +1,9 @@
-"""The shipped SPIR-V: its manifest, its validity, and what Intel's GPU compiler makes of it."""
+"""The shipped SPIR-V and its manifest. tests/drivers has what Intel's compiler makes of them."""
 
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
-
-import pytest
+import json
 
 from dpops._core.manifest import KERNELS
-from dpops._sycl.devices import build_options
+from kernels.build.digest import source_digest
 
 FOLDER = KERNELS["claim_gpu"].path.parent
 GPU_KERNELS = [kernel for kernel in KERNELS.values() if kernel.shape != "cpu"]
@@ -30,33 +27,10 @@ def test_arguments_fit_the_smallest_limit():
         assert 8 * (2 + len(kernel.packing.word_bytes)) < 1024
 
 
-def run_all(commands):
-    def run(command):
-        return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-
-    with ThreadPoolExecutor() as threads:
-        return list(threads.map(run, commands))
+def test_the_modules_come_from_a_whole_build_of_todays_source():
+    assert json.loads((FOLDER / "manifest.json").read_bytes())["sources"] == source_digest()
 
 
-@pytest.mark.offline_compiler
-def test_every_module_is_valid():
-    results = run_all(["spirv-val", kernel.path] for kernel in KERNELS.values())
-    assert [(result.args, result.stdout) for result in results if result.returncode] == []
-
-
-@pytest.mark.offline_compiler
-@pytest.mark.parametrize(("device", "has_fp64"), [("tgllp", False), ("dg2", False), ("pvc", True)])
-def test_every_gpu_module_compiles_without_spills(device, has_fp64, tmp_path):
-    kernels = [kernel for kernel in GPU_KERNELS if has_fp64 or "fp64" not in kernel.requires]
-    common = ["ocloc", "compile", "-spirv_input", "-device", device, "-out_dir", tmp_path]
-    results = run_all(
-        [*common, "-file", kernel.path, "-options", build_options(kernel, "opencl", is_gpu=True)]
-        for kernel in kernels
-    )
-    faults = {
-        kernel.name: result.stdout
-        for kernel, result in zip(kernels, results, strict=True)
-        if result.returncode or "spill" in result.stdout.lower()
-    }
-    assert faults == {}
-    assert len(list(tmp_path.glob("*.bin"))) == len(kernels)
+def test_no_kernel_has_a_local_atomic_of_64_bits():
+    """Arc A and Arc B would take a lock on the whole group for it."""
+    assert [name for name, kernel in KERNELS.items() if "local_atomic64" in kernel.requires] == []

@@ -133,7 +133,9 @@ def test_a_failed_allocation_empties_the_pool_and_tries_again(monkeypatch):
 
 
 def test_an_allocation_that_fails_twice_is_a_memory_error(queue):
-    boundless = executor_for(queue).target.device._replace(memory_bytes=1 << 60)
+    boundless = executor_for(queue).target.device._replace(
+        memory_bytes=1 << 60, largest_bytes=1 << 60
+    )
     with pytest.raises(MemoryError, match="could not allocate"):
         executor_for(queue_with(queue, device=boundless)).allocate(1 << 55, "device")
     assert (dpnp.asnumpy(result(3)) == 3).all()

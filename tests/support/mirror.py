@@ -10,36 +10,14 @@ from functools import partial
 import numpy as np
 import pytest
 
-from dpops._core.tuning import TUNINGS
+from dpops._core.tuning import TUNINGS, eager
 
 POISON = 0xA5
-# The shipped rows, and each with thresholds so low that small inputs take the paths of large ones.
-ROWS = TUNINGS | {
-    "cpu-eager": TUNINGS["cpu"]._replace(
-        min_share_bytes=16,
-        small_bytes=0,
-        few_positions=0,
-        transpose_side=2,
-        past_cache_bytes=0,
-        hash_cost_bytes=0,
-        cached_row_bytes=64,
-        claim_row_bytes=0,
-        private_copy_bytes=256,
-        window_bytes=512,
-        bucket_positions=8,
-    ),
-    "gpu-eager": TUNINGS["gpu"]._replace(
-        min_share_bytes=16,
-        small_bytes=0,
-        few_positions=0,
-        transpose_side=2,
-        cells_per_update=1,
-        totals_per_update=1,
-        atomic_row_bytes=4096,
-        team_words=2,
-        launch_items=4096,
-        narrow_elements=0,
-    ),
+ROWS = {
+    "cpu": TUNINGS["cpu"],
+    "gpu": TUNINGS["gpu"],
+    "cpu-eager": eager(TUNINGS["cpu"]),
+    "gpu-eager": eager(TUNINGS["gpu"]),
 }
 
 

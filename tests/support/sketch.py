@@ -4,11 +4,11 @@ import numpy as np
 
 import dpops
 from dpops._core.device import Device
-from dpops._core.tuning import target_for
+from dpops._core.target import target_for
 
 DEVICES = {
     name: Device(
-        name, name == "gpu", units, 1024, 1 << 36, 16 << 20, frozenset(), frozenset({"device"})
+        name, name, units, 1024, 1 << 36, 1 << 36, 16 << 20, frozenset(), frozenset({"device"})
     )
     for name, units in (("cpu", 8), ("gpu", 32))
 }

@@ -40,7 +40,7 @@ class Totals(NamedTuple):
 class Atomic(NamedTuple):
     total: Vector
     neutral_bits: int
-    to_local: Callable[[Pointer, Value], Any]
+    to_local: Callable[[Pointer, Value], Any] | None  # with none, no table is kept
     to_global: Callable[[Pointer, Value], Any]
 
 
@@ -84,7 +84,8 @@ def _takes_slot(slot_tag: Pointer, tag: int) -> bool:
 def summation(dtype: str) -> Atomic:
     total = Vector(dtype)
     negative_zero = -1 << 8 * total.nbytes - 1
-    to_local = _add_halves if dtype == "int64" else _add
+    # Arc would stand a lock on the whole group in for a local sum of doubles.
+    to_local = {"int64": _add_halves, "float64": None}.get(dtype, _add)
     return Atomic(total, negative_zero if total.dtype.kind == "f" else 0, to_local, _add)
 
 
@@ -121,6 +122,8 @@ def tally_gpu(
     """`digest(rows, options, update, known, position, place)` gives a place and a value for it."""
     total, neutral_bits, to_local, to_global = atomic
     bits = Vector(f"int{8 * total.nbytes}")
+    slots = _SLOTS if to_local else 0
+    to_slot = to_local or device_function(lambda total, value: None)
     slot_totals = local_array("slot_totals", total, _SLOTS)
     held_updates = private_array(number, WORDS_PER_ITEM)
     counts: Callable[[Value], int] = device_function(
@@ -138,8 +141,8 @@ def tally_gpu(
         value, slot = convert(value, total), place & (_SLOTS - 1)
         if not counts(value):
             return
-        if totals.size <= _SLOTS or _takes_slot(table[0] + slot, place >> _SLOT_BITS):
-            to_local(table[1] + slot, value)
+        if slots and (totals.size <= slots or _takes_slot(table[0] + slot, place >> _SLOT_BITS)):
+            to_slot(table[1] + slot, value)
         else:
             to_global(pointer_to(total, totals.start) + place, value)
 
@@ -157,7 +160,7 @@ def tally_gpu(
         The first barrier ends the clearing of the table, the second its filling.
         """
         tags, values = _slot_tags(), slot_totals()
-        for slot in range(item_id(), _SLOTS, GROUP_SIZE):
+        for slot in range(item_id(), slots, GROUP_SIZE):
             tags[slot], pointer_to(bits, values)[slot] = _FREE, neutral_bits
         barrier()
         begin, end = group_share(work)
@@ -172,7 +175,7 @@ def tally_gpu(
                 loaded[1][step] = totals.known[max(held.places[step], 0)] if reads_known else 0
             apply_all(((rows, options, totals), held, loaded, (tags, values)))
         barrier()
-        for slot in range(item_id(), _SLOTS, GROUP_SIZE):
+        for slot in range(item_id(), slots, GROUP_SIZE):
             if counts(values[slot]):
                 place = int64(max(tags[slot], 0)) << _SLOT_BITS | slot
                 to_global(pointer_to(total, totals.start) + place, values[slot])

@@ -85,7 +85,7 @@ def _closer(fold: Fold) -> Callable[..., None]:
     return close
 
 
-def _chunk_walker(fold: Fold, source: Source) -> Callable[..., None]:
+def _chunk_walker(fold: Fold, source: Source, ahead: int) -> Callable[..., None]:
     state, lift, number_several = fold.state, fold.lift, source.number_several
     joined, close = _joiner(fold), _closer(fold)
 
@@ -109,20 +109,20 @@ def _chunk_walker(fold: Fold, source: Source) -> Callable[..., None]:
         if step < left:
             counts[_OPEN], states[_OPEN] = joined(task.options, held, _OPEN, held, _NEXT + step)
 
-    lift_each, take_each = (unrolled(WORDS_PER_ITEM, own) for own in (lift_next, take_next))
+    lift_each, take_each = (unrolled(ahead, own) for own in (lift_next, take_next))
 
     @device_function
     def walk(task: _Task, given: Carries, held: _Parts, begin: int, end: int) -> None:
         """Each step of the chain from record to row is asked for several records at a time."""
         positions = _held_positions()
-        for first in range(begin, end, WORDS_PER_ITEM):
+        for first in range(begin, end, ahead):
             for step in range(WORDS_PER_ITEM):
-                at = min(first + step, end - 1)
+                at = min(first + min(step, ahead - 1), end - 1)
                 held.cells[_NEXT + step] = cell_at(task.runs, at)
                 positions[step] = position_at(task.runs, at)
             if given.exist:
                 column = pointer_to(state, given.states) + task.column
-                for step in range(WORDS_PER_ITEM):
+                for step in range(ahead):
                     held.counts[_NEXT + step] = given.counts[positions[step]]
                     held.states[_NEXT + step] = column[positions[step] * task.rows.width]
             else:
@@ -133,7 +133,10 @@ def _chunk_walker(fold: Fold, source: Source) -> Callable[..., None]:
     return walk
 
 
-def fold_runs(fold: Fold, source: Source = UPDATES) -> Callable[..., None]:
+def fold_runs(
+    fold: Fold, source: Source = UPDATES, ahead: int = WORDS_PER_ITEM
+) -> Callable[..., None]:
+    """An item reads `ahead` records at a time."""
     state, options_type, rows_type, for_column = (
         fold.state,
         fold.options,
@@ -141,7 +144,7 @@ def fold_runs(fold: Fold, source: Source = UPDATES) -> Callable[..., None]:
         source.for_column,
     )
     held_states, last_states = private_array(state, _HELD), local_array("states", state, GROUP_SIZE)
-    joined, close, walk = _joiner(fold), _closer(fold), _chunk_walker(fold, source)
+    joined, close, walk = _joiner(fold), _closer(fold), _chunk_walker(fold, source, ahead)
 
     @device_function
     def scan(options: Any, tiling: Tiling, held: _Parts, lasts: _Parts) -> None:

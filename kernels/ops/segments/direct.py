@@ -1,4 +1,4 @@
-"""A sparse matrix times a vector on a CPU: staging a row of one number costs more than adding it."""
+"""A sparse matrix times a vector on a CPU: staging one number costs more than adding it."""
 
 from collections.abc import Callable
 from typing import Any

@@ -98,9 +98,10 @@ def scalar_softmax(dtype: str) -> tuple[Vector, Callable[..., Value], Callable[.
         for at in range(SCALAR_LANES, count, SCALAR_LANES):
             peaks = _higher(peaks, read(scalars + at, count - at))
         peak = peak_of(peaks)
-        totals = exp(read(scalars, count) - peak)
+        shift = where(peak == _LOWEST, 0, peak)  # another block of the segment may be finite
+        totals = exp(read(scalars, count) - shift)
         for at in range(SCALAR_LANES, count, SCALAR_LANES):
-            totals += exp(read(scalars + at, count - at) - peak)
+            totals += exp(read(scalars + at, count - at) - shift)
         return pair(peak, total_of(totals))
 
     return kind, scalar_of, state_of

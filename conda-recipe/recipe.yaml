@@ -1,0 +1,48 @@
+# For conda-forge, replace the source by a release's url and sha256, and add the maintainers.
+schema_version: 1
+
+context:
+  version: "0.1.0"
+
+package:
+  name: dpops
+  version: ${{ version }}
+
+source:
+  path: ..
+
+build:
+  number: 0
+  noarch: python
+  script: python -m pip install . --no-deps --no-build-isolation -vv
+
+requirements:
+  host:
+    - python ${{ python_min }}.*
+    - pip
+    - setuptools >=77
+  run:
+    - python >=${{ python_min }}
+    - dpnp >=0.15,<0.22
+    - dpctl >=0.17,<0.24
+    - numpy >=1.26
+    - tqdm
+
+tests:
+  - python:
+      imports:
+        - dpops
+        - dpops.numpy
+      pip_check: true
+      python_version: ${{ python_min }}.*
+  - requirements:
+      run:
+        - python ${{ python_min }}.*
+        - intel-opencl-rt
+    script:
+      - python -m dpops
+
+about:
+  summary: Exact, reproducible and fast nonzero, gather, scatter and concat for dpnp arrays
+  license: Apache-2.0
+  license_file: LICENSE

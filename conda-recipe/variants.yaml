@@ -1,0 +1,3 @@
+# conda-forge sets this for all its recipes.
+python_min:
+  - "3.10"

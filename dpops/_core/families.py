@@ -1,0 +1,23 @@
+"""From what an Intel GPU's driver reports to the facts that plans need."""
+
+from dpops._core.device import Device
+from dpops._core.tuning import ROWS
+
+# Of every family since Xe2, so the best guess for a newer one.
+_ENGINES_PER_CORE = 8
+# No GPU's last cache is smaller. Intel's driver can report 1024 bytes.
+_LEAST_CACHE_BYTES = 512 << 10
+
+
+def as_intel_gpu(reported: Device, device_id: int) -> Device:
+    """Its compute units are vector engines, and its cache may be implausible."""
+    family, engines, cache_per_core = "gpu", _ENGINES_PER_CORE, 0
+    for name, row in ROWS.items():
+        facts = {fact: entry["value"] for fact, entry in row.get("facts", {}).items()}
+        if f"{device_id:04x}".startswith(tuple(facts.get("device_ids", ()))):
+            family, engines = name, facts["engines_per_core"]
+            cache_per_core = facts["cache_bytes_per_core"]
+    cores = max(1, reported.compute_units // engines)
+    is_plausible = reported.cache_bytes >= _LEAST_CACHE_BYTES
+    cache_bytes = reported.cache_bytes if is_plausible else cores * cache_per_core
+    return reported._replace(family=family, compute_units=cores, cache_bytes=cache_bytes)

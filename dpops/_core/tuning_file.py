@@ -1,0 +1,68 @@
+"""The file that `python -m dpops tune` writes. It counts only where DPOPS_TUNING names it."""
+
+import json
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from dpops._core.tuning import TUNINGS, Tuning, ranges
+
+VARIABLE = "DPOPS_TUNING"
+VERSION = 1
+_KEYS = ("version", "device", "row", "numbers")
+
+
+def write(path: Path, device_name: str, row: str, numbers: dict[str, int]) -> None:
+    contents = dict(zip(_KEYS, (VERSION, device_name, row, numbers), strict=True))
+    path.write_text(json.dumps(contents, indent=2) + "\n")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    names = [name for name, _ in pairs]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f'"{repeated[0]}" is given twice')
+    return dict(pairs)
+
+
+def _parse(text: bytes) -> tuple[str, dict[str, int]]:
+    contents = json.loads(text, object_pairs_hook=_without_repeats)
+    if not isinstance(contents, dict):
+        raise ValueError("it must hold a JSON object")
+    version, _, row, numbers = map(contents.get, _KEYS)
+    if type(version) is not int or version != VERSION:
+        raise ValueError(f'"version" must be {VERSION} for this dpops, got {json.dumps(version)}')
+    if unknown := contents.keys() - set(_KEYS):
+        raise ValueError(f'"{min(unknown)}" is not one of {", ".join(_KEYS)}')
+    if not isinstance(row, str) or row not in TUNINGS:
+        raise ValueError(f'"row" must be one of {", ".join(TUNINGS)}, got {json.dumps(row)}')
+    if not isinstance(numbers, dict):
+        raise ValueError(f'"numbers" must be an object, got {json.dumps(numbers)}')
+    allowed = ranges(TUNINGS[row])
+    for name, value in numbers.items():
+        if name not in allowed:
+            raise ValueError(f'"{name}" is not one of the {row} row\'s {", ".join(allowed)}')
+        low, high = allowed[name]
+        if type(value) not in (int, float) or not low <= value <= high or value % 1:
+            raise ValueError(
+                f'"{name}" must be a whole number from {low} to {high}, got {json.dumps(value)}'
+            )
+    return row, {name: int(value) for name, value in numbers.items()}
+
+
+def with_named_file(row: str, tuning: Tuning) -> Tuning:
+    path = os.environ.get(VARIABLE)
+    if not path:
+        return tuning
+    try:
+        own_row, numbers = _parse(Path(path).expanduser().read_bytes())
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"{VARIABLE} names {path}, which cannot be used: {error}. "
+            f"Unset it, or make a new file with `python -m dpops tune`"
+        ) from None
+    if own_row != row:  # not an error, as one program may use a GPU and the CPU
+        warnings.warn(f"{path} is for the {own_row} row, so it is not used for {row}", stacklevel=1)
+        return tuning
+    changes: dict[str, Any] = numbers
+    return tuning._replace(**changes)

@@ -1,0 +1,154 @@
+"""Measure a row's numbers on this device, one at a time, on the calls whose plans each changes."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+from math import log
+from pathlib import Path
+from statistics import fmean, geometric_mean, median
+from typing import Any, NamedTuple
+
+import dpctl
+from tqdm import tqdm
+
+from dpops._core import tuning_file
+from dpops._core.target import row_name
+from dpops._core.tuning import TUNINGS, Tuning, ranges
+from dpops._sycl.devices import describe
+from dpops._tools import cases
+from dpops._tools.cases import Case
+from dpops._tools.rig import Rig, is_right
+
+# A value must gain this much on the calls that it changes, twice in a row, and slow none by much.
+_LEAST_GAIN, _WORST_LOSS = 1.04, 0.8
+_ROUNDS = 5
+# Of the time allowed, the part for trying values. The rest is for the last comparison.
+_SEARCH_SHARE = 0.8
+SIZES = (30_011, 410_017, 3_700_001)
+
+
+class WrongResultError(RuntimeError):
+    """Not a slow value but a bug, so no file is written."""
+
+
+class _Trial(NamedTuple):
+    case: Case
+    call: Callable[[], Any]
+    expected: Any
+
+
+def workloads(sizes: tuple[int, ...]) -> Iterator[Case]:
+    """`sizes` are in elements."""
+    for size in sizes:
+        yield cases.nonzero((size // 100, 100), "int32")
+        yield cases.compress(size // 3, 3, "float32")
+        yield cases.transpose((size // 700, 700), "float32", "float32")
+        yield cases.concat(1, (size, size // 2), "float32")
+        yield cases.concat(size // 90, (23, 67), "float32")
+        yield cases.concat(48, (size // 96, size // 96), "float32")
+        yield cases.gather(size // 75, size // 50, 75, "uint8")
+        yield cases.gather_reduce("add", size // 240, size // 24, 24, "float32")
+        for width in (1, 6, 40):
+            count = size // width
+            yield cases.gather(count, count, width, "float32")
+            for reduce, rows in product(("set", "add"), (count // 20, 2 * count)):
+                yield cases.scatter(reduce, rows, count, width, "float32")
+        yield cases.scatter("max", size // 30, size // 6, 6, "int32")
+        yield cases.scatter("add", size // 30, size // 6, 6, "float32", "Segments")
+
+
+def _checked_plans(rig: Rig, trial: _Trial, row: Tuning, known: list[Any]) -> Any:
+    """What the call does under this row. Its result is checked, unless that is `known` already."""
+    rig.use(row)
+    rig.plans.clear()
+    result = trial.call()
+    plans = [(plan.memory, plan.launches) for plan in rig.plans]
+    if plans not in known and not is_right(result, trial.expected, trial.case.tolerance):
+        raise WrongResultError(f"{trial.case} gave a wrong result under {row}")
+    return plans
+
+
+def _gains(rig: Rig, trials: list[_Trial], old: Tuning, new: Tuning) -> list[float]:
+    """The rows take turns, so that a drift in the machine's speed meets both."""
+    gains = []
+    for trial in trials:
+        times: dict[Tuning, list[float]] = {old: [], new: []}
+        for row in (old, new, new, old) * _ROUNDS:
+            rig.use(row)
+            times[row].append(rig.seconds(trial.call))
+        rig.plans.clear()
+        gains.append(median(times[old]) / median(times[new]))
+    return gains
+
+
+def _changed(rig: Rig, trials: list[_Trial], old: Tuning, new: Tuning) -> list[_Trial]:
+    changed = []
+    for trial in trials:
+        rig.use(old)
+        rig.plans.clear()
+        trial.call()
+        before = [(plan.memory, plan.launches) for plan in rig.plans]
+        if _checked_plans(rig, trial, new, [before]) != before:
+            changed.append(trial)
+    return changed
+
+
+def _is_better(rig: Rig, trials: list[_Trial], old: Tuning, new: Tuning) -> bool:
+    trials = _changed(rig, trials, old, new)
+    for _ in range(2):
+        gains = _gains(rig, trials, old, new)
+        if not gains or fmean(map(log, gains)) < log(_LEAST_GAIN) or min(gains) < _WORST_LOSS:
+            return False
+    return True
+
+
+def _search(rig: Rig, trials: list[_Trial], deadline: float) -> tuple[Tuning, list[str]]:
+    """Each number moves by fours and then by twos, for as long as that gains.
+
+    Also returns those that there was no time for.
+    """
+    row, allowed = rig.tuning, ranges(rig.tuning)
+    for name in tqdm([*allowed], "tuning", unit=" numbers", leave=False, disable=None):
+        (low, high), tried = allowed[name], {getattr(row, name)}
+        for factor in (4, 1 / 4, 2, 1 / 2):
+            while (value := min(max(int(getattr(row, name) * factor), low), high)) not in tried:
+                if time.monotonic() > deadline:
+                    return row, [*allowed]
+                tried.add(value)
+                change: dict[str, Any] = {name: value}
+                if _is_better(rig, trials, row, candidate := row._replace(**change)):
+                    row = candidate
+        del allowed[name]
+    return row, []
+
+
+def tune(queue: dpctl.SyclQueue, path: Path, seconds: float, sizes: tuple[int, ...] = SIZES) -> int:
+    deadline = time.monotonic() + _SEARCH_SHARE * seconds
+    name = row_name(describe(queue.sycl_device))
+    rig, trials = Rig(queue, TUNINGS[name]), list[_Trial]()
+    for case in tqdm([*workloads(sizes)], "preparing", unit=" calls", leave=False, disable=None):
+        if trials and time.monotonic() > deadline:
+            break
+        trials.append(
+            _Trial(case, partial(case.ours, *rig.upload(case)), case.numpys(*case.arrays))
+        )
+        _checked_plans(rig, trials[-1], rig.tuning, [])
+    row, skipped = _search(rig, trials, deadline)
+
+    numbers = {number: getattr(row, number) for number in ranges(row)}
+    for number, value in numbers.items():
+        old = getattr(rig.tuning, number)
+        note = "no time to try it" if number in skipped else f"was {old:,}" * (value != old)
+        print(f"{number:20}{value:12,}  {note}".rstrip())
+    if changed := _changed(rig, trials, rig.tuning, row):
+        gains = _gains(rig, changed, rig.tuning, row)
+        print(
+            f"\nOf {len(trials)} calls, this changes {len(changed)}. Timed afresh, those run at "
+            f"{geometric_mean(gains):.2f} times their speed ({min(gains):.2f} to {max(gains):.2f})."
+        )
+    else:
+        print("\nNo other value was found to be better.")
+    tuning_file.write(path, rig.device.name, name, numbers)
+    print(f"To use these numbers, set {tuning_file.VARIABLE} to {path.resolve()}")
+    return 0
