@@ -21,6 +21,13 @@ from dpops._sycl.devices import queue_for
 
 # CI is OpenVINO's switch for telemetry.
 _QUIET_PEERS = {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}
+# For the suites that only some libraries can run.
+_PEERS_OF = {
+    "numpy": ("dpnp", "numpy"),
+    "programs": ("dpnp", "numpy", "torch"),
+    "graph": ("numpy", "torch"),
+    "large-graph": ("numpy", "torch"),
+}
 
 
 def _copy_rate(queue: Any) -> float:
@@ -72,7 +79,9 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="draw the chart here")
     options = parser.parse_args()
 
-    queue, peers = queue_for(options.device), [*filter(importlib.util.find_spec, options.peers)]
+    able = _PEERS_OF.get(options.suite, LIBRARIES)
+    peers = [name for name in options.peers if name in able and importlib.util.find_spec(name)]
+    queue = queue_for(options.device)
     device = queue.sycl_device
     run = {
         "device": f"{device.name.strip()}, {device.max_compute_units} compute units",

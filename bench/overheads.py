@@ -86,6 +86,25 @@ def _small_calls() -> str:
     return table(header, rows)
 
 
+def _small_at_calls() -> str:
+    x, new = (place(own) for own in _RNG.random((2, 1000), "float32"))
+    ids, mask, at = place(_RNG.integers(0, 1000, 1000)), x > 0.5, dpops.at
+    pairs = {
+        "`[ids].get()`": (lambda: at(x)[ids].get(), lambda: dpops.gather_nd(x, (ids,))),
+        "`[mask].get()`": (lambda: at(x)[mask].get(), lambda: dpops.compress(mask, x)),
+        "`[ids].set(v)`": (lambda: at(x)[ids].set(new), lambda: dpops.scatter(x, (ids,), new)),
+        "`[ids].add(1, copy=False)`": (
+            lambda: at(new)[ids].add(1, copy=False),
+            lambda: dpops.scatter(new, (ids,), 1, reduce="add", out=new),
+        ),
+    }
+    rows = []
+    for name, calls in pairs.items():
+        own, core = map(_seconds, calls)
+        rows.append([name, f"{own * 1e6:.0f}", f"{core * 1e6:.0f}", f"{own / core:.2f}"])
+    return table(["1000 elements, µs", "`at(x)`", "The core call", "Ratio"], rows)
+
+
 def _fixed_costs() -> str:
     imported = _in_new_process("import time, dpnp", "import dpops; dpops.nonzero")
     rows = [["`import dpops` and its first name, after dpnp", f"{imported * 1e3:.0f} ms"]]
@@ -159,5 +178,5 @@ def _in_place() -> str:
 
 
 if __name__ == "__main__":
-    for section in (_small_calls, _fixed_costs, _scaling, _in_place):
+    for section in (_small_calls, _small_at_calls, _fixed_costs, _scaling, _in_place):
         print(section(), end="\n\n", flush=True)

@@ -76,6 +76,10 @@ def tables(run: Run) -> str:
     if run["suite"].startswith("random"):  # the worst first
         rows.sort(key=lambda row: float(row[-2] or "inf"))
     header = ["Case, ms", *libraries, "× best peer", "Of copy"]
+    if run["suite"] == "programs":
+        header[-1] = "In dpops, dpnp and Python"
+        for row, record in zip(rows, libraries["dpops"].values(), strict=True):
+            row[-1] = ", ".join(f"{seconds * 1e3:.3g}" for seconds in record["split"].values())
     return "\n\n".join((copy, table(header, rows), summary(run)))
 
 

@@ -16,6 +16,8 @@ from bench.cases import (
 )
 from bench.drawn import drawn_cases
 from bench.graphs import graph_cases
+from bench.programs import program_cases
+from bench.spellings import spelling_cases
 
 # Under 1 MB: a decoding step, a detector's output, and a mini-batch of a graph.
 SMALL = [
@@ -170,6 +172,8 @@ SUITES: dict[str, list[Case]] = {
     "huge": HUGE,
     "graph": graph_cases(600_000, 50_000),
     "large-graph": graph_cases(2_300_000, 170_000),
+    "numpy": spelling_cases(1_100_003, 6_000_011),
+    "programs": program_cases(50_000),
 }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bench.cases import Case, Inputs
 from bench.libraries import with_numpy
+from bench.programs import PROGRAMS
 from bench.suites import cases_of
 from bench.timing import measure
 
@@ -23,8 +24,11 @@ def _bytes_moved(operation: str, inputs: Inputs, result: Any) -> int:
     return sum(array.nbytes for array in arrays if isinstance(array, np.ndarray))
 
 
-def _is_right(operation: str, result: Any, expected: Any) -> bool:
-    """Only softmax rounds. Its tolerance admits a peer's plain float32 sums."""
+def is_right(operation: str, result: Any, expected: Any) -> bool:
+    """Only softmax and the programs round. Their tolerances admit a peer's plain float32 sums."""
+    if operation in PROGRAMS:
+        scale = 1e-3 * np.median(np.abs(expected))
+        return result.shape == expected.shape and np.allclose(result, expected, 1e-3, scale)
     if operation == "segment_softmax":
         return bool(np.allclose(result, expected, rtol=5e-3, atol=0))
     return np.array_equal(result, expected)
@@ -42,13 +46,15 @@ def time_case(library: Any, case: Case, inputs: Inputs, expected: Any) -> dict[s
         except Exception as error:  # each library has its own error for what it lacks
             record["notes"].append(f"unsupported: {str(error).strip()[:80]}")
             continue
-        if not _is_right(case.operation, library.to_numpy(result), expected):
+        if not is_right(case.operation, library.to_numpy(result), expected):
             record["notes"].append("wrong result")
             continue
         del result
         timing = measure(way, getattr(library, "BUDGET_SECONDS", 0.25))
         if timing.seconds < record.get("seconds", np.inf):
             record |= timing._asdict()
+        if case.operation in PROGRAMS and hasattr(library, "split"):
+            record["split"] = library.split(way)
     return record
 
 

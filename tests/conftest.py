@@ -1,4 +1,6 @@
 import re
+import sys
+import zlib
 from operator import attrgetter
 
 import dpctl
@@ -87,6 +89,19 @@ def pytest_runtest_call(item):
         if is_refusal and not queue_for().sycl_device.has_aspect_fp64:
             pytest.xfail(str(error))
         raise
+
+
+def pytest_addoption(parser):
+    parser.addoption("--share", type=int, default=1, metavar="N", help="run one test in N")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(item):
+        can_run = sys.platform == "linux" or not item.get_closest_marker("linux")
+        return can_run and zlib.crc32(item.nodeid.encode()) % config.getoption("share") == 0
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
 
 
 def pytest_report_header():

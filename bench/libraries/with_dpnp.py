@@ -3,7 +3,6 @@ from collections.abc import Callable
 from typing import Any
 
 import dpnp
-import numpy as np
 
 from bench.cases import Array, Inputs
 from bench.libraries import Ways, memory_of, with_numpy
@@ -33,4 +32,5 @@ def ways(operation: str, inputs: Inputs) -> Ways:
 
 
 def to_numpy(result: Any) -> Any:
-    return np.array([*map(dpnp.asnumpy, result)]) if isinstance(result, tuple) else result.asnumpy()
+    is_several = isinstance(result, tuple)
+    return with_numpy.to_numpy((*map(dpnp.asnumpy, result),) if is_several else result.asnumpy())

@@ -2,15 +2,26 @@ import os
 from typing import Any
 
 import dpops
+from bench import spellings
 from bench.cases import Inputs
-from bench.libraries import Ways, own, with_dpnp
+from bench.libraries import Ways, own, programs_dpops, with_dpnp
+from bench.programs import PROGRAMS
 
 if os.environ.get("BENCH_POOL") == "off":
     dpops.set_pool_limit(0)
 
 
 def ways(operation: str, inputs: Inputs) -> Ways:
-    return [*map(with_dpnp.finished, own.ways(operation, inputs, with_dpnp.place))]
+    if "ours" in inputs:
+        found = spellings.ways(inputs, "ours", with_dpnp.place, xp=dpops.numpy, at=dpops.at)
+    elif operation in PROGRAMS:
+        found = programs_dpops.ways(operation, inputs)
+    else:
+        found = own.ways(operation, inputs, with_dpnp.place)
+    return [*map(with_dpnp.finished, found)]
+
+
+split = programs_dpops.split
 
 
 def to_numpy(result: Any) -> Any:

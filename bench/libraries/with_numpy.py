@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from bench import spellings
 from bench.cases import Inputs
 from bench.graphs import OPERATIONS
-from bench.libraries import Ways, graphs_numpy, placed
+from bench.libraries import Ways, graphs_numpy, placed, programs_numpy
+from bench.programs import PROGRAMS
 
 
 def _updated(case: Any, update: Any) -> Any:
@@ -48,6 +50,10 @@ def _gather_ways(xp: Any, case: Any, index: Any) -> Ways:
 
 
 def ways(operation: str, inputs: Inputs, xp: Any = np, place: Any = lambda x: x) -> Ways:
+    if "numpys" in inputs:
+        return spellings.ways(inputs, "numpys", place, xp=xp)
+    if operation in PROGRAMS:
+        return programs_numpy.ways(operation, inputs, xp, place)
     if operation in OPERATIONS:
         return graphs_numpy.ways(operation, inputs) if xp is np else []
     case = SimpleNamespace(**placed(inputs, place))
@@ -88,8 +94,11 @@ def reference(operation: str, inputs: Inputs) -> Any:
     if operation == "segment_softmax":
         inputs = inputs | {"x": inputs["x"].astype("float64")}
     own = inputs | {"x": inputs["x"].copy()} if "out" in inputs else inputs
-    return np.asarray(ways(operation, own)[0]())
+    return to_numpy(ways(operation, own)[0]())
 
 
 def to_numpy(result: Any) -> Any:
+    """Several arrays become one, to be compared at once."""
+    if isinstance(result, tuple) and len({own.shape for own in result}) > 1:
+        return np.concatenate(result, axis=None)
     return np.asarray(result)

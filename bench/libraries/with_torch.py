@@ -7,7 +7,8 @@ import torch
 
 from bench.cases import Array, Inputs
 from bench.graphs import OPERATIONS
-from bench.libraries import Ways, graphs_torch, memory_of, placed
+from bench.libraries import Ways, graphs_torch, memory_of, placed, programs_torch
+from bench.programs import PROGRAMS
 
 warnings.simplefilter("ignore", UserWarning)  # index_reduce is in beta
 
@@ -41,6 +42,8 @@ def _quantized_ways(case: Any) -> Ways:
 
 
 def ways(operation: str, inputs: Inputs, device: str = "cpu") -> Ways:
+    if operation in PROGRAMS:
+        return programs_torch.ways(operation, inputs)
     arrays = [*inputs.values(), *inputs.get("arrays", ())]
     if any(min(own.strides) < 0 for own in arrays if isinstance(own, np.ndarray)):
         return []  # torch has no reversed views

@@ -204,3 +204,8 @@ def test_a_refusal_names_its_cause(ops, index, cause):
     for call in (("get",), ("set", 1), ("add", np.ones(2, "float32"))):
         with pytest.raises(IndexError, match=f"^at: .*{cause}"):
             ops.at(x, index, *call)
+
+
+def test_an_array_of_rank_0_is_checked_even_where_nothing_is_selected(ops):
+    with pytest.raises(IndexError, match="index 5 is out of range"):
+        ops.at(np.zeros((2, 3), "int32"), (np.array(5), np.zeros(0, "int64")), "get")

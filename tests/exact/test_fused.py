@@ -175,3 +175,11 @@ def test_gather_dot_on_anything(ops, rng, shape, row, dtype):
     a_rows, b_rows = (np.concatenate([own, own[:1] * 0], dtype="float64") for own in (a, b))
     expected = np.asarray((a_rows[a_own] * b_rows[b_own]).sum(-1) + 0, dtype)
     assert_same(ops.gather_dot(a, a_indices, b, b_indices, mode=mode), expected)
+
+
+@pytest.mark.parametrize("row", [(), (4,)])
+def test_a_long_segment_may_start_with_many_masked_scores(ops, row):
+    x = np.zeros((456, *row), "float32")
+    x[:200] = -np.inf
+    result = ops.segment_softmax(x, Made("Segments", np.zeros(456, "int64"), 1))
+    assert_same(result, np.where(x == 0, 1 / 256, 0).astype("float32"))

@@ -237,6 +237,36 @@ BAD_CALLS = [
         "rounding must be one of 'onnx', 'acl'",
     ),
     ("concat_quantized([x], 1, out_zero_point='a')", TypeError, "out_zero_point must hold numbers"),
+    ("Segments([0, 3], 3)", IndexError, r"index 3 is out of range .*ids\[1\]"),
+    ("Segments([[0]], 3)", ValueError, "ids must have one axis"),
+    ("Segments(x[0], 3)", TypeError, "ids must be integers"),
+    ("Segments(ids, -1)", ValueError, "size must not be negative"),
+    ("Segments(ids, 2.5)", TypeError, "size must be an integer"),
+    ("Segments(ids, 2**50)", MemoryError, "an array of"),
+    ("Segments.from_offsets([1, 2])", ValueError, "offsets must start at 0"),
+    ("Segments.from_offsets([])", ValueError, "offsets must start at 0"),
+    ("Segments.from_offsets([0, 3, 2, 1])", ValueError, r"offsets must never fall, .*\[2\] = 2"),
+    ("segment_reduce(x, ids)", TypeError, "segments must be a Segments.*from_offsets"),
+    ("segment_reduce(x[:3], four)", ValueError, "x must have a row for each of the segments' 4"),
+    ("segment_reduce(x, four, reduce='sum', out=out)", ValueError, "reduce must be one of"),
+    ("segment_reduce(x, four, reduce='xor', out=out)", TypeError, ".*float32"),
+    ("segment_reduce(x, four, return_arg=True, out=out)", ValueError, "return_arg"),
+    ("segment_reduce(x[:, :5], four, out=out)", ValueError, "out must have the result's shape"),
+    ("segment_softmax(x.astype(int), four)", TypeError, "x must be float16, float32 or float64"),
+    ("gather_reduce(x, [0, 1, 2, 4], four, out=out)", IndexError, "index 4 is out of range"),
+    ("gather_reduce(x, ids, four, out=out)", ValueError, "indices must have a row for each"),
+    ("gather_reduce(x, [0] * 4, four, weights=[1, 2])", ValueError, "weights must have shape"),
+    ("gather_reduce(x, [0] * 4, four, reduce='mul')", ValueError, "reduce must be one of"),
+    ("gather_dot(x, ids, x[:, :5], ids)", ValueError, "a and b must share all axes but the first"),
+    ("gather_dot(x, ids, x.astype('f2'), ids)", TypeError, "a and b must share a dtype"),
+    ("gather_dot(x, ids, x, [0, 1, 9])", IndexError, r"index 9 .*b_indices\[2\]"),
+    ("gather_nd(x, four, axis=1)", ValueError, "axis 1 of x must have the segments' size 4"),
+    ("scatter(x, (ids,), 1, dtype='int32', out=out)", TypeError, "dtype"),
+    ("at(out)[[0, 4]].set(1, copy=False)", IndexError, "index 4 is out of range"),
+    ("at(out)[:, ids].add([1, 2], copy=False)", ValueError, "values must broadcast"),
+    ("at(out)[ids > 0].set(1, copy=False)", IndexError, ".*mask"),
+    ("at(read_only)[0].set(1, copy=False)", ValueError, "x is read-only"),
+    ("at(np.ones(3))[0].get()", TypeError, "x must be on a device"),
     ("set_pool_limit(-1)", ValueError, "nbytes must not be negative"),
     ("pool_size('gpu')", TypeError, "queue must be a dpctl.SyclQueue"),
 ]
@@ -270,6 +300,7 @@ def names(queue):
         codes=tensor.zeros(3, dtype="uint8"),
         read_only=read_only,
         Foreign=Foreign,
+        four=dpops.Segments([3, 0, 0, 1], 4),
         elsewhere=dpnp.arange(3, sycl_queue=dpctl.SyclQueue(queue.sycl_device)),
         repeating=repeating,
         vast=lambda length: repeating(ids, (length,), (0,)),
@@ -278,7 +309,7 @@ def names(queue):
 
 @pytest.mark.parametrize(("call", "error", "message"), BAD_CALLS, ids=[bad[0] for bad in BAD_CALLS])
 def test_bad_call(names, row, call, error, message):
-    with pytest.raises(error, match=f"^{re.split('[(]', call)[0]}: {message}"):
+    with pytest.raises(error, match=f"^{re.split('[(.]', call)[0]}: {message}"):
         eval(f"dpops.{call}", {"dpops": dpops, **vars(names)})
     assert (dpnp.asnumpy(names.out) == 7).all()
     assert dpnp.asnumpy(dpops.concat([names.x], None)).tolist() == list(range(24))

@@ -158,6 +158,12 @@ def test_build_options(name, backend, is_gpu, expected):
     assert devices.build_options(KERNELS[name], backend, is_gpu) == expected
 
 
+@pytest.mark.parametrize("backend", ["opencl", "level_zero"])
+def test_only_a_wide_buffer_gets_the_option_for_over_4_gb(backend):
+    own = [devices.build_options(KERNELS["claim_gpu"], backend, True, wide) for wide in (0, 1)]
+    assert ["greater-than-4GB" in options for options in own] == [False, True]
+
+
 def test_the_driver_gets_the_build_options(queue, monkeypatch):
     given, build = [], compat.build_spirv
     monkeypatch.setattr(compat, "build_spirv", lambda *call: given.append(call[2]) or build(*call))

@@ -4,6 +4,7 @@ import doctest
 import re
 import subprocess
 import sys
+from operator import attrgetter
 from pathlib import Path
 
 import dpnp
@@ -13,7 +14,11 @@ import dpops
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-SCRIPTS = sorted(set(ROOT.glob("examples/[a-z]*.py")) - set(ROOT.glob("examples/mpi_*.py")))
+SCRIPTS = [
+    path
+    for path in sorted(ROOT.glob("examples/[a-z]*.py"))
+    if path.stem not in ("programs", "mpi_deposition")
+]
 
 
 def python_blocks(page):
@@ -26,9 +31,9 @@ def run_doctest(text, name, names):
     assert (failed, attempted > 0) == (0, True)
 
 
-@pytest.mark.parametrize("name", dpops.__all__)
+@pytest.mark.parametrize("name", [*dpops.__all__, *(f"numpy.{n}" for n in dpops.numpy.__all__)])
 def test_docstring(name):
-    run_doctest(getattr(dpops, name).__doc__, name, {"dpnp": dpnp, "dpops": dpops})
+    run_doctest(attrgetter(name)(dpops).__doc__, name, {"dpnp": dpnp, "dpops": dpops})
 
 
 @pytest.mark.parametrize("page", [*filter(python_blocks, PAGES)], ids=lambda page: page.name)

@@ -84,6 +84,7 @@ def test_cached_plans_keep_no_array_alive(queue):
     assert dpops.pool_size() == 4 * MIB
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("reduce", ["set", "mean"])
 def test_ctrl_c_leaves_out_untouched_or_complete(row, rng, reduce):
     ids = dpnp.asarray(rng.permutation(5000))
@@ -155,9 +156,12 @@ def test_a_kernel_that_fails_is_an_error(row, monkeypatch, size):
             call()
 
 
-def test_a_module_that_does_not_build_is_named(queue, monkeypatch):
-    build = compat.build_spirv
-    monkeypatch.setattr(compat, "build_spirv", lambda own, spirv, _: build(own, spirv, "-no-such"))
+def test_a_module_that_does_not_build_is_named_with_the_drivers_log(queue, monkeypatch):
+    kernel = KERNELS["fill_4_any"]
+    unknown = kernel.path.read_bytes().replace(b"__spirv_BuiltIn", b"__spirv_Missing")
+    monkeypatch.setattr(type(kernel.path), "read_bytes", lambda path: unknown)
     workspace = devices.SyclWorkspace(queue.sycl_context, queue.sycl_device)
-    with pytest.raises(compat.BuildError, match="kernel fill_4_any did not build"):
-        workspace.load(KERNELS["fill_4_any"])
+    with pytest.raises(
+        compat.BuildError, match=r"(?s)kernel fill_4_any did not build.*log:.*Missing"
+    ):
+        workspace.load(kernel)

@@ -4,8 +4,9 @@ The races are made by array + array, which dpnp does not wait for, and by calls 
 """
 
 import ctypes
+import functools
 import gc
-import resource
+import mmap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -23,6 +24,12 @@ from tests.support.mirror import assert_same
 
 pytestmark = pytest.mark.unpoisoned
 
+
+@functools.cache
+def one_each():
+    return dpops.Segments([0, 1, 2, 3], 4)
+
+
 # Each gives the last 4 elements of x without waiting.
 LAST_FOUR = {
     "gather_nd": lambda x: dpops.gather_nd(x, ([-4, -3, -2, -1],), mode="clip"),
@@ -31,6 +38,12 @@ LAST_FOUR = {
     "concat by table": lambda x: dpops.concat([x[-4:]] * 5)[:4],
     "compress": lambda x: dpops.compress(x[-4:], x[-4:], size=4),
     "repacked": lambda x: dpops.concat([x[-8::2]]),
+    "at": lambda x: dpops.at(x)[[-4, -3, -2, -1]].get(mode="clip"),
+    "at with a mask": lambda x: dpops.at(x[-4:])[np.ones(4, bool)].add(0),
+    "repeat": lambda x: dpops.numpy.repeat(x[-4:], [1, 1, 1, 1], size=4),
+    "segment_reduce": lambda x: dpops.segment_reduce(x[-4:], one_each()),
+    "gather_nd by segments": lambda x: dpops.gather_nd(x[-4:], one_each()),
+    "scatter by segments": lambda x: dpops.scatter((4,), one_each(), x[-4:], reduce="add"),
 }
 
 
@@ -82,6 +95,7 @@ def test_only_calls_that_must_wait_do(last_four, monkeypatch):
     monkeypatch.setattr(SyclExecutor, "submit", record)
     x = dpnp.ones(8, dtype="int32")
     last_four(x)
+    dpops.numpy.bincount(x, size=2)
     dpops.nonzero(x, size=3, return_count=True)
     assert not reads
     dpops.nonzero(x)
@@ -115,9 +129,10 @@ def test_four_threads_share_a_queue_and_build_each_kernel_once(queue, monkeypatc
 
 def resident_bytes():
     gc.collect()
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
 
+@pytest.mark.linux
 @pytest.mark.parametrize("count", [100, 5000])
 @pytest.mark.parametrize("reduce", ["set", "add", "max", "mean"])
 def test_updates_in_place_touch_only_their_own_pages(row, rng, reduce, count):
@@ -132,6 +147,7 @@ def test_updates_in_place_touch_only_their_own_pages(row, rng, reduce, count):
     assert growth() < 1 << 28
 
 
+@pytest.mark.linux
 def test_memory_stays_flat_over_ten_thousand_calls(queue):
     x = dpnp.arange(2000)
 

@@ -32,6 +32,7 @@ CHOICES = {
     "include_self": [True, False],
     "size": [None, 1, 9],
     "axis": [0, 1, -1, None],
+    "segment_ids": ["in order", "shuffled", "some dropped"],
 }
 
 
@@ -76,6 +77,15 @@ def call_of(name, x, ids, updates, out, state):
     if name == "concat":
         shape = np.concatenate([np.empty(x.shape)] * 2, state["axis"]).shape
         return ([x, updates], state["axis"]), {}, out(shape)
+    if name == "segment_reduce":
+        ids = {"in order": [0, 0, 1, 3, 3, 3, 5], "shuffled": [3, 0, 5, 3, 1, 0, 3]}
+        ids = ids.get(state["segment_ids"], [3, 9, 5, 3, 9, 0, 3])[: state["rows"]]
+        own = (np.array(ids), state["rows"])
+        if not isinstance(x, np.ndarray):
+            own = dpops.Segments(
+                dpnp.asarray(ids, sycl_queue=x.sycl_queue, usm_type=x.usm_type), own[1], mode="drop"
+            )
+        return (updates, own), {"reduce": state["reduce"], "fill_value": value}, out(x.shape)
     if name == "nonzero":
         return (x,), {"size": state["size"], "fill_value": int(value)}, None
     return (updates[:, 0], x, 0), {"size": state["size"], "fill_value": value}, None
@@ -89,7 +99,14 @@ def padded(found, axis, size, fill_value):
     return np.concatenate([found, padding], axis).take(range(size), axis)
 
 
+def reduced_segments(x, segments, reduce, fill_value):
+    ids, size = segments
+    start = np.full((size, *x.shape[1:]), fill_value, x.dtype)
+    return oracles.scatter(start, (ids,), x, reduce=reduce, include_self=False, mode="drop")
+
+
 EXPECTED = {
+    "segment_reduce": reduced_segments,
     "gather_nd": oracles.gather_nd,
     "scatter": oracles.scatter,
     "concat": np.concatenate,
@@ -140,6 +157,17 @@ def test_long_sequences_of_nearly_equal_calls(queue, name, seed):
         for state in (base, changed):
             check_call(name, state, queues[state["queue"]], rng)
         base = changed if rng.random() < 0.5 else base
+
+
+def test_indices_that_are_nearly_equal_are_other_calls():
+    host = np.arange(24).reshape(4, 6)
+    x, s = dpnp.asarray(host), np.s_
+    indices = [1, True, np.True_, [1], [True] * 4, s[1:], s[:1], s[::1], s[::-1], (1,), s[1, ...]]
+    for index in [*indices, s[..., 1], s[None, 1], s[1, None], s[1, 1], [1, 1], -1, -2] * 2:
+        assert_same(dpops.at(x)[index].get().asnumpy(), np.asarray(host[index]))
+    for index in (1.0, s[1.0:]):
+        with pytest.raises((IndexError, TypeError)):
+            dpops.at(x)[index].get()
 
 
 def test_many_inputs_that_differ_in_one(queue):
@@ -195,7 +223,7 @@ def python_calls(call):
 def test_a_warm_call_plans_nothing(row, queue):
     x, ids = dpnp.ones(1000, dtype="float32"), dpnp.arange(1000)
     cache, step = dpnp.zeros((4096, 128), dtype="float16"), dpnp.ones((32, 128), dtype="float16")
-    mask, slots = x > 0, ids[:32]
+    mask, slots, segments = x > 0, ids[:32], dpops.Segments(ids // 3, 400)
     for call in (
         lambda: dpops.nonzero(mask),
         lambda: dpops.compress(mask, x),
@@ -204,6 +232,11 @@ def test_a_warm_call_plans_nothing(row, queue):
         lambda: dpops.scatter(x, (ids,), 2.0, out=x),
         lambda: dpops.scatter(cache, (slots,), step, out=cache),
         lambda: dpops.concat([x, x, x]),
+        lambda: dpops.gather_reduce(x, ids, segments, weights=x),
+        lambda: dpops.segment_softmax(x, segments),
+        lambda: dpops.at(cache)[slots, :64].get(),
+        lambda: dpops.at(x)[ids].add(1, copy=False),
+        lambda: dpops.numpy.take(x, ids),
     ):
         call()
         executor_for(queue).in_flight.finish()

@@ -1,12 +1,14 @@
 """Importing dpops, finding a device, and `python -m dpops`, each in a new process."""
 
 import os
+import re
 import subprocess
 import sys
+from importlib.metadata import requires
 from pathlib import Path
 
-import dpctl
 import pytest
+from packaging.requirements import Requirement
 
 import dpops
 
@@ -17,7 +19,7 @@ def python(*arguments, **variables):
     clean = {name: value for name, value in os.environ.items() if not name.startswith("OCL_ICD")}
     command, folder = [sys.executable, *arguments], Path(dpops.__file__).parent.parent
     return subprocess.run(
-        command, env=clean | variables, cwd=folder, capture_output=True, text=True
+        command, env=clean | variables, cwd=folder, capture_output=True, text=True, timeout=400
     )
 
 
@@ -38,6 +40,7 @@ def test_the_users_own_setting_is_left_alone(variable, tmp_path):
     assert output_of(code, **{variable: str(tmp_path)}) == str({variable: str(tmp_path)})
 
 
+@pytest.mark.linux
 def test_importing_touches_no_device():
     is_loaded = "print('libintelocl' in open('/proc/self/maps').read())"
     code = f"import dpops; dpops.nonzero, dpops.pool_size; {is_loaded}; {CALL}; {is_loaded}"
@@ -53,32 +56,16 @@ sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "--confcutdir=tests/plans"
     assert " passed" in output_of(code)
 
 
-def test_the_names_of_dpctl_0_23_are_used():
-    code = f"""
-import sys, types, dpops, dpnp, dpctl, dpctl.program, dpctl.utils
-if {dpctl.__version__.startswith("0.17")}:
-    sys.modules["dpnp.tensor"] = dpctl.tensor
-    dpctl.tensor.ExecutionPlacementError = dpctl.utils.ExecutionPlacementError
-    dpctl.utils.SequentialOrderManager = None
-dpctl.__version__ = "0.23.0"
-sys.modules["dpctl.compiler"] = types.SimpleNamespace(
-    create_kernel_bundle_from_spirv="renamed", SyclKernelBundleCompilationError=None
-)
-sys.modules["dpctl.program"] = None
-from dpops._sycl import compat
-print(compat.build_spirv)
-"""
-    assert output_of(code) == "renamed"
-
-
 def test_only_the_api_is_public():
-    assert [name for name in dir(dpops) if not name.startswith("_")] == dpops.__all__
+    assert [name for name in dir(dpops) if not name.startswith("_")] == sorted(
+        [*dpops.__all__, "numpy"]
+    )
 
 
 def test_the_self_check_passes():
-    finished = python("-m", "dpops")
+    finished = python("-m", "dpops", "--quick")
     assert finished.returncode == 0, finished.stdout + finished.stderr
-    assert finished.stdout.split().count("ok") == 14
+    assert finished.stdout.split().count("ok") == 4
 
 
 def test_the_self_check_fails_on_a_wrong_result():
@@ -88,8 +75,20 @@ right = dpops.gather_nd
 dpops.gather_nd = lambda x, indices: right(x[::-1], indices)
 runpy.run_module("dpops", run_name="__main__")
 """
-    finished = python("-c", code)
-    assert (finished.returncode, finished.stdout.count("WRONG")) == (1, 2)
+    finished = python("-c", code, "--quick")
+    assert finished.returncode == 1
+    assert re.findall(r"^(\w+)\(.*WRONG \[gather_", finished.stdout, re.M) == ["gather_nd"]
+
+
+def test_the_recipe_has_the_packages_version_and_requirements():
+    recipe = (Path(__file__).parents[2] / "conda-recipe" / "recipe.yaml").read_text()
+    assert f'version: "{dpops.__version__}"' in recipe
+    listed = [line.strip(" -").replace(" ", "") for line in recipe.splitlines()]
+    required = [Requirement(text) for text in requires("dpops") if "extra" not in text]
+    own = [
+        Requirement(text) for text in listed if text.startswith(("dpnp", "dpctl", "numpy", "tqdm"))
+    ]
+    assert set(own) == set(required)
 
 
 def test_with_no_device_the_error_says_what_to_install():

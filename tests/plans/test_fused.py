@@ -1,0 +1,42 @@
+"""A fused call holds nothing of the size of positions by width, whatever the segments."""
+
+import pytest
+
+import dpops
+from tests.support.sketch import array
+
+EDGES, NODES = 2_000_000, 100_000
+
+
+def sketched_segments(is_in_order):
+    segments = dpops.Segments.__new__(dpops.Segments)
+    arrays = (array(length, "int64") for length in (EDGES, NODES + 1, EDGES))
+    vars(segments)["_parts"] = tuple(arrays), (is_in_order, False)
+    return segments
+
+
+@pytest.mark.parametrize("is_in_order", [True, False])
+@pytest.mark.parametrize("width", [16, 100, 128])
+def test_scratch(plan_of, width, is_in_order):
+    x, messages, ids = array((NODES, width)), array((EDGES, width)), array(EDGES, "int32")
+    segments = sketched_segments(is_in_order)
+    plans = [
+        plan_of("gather_reduce", x, ids, segments, weights=array(EDGES)),
+        plan_of("gather_reduce", x, ids, segments, reduce="max", return_arg=True),
+        plan_of("gather_dot", x, ids, x, ids),
+        plan_of("segment_reduce", messages, segments),
+        plan_of("segment_softmax", messages, segments),
+    ]
+    assert max(plan.scratch_bytes for plan in plans) < messages.nbytes / 6
+
+
+def test_scatter_and_gather_neither_check_nor_sort_a_segments(plan_of):
+    x, segments = array((NODES, 8)), sketched_segments(False)
+    for plan in (
+        plan_of("scatter", x, segments, array((EDGES, 8)), reduce="add"),
+        plan_of("gather_nd", x, segments),
+    ):
+        assert not any(stage.waits for stage in plan.stages)
+        assert not any(
+            own.kernel.name.startswith(("check", "count_digits")) for own in plan.launches
+        )

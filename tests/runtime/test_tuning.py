@@ -1,0 +1,123 @@
+"""`python -m dpops tune`, and the file that it writes."""
+
+import json
+
+import pytest
+
+import dpops
+from dpops._core import tuning_file
+from dpops._core.tuning import TUNINGS, ranges
+from dpops._sycl.queues import executor_for
+from dpops._tools import tune
+from dpops._tools.rig import Rig
+from dpops._tools.self_check import check
+from tests.runtime.test_startup import output_of, python
+
+# As format 1 is written. It must open in every later release.
+VERSION_1 = """{
+  "version": 1,
+  "device": "Some CPU",
+  "row": "cpu",
+  "numbers": {
+    "shares_per_unit": 2,
+    "window_bytes": 65536
+  }
+}
+"""
+CHANGED = TUNINGS["cpu"]._replace(shares_per_unit=2, window_bytes=65536)
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.setenv("DPOPS_TUNING", str(tmp_path / "tuning.json"))
+    return tmp_path / "tuning.json"
+
+
+def named_row(row="cpu"):
+    return tuning_file.with_named_file(row, TUNINGS[row])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", [VERSION_1, VERSION_1.replace("65536", "6.5536e4")], ids=range(2))
+def test_version_1_opens_as_editors_save_it(path, encoding, text):
+    path.write_text(text, encoding, newline="\r\n")
+    assert named_row() == CHANGED
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (VERSION_1, "", "line 1"),
+        (VERSION_1, "[]", "must hold a JSON object"),
+        ("65536", "65536,", "line [78]"),
+        ('"version": 1', '"version": 2', '"version" must be 1 for this dpops, got 2'),
+        ('"version": 1,', "", '"version" must be 1'),
+        ('"device"', '"devise"', '"devise" is not one of version, device'),
+        ('"cpu"', '"arc"', '"row" must be one of bmg, cpu'),
+        ("window_bytes", "window", '"window" is not one of the cpu row'),
+        ("window_bytes", "few_positions", '"few_positions" is not one of'),
+        ("window_bytes", "shares_per_unit", '"shares_per_unit" is given twice'),
+        (": 2", ": 0", '"shares_per_unit" must be a whole number from 1 to 16, got 0'),
+        (": 2", ": 2.5", "got 2.5"),
+        (": 2", ": true", "got true"),
+        (": 2", ': "2"', 'got "2"'),
+        (": 2", ": NaN", "got NaN"),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_a_bad_file_names_its_fault(path, old, new, cause):
+    path.write_text(VERSION_1.replace(old, new))
+    with pytest.raises(ValueError, match=f"^DPOPS_TUNING names .*tuning.json.*{cause}"):
+        named_row()
+
+
+def test_a_file_for_another_row_is_left_out_with_a_warning(path):
+    path.write_text(VERSION_1)
+    with pytest.warns(UserWarning, match="is for the cpu row"):
+        assert named_row("bmg") == TUNINGS["bmg"]
+
+
+def test_the_file_counts_only_when_named(path):
+    path.write_text(VERSION_1)
+    code = """
+from dpops._sycl import devices, queues
+print(queues.executor_for(devices.queue_for("cpu")).target.tuning.window_bytes)
+"""
+    assert output_of(code) == "65536"
+    assert output_of(code, DPOPS_TUNING="") == str(TUNINGS["cpu"].window_bytes)
+
+
+def test_a_missing_file_stops_the_self_check(path):
+    finished = python("-m", "dpops", "--quick")
+    assert (finished.returncode, finished.stderr.count("\n")) == (2, 1)
+    assert "DPOPS_TUNING names" in finished.stderr
+
+
+@pytest.mark.parametrize("end", [0, 1])
+@pytest.mark.parametrize("shape", ["cpu", "gpu"])
+def test_results_are_right_at_the_ends_of_every_range(queue, shape, end):
+    row = TUNINGS[shape]._replace(
+        **{name: own[end] for name, own in ranges(TUNINGS[shape]).items()}
+    )
+    assert check(Rig(queue, row), tune.workloads((3001, 200_003)), quick=True)
+
+
+def test_tune_keeps_what_gains_and_nothing_else(queue, path, monkeypatch):
+    """The clock is made up: it favours a low value of one number."""
+    monkeypatch.setattr(
+        Rig, "seconds", lambda rig, call: executor_for(rig.queue).target.tuning.shares_per_unit
+    )
+    monkeypatch.setattr(
+        tune, "workloads", lambda sizes: [tune.cases.gather(9, 900_000, 4, "int32")]
+    )
+    assert tune.tune(queue, path, 600) == 0
+    row = json.loads(path.read_text())["row"]
+    lowest, _ = ranges(TUNINGS[row])["shares_per_unit"]
+    assert named_row(row) == TUNINGS[row]._replace(shares_per_unit=lowest)
+
+
+def test_tune_writes_nothing_after_a_wrong_result(queue, path, monkeypatch):
+    monkeypatch.setattr(dpops, "nonzero", lambda x, dtype: dpops.concat([x]))
+    with pytest.raises(tune.WrongResultError, match="nonzero"):
+        tune.tune(queue, path, 600, (3001,))
+    assert not path.exists()
