@@ -52,7 +52,7 @@ def release_pool(queue: dpctl.SyclQueue | None = None) -> None:
     0
     """
     for executor in _executors("release_pool", queue):
-        executor.queue.wait()
+        executor.wait()
         executor.in_flight.retire()
         executor.pool.shrink(0)
 

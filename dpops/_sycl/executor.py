@@ -22,6 +22,7 @@ from dpops._sycl.compat import address_of, as_dpnp, tensor
 from dpops._sycl.devices import SyclWorkspace
 from dpops._sycl.in_flight import InFlight
 from dpops._sycl.pool import Pool
+from dpops._sycl.waiting import turn_to_wait
 
 # The largest buffer that an Intel GPU addresses by 32-bit offsets.
 NARROW_BYTES = (4 << 30) - 8192
@@ -40,7 +41,8 @@ class SyclExecutor(Executor):
     ) -> None:
         """`free_memory` is the last resort of an allocation."""
         self.queue, self.workspace, self.target = queue, workspace, target
-        self.pool, self.in_flight = Pool(workspace.queue), InFlight()
+        self._turn = turn_to_wait(queue.sycl_device)
+        self.pool, self.in_flight = Pool(workspace.queue), InFlight(self._turn)
         self._free_memory, self._submitting = free_memory, threading.RLock()
 
     def run(self, plan: Plan, memories: list[Any], addresses: list[int]) -> list[Any] | Refusal:
@@ -62,7 +64,13 @@ class SyclExecutor(Executor):
         raise MemoryError(f"{device.name} could not allocate {nbytes:,} bytes")
 
     def write(self, memory: Any, values: np.ndarray[Any, Any]) -> None:
-        self.workspace.queue.memcpy(memory, values, values.size)
+        with self._turn:
+            self.workspace.queue.memcpy(memory, values, values.size)
+
+    def wait(self) -> None:
+        """For all of the queue's work, dpnp's too."""
+        with self._turn:
+            self.queue.wait()
 
     def wrap(self, memory: Any, shape: Shape, dtype: str) -> Any:
         return as_dpnp(tensor.usm_ndarray(shape, dtype, None, memory))
@@ -89,9 +97,10 @@ class SyclExecutor(Executor):
                     self.in_flight.add(follows[0], held_bytes or 0, [block, memories])
                     compat.hand_over(queue, follows[0])
             if waits:
-                follows[0].wait()
+                with self._turn:
+                    follows[0].wait()
         except BaseException:
-            queue.wait()  # nothing else may be keeping the memory, or ordering later work
+            self.wait()  # nothing else may be keeping the memory, or ordering later work
             raise
 
     def _prepare(

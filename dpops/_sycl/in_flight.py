@@ -15,6 +15,7 @@ from typing import Any
 import dpctl
 
 from dpops._sycl.pool import MIN_POOLED_BYTES
+from dpops._sycl.waiting import Turn
 
 # A call first waits for the oldest, while the others are this many or hold this much. One is always
 # left, so that the device has work while the host prepares more.
@@ -32,7 +33,8 @@ _lock = threading.RLock()
 class InFlight:
     """The calls on one queue, oldest first."""
 
-    def __init__(self) -> None:
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
         self.calls: deque[tuple[dpctl.SyclEvent, int, list[Any]]] = deque()
         self.last: tuple[dpctl.SyclEvent, ...] = ()  # the newest's event, if there is one
         self._nbytes = 0
@@ -67,11 +69,13 @@ class InFlight:
                 if len(calls) < (2 if self._nbytes > MOST_BYTES else MOST_CALLS):
                     return
                 oldest = calls[0][0]
-            oldest.wait()
+            with self._turn:
+                oldest.wait()
 
     def finish(self) -> None:
         for event, *_ in self.calls.copy():
-            event.wait()
+            with self._turn:
+                event.wait()
         self.retire()
 
 

@@ -32,7 +32,7 @@ def live_executors() -> list[SyclExecutor]:
 def _free_memory() -> None:
     for executor in live_executors():
         executor.in_flight.finish()
-        executor.queue.wait()  # dpnp's pending work holds loans too
+        executor.wait()  # dpnp's pending work holds loans too
     time.sleep(_RELEASE_SECONDS)
     for executor in live_executors():
         executor.pool.shrink(0)

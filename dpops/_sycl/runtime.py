@@ -7,11 +7,12 @@ import dpnp
 import numpy as np
 
 from dpops._core.replay import Binding
-from dpops._sycl.compat import ExecutionPlacementError, tensor
+from dpops._sycl.compat import ExecutionPlacementError, as_tensor, tensor
 from dpops._sycl.devices import queue_for
 from dpops._sycl.interop import import_array
 from dpops._sycl.layouts import describe
 from dpops._sycl.queues import executor_for, executors
+from dpops._sycl.waiting import turn_to_wait
 
 
 def bind(values: Sequence[Any]) -> Binding | None:
@@ -25,7 +26,7 @@ def bind(values: Sequence[Any]) -> Binding | None:
 
 def device_array(value: Any) -> Any:
     if isinstance(value, dpnp.ndarray):
-        return value.get_array()
+        return as_tensor(value)
     if isinstance(value, tensor.usm_ndarray):
         return value
     return import_array(value) if hasattr(value, "__sycl_usm_array_interface__") else None
@@ -52,5 +53,6 @@ def freeze(array: Any) -> None:
 
 
 def to_host(array: Any) -> np.ndarray[Any, Any]:
-    values: np.ndarray[Any, Any] = tensor.asnumpy(array)
+    with turn_to_wait(array.sycl_device):
+        values: np.ndarray[Any, Any] = tensor.asnumpy(array)
     return values

@@ -12,7 +12,6 @@ import dpctl.memory
 from dpops._core.manifest import CONSTANTS, FAMILIES, KERNELS
 from dpops._core.plan import Launch
 from dpops._sycl import compat
-from dpops._sycl.build_log import build_log
 from dpops._sycl.devices import queue_for
 from dpops._sycl.queues import executor_for
 from dpops._tools.every_kernel import all_cases
@@ -25,6 +24,14 @@ def launch(executor, kernel, memory):
     zeros, scalars = (0,) * len(packing.word_bytes), bytes(packing.scalar_format.size)
     own = Launch(kernel, 4 * group_size, group_size, zeros, zeros, scalars)
     executor.submit((own,), [memory], [compat.address_of(memory)], None)
+
+
+def refusal(executor, kernel):
+    try:
+        executor.workspace.load(kernel)
+    except compat.BuildError as error:
+        return str(error)
+    return ""
 
 
 def main():
@@ -46,7 +53,7 @@ def main():
         "device": [device.family, device.compute_units, device.cache_bytes, sorted(device.lacks)],
         "built": sorted(kernel.name for kernel in executor.workspace.kernels),
         "wide": [wide_before, len(executor.workspace.wide_kernels)],
-        "log": build_log(rig.queue.sycl_device, KERNELS["fill_4_any"].path.read_bytes()[:400], ""),
+        "refusal": refusal(executor, KERNELS["update_float64_gpu"]),
     }
     print("\nfacts:", json.dumps(facts), flush=True)
 

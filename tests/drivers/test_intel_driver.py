@@ -54,7 +54,8 @@ def test_every_kernel_is_built_and_launched(product, request):
     assert facts["device"] == FACTS[product]
     assert facts["built"] == sorted(kernel.name for kernel in kernels)
     assert facts["wide"] == [0, product != "dg2"]
-    assert "SPIR" in facts["log"].upper()
+    has_log = re.search(r"(?s)update_float64_gpu did not build.*log:.*Double", facts["refusal"])
+    assert bool(has_log) == (product == "dg2")
     assert not facts["self_check_passed"], "no kernel ran, so the self-check must notice"
     allocations = set(re.findall(r"(?i)type: (\w+)", finished.stdout))
     assert "KERNEL_ISA" in allocations

@@ -157,11 +157,7 @@ def test_a_kernel_that_fails_is_an_error(row, monkeypatch, size):
 
 
 def test_a_module_that_does_not_build_is_named_with_the_drivers_log(queue, monkeypatch):
-    kernel = KERNELS["fill_4_any"]
-    unknown = kernel.path.read_bytes().replace(b"__spirv_BuiltIn", b"__spirv_Missing")
-    monkeypatch.setattr(type(kernel.path), "read_bytes", lambda path: unknown)
+    monkeypatch.setattr(devices, "build_options", lambda *facts: "-no-such")
     workspace = devices.SyclWorkspace(queue.sycl_context, queue.sycl_device)
-    with pytest.raises(
-        compat.BuildError, match=r"(?s)kernel fill_4_any did not build.*log:.*Missing"
-    ):
-        workspace.load(kernel)
+    with pytest.raises(compat.BuildError, match=r"(?s)fill_4_any did not build.*log:.*-no-such"):
+        workspace.load(KERNELS["fill_4_any"])

@@ -7,7 +7,7 @@ from tests.runtime.test_startup import output_of
 WORK = """
 import faulthandler, dpops, dpctl, dpnp, numpy as np
 from concurrent.futures import ThreadPoolExecutor
-faulthandler.dump_traceback_later(240, exit=True)
+faulthandler.dump_traceback_later(120, exit=True)
 device = dpnp.empty(1).sycl_device
 queues = {queues}
 hosts = [np.random.default_rng(seed).integers(0, 3, 70_000 * seed + 500) for seed in range(4)]

@@ -9,11 +9,10 @@ import sys
 import threading
 import types
 
-# isort: split
 import dpctl.program
 import dpctl.utils
-import dpnp  # noqa: F401  it keeps the real manager
 
+importlib.import_module("dpnp")  # it keeps the real manager
 real = dpctl.utils.SequentialOrderManager
 handed_over = []
 
@@ -43,5 +42,5 @@ compiler.create_kernel_bundle_from_spirv = dpctl.program.create_program_from_spi
 compiler.SyclKernelBundleCompilationError = dpctl.program.SyclProgramCompilationError
 sys.modules["dpctl.program"] = None
 
-
+importlib.import_module("dpops._sycl.compat")
 dpctl.utils.SequentialOrderManager = real
