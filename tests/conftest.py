@@ -1,19 +1,40 @@
+import contextlib
 import re
 import sys
 import zlib
 from operator import attrgetter
 
 import dpctl
+import hypothesis
 import numpy as np
 import pytest
 
 import dpops
 from dpops._core.target import target_for
 from dpops._sycl import compat
-from dpops._sycl.devices import queue_for
+from dpops._sycl.devices import describe, queue_for
 from dpops._sycl.executor import SyclExecutor
 from dpops._sycl.queues import executor_for, queue_with
 from tests.support.mirror import POISON, ROWS, Mirror
+
+REFUSALS = {
+    "fp64": "needs fp64|double.precision|support float64|'float64'|'complex128'",
+    "fp16": "needs fp16|half.precision|support float16|'float16'",
+}
+
+
+@contextlib.contextmanager
+def refusals_expected():
+    """On a device without fp64 or fp16, a test or a drawn example that uses one ends there."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        lacks = describe(queue_for().sycl_device).lacks
+        if any(re.search(REFUSALS[name], str(error)) for name in REFUSALS.keys() & lacks):
+            if hypothesis.currently_in_test_context():
+                hypothesis.reject()
+            pytest.xfail(str(error))
+        raise
 
 
 class SyclMirror(Mirror):
@@ -32,6 +53,10 @@ class SyclMirror(Mirror):
 
     def download(self, array):
         return compat.tensor.asnumpy(array.get_array() if hasattr(array, "get_array") else array)
+
+    def _call(self, *call):
+        with refusals_expected():
+            return super()._call(*call)
 
     def run(self, name, args, kwargs):
         return attrgetter(name)(dpops)(*args, **kwargs)
@@ -81,14 +106,8 @@ def rng():
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
-    """On a device without fp64, a test that uses doubles must end in the refusal."""
-    try:
+    with refusals_expected():
         return (yield)
-    except (TypeError, ValueError) as error:
-        is_refusal = re.search("needs fp64|double.precision|'float64'|'complex128'", str(error))
-        if is_refusal and not queue_for().sycl_device.has_aspect_fp64:
-            pytest.xfail(str(error))
-        raise
 
 
 def pytest_addoption(parser):

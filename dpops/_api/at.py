@@ -1,14 +1,14 @@
 """`at(x)[index]`: from a Python index to the entries and arrays that a plan takes."""
 
 import operator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from dpops._api.cache import PlainTuple
 from dpops._api.calls import execute, public, runtime_in_use
 from dpops._api.errors import name_function, warn_of_lost_parts
-from dpops._api.operands import AnyArray, Array, DeviceArray, Operands, on_host
+from dpops._api.operands import DLPACK_HOST, AnyArray, Array, DeviceArray, Operands, on_host
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.layout import View
@@ -31,8 +31,14 @@ def _as_array(item: Any) -> Any:
     runtime = runtime_in_use()
     if (array := runtime.device_array(item)) is not None:
         return array
-    if hasattr(item, "__index__") and not isinstance(item, bool | np.bool_ | np.ndarray):
+    is_array = hasattr(item, "__dlpack_device__")
+    if hasattr(item, "__index__") and not (is_array or isinstance(item, bool | np.bool_)):
         return operator.index(item)
+    is_foreign = is_array and not isinstance(item, np.ndarray)
+    if is_foreign and not (
+        hasattr(item, "__array__") and item.__dlpack_device__()[0] == DLPACK_HOST
+    ):
+        Operands(runtime).data("index", item)  # which says how to convert it
     try:
         array = np.asarray(item)
     except TypeError:  # a list may hold device arrays
@@ -77,10 +83,19 @@ def _is_single(values: AnyArray) -> bool:
     )
 
 
+def _are_typed_integers(values: AnyArray) -> bool:
+    return isinstance(values, np.ndarray | np.generic) and values.dtype.kind in "iu"
+
+
+def _refuse_use(*operands: Any, **options: Any) -> NoReturn:
+    raise TypeError("at: at(x)[index] needs a method: .get(), .set(values), .add(values) and so on")
+
+
 class _Indexed:
     """What `at(x)[index]` selects."""
 
     __slots__ = ("_index", "_x")
+    __array__ = __add__ = __radd__ = __sub__ = __mul__ = __rmul__ = __getitem__ = _refuse_use
 
     def __init__(self, x: DeviceArray, index: Any) -> None:
         self._x, self._index = x, index
@@ -129,7 +144,10 @@ class _Indexed:
                 operands.data("x", x)
             for number, array in enumerate(arrays):
                 operands.anywhere(f"index array {number}", array)
-            operands.values(values, x, assigns=reduce == "set")
+            if reduce in ("min", "max") and _are_typed_integers(values):
+                operands.anywhere("values", values)  # to be compared before they are cast
+            else:
+                operands.values(values, x, assigns=reduce == "set")
 
         x, (entries, arrays) = self._x, self._resolved(values)
         own, out = ((x, *arrays, values), None) if copy else ((*arrays, values), x)
@@ -168,7 +186,7 @@ class _At:
     def __getitem__(self, index: Any) -> _Indexed:
         return _Indexed(self._x, index)
 
-    __iter__ = None
+    __iter__, __setitem__ = None, _refuse_use
 
 
 @public

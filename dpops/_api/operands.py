@@ -20,7 +20,7 @@ DeviceArray = Any
 # That, or a NumPy array, a list or a scalar.
 AnyArray = Any
 HostArray = np.ndarray[Any, Any]
-_DLPACK_HOST, _DLPACK_SYCL = 1, 14
+DLPACK_HOST, _DLPACK_SYCL = 1, 14
 _NO_BFLOAT16 = "dpnp has no bfloat16, so convert it to float32, or move its bits as int16"
 
 
@@ -44,7 +44,7 @@ def _advice(name: str, value: Any) -> str:
     if isinstance(value, (np.ndarray, np.generic)) or not hasattr(value, "__dlpack_device__"):
         return "convert it with dpnp.asarray"
     advice = {
-        _DLPACK_HOST: "dpnp.asarray(numpy.from_dlpack({}))",
+        DLPACK_HOST: "dpnp.asarray(numpy.from_dlpack({}))",
         _DLPACK_SYCL: "dpnp.from_dlpack({})",
     }
     if way := advice.get(value.__dlpack_device__()[0]):

@@ -2,7 +2,7 @@
 
 import operator
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NoReturn
 
 from dpops._api.calls import Planner, execute, public, runtime_in_use
 from dpops._api.operands import AnyArray, Array, Operands
@@ -112,6 +112,20 @@ class Segments:
         raise AttributeError(f"a Segments is immutable, so {name} cannot be changed")
 
     __delattr__ = __setattr__
+
+    def __copy__(self, memo: Any = None) -> "Segments":
+        return self
+
+    __deepcopy__ = __copy__
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Segments is on a device: pickle its ids.asnumpy() and its size instead")
+
+    def __array__(self, *options: Any, **others: Any) -> NoReturn:
+        raise TypeError(
+            "a Segments is not an array: gather_nd and scatter take it in place of the whole "
+            "tuple (ids,). Elsewhere, pass segments.ids"
+        )
 
     def __repr__(self) -> str:
         positions = parts_of("repr", self)[0][0].shape[0]

@@ -12,8 +12,10 @@ BYTE, INT32, INT64, FLOAT32 = map(np.dtype, ("uint8", "int32", "int64", "float32
 _KIND_ORDER = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 # What a device needs for a dtype, and the dtype that stands in for it otherwise.
 _ASPECTS = {"e": ("fp16", "f"), "d": ("fp64", "f"), "D": ("fp64", "F")}
+# C's types, of which two are the same integers: which two differs between Linux and Windows.
+CODES = "?bBhHiIlLqQefdFD"
 # NumPy builds a dtype's name anew each time, which takes microseconds.
-NAMES = {np.dtype(char): np.dtype(char).name for char in "?bBhHiIlLqQefdFD"}
+NAMES = {np.dtype(code): np.dtype(code).name for code in CODES}
 
 
 def real_part(dtype: DType) -> DType:
@@ -63,7 +65,7 @@ def numbers(name: str, values: Any) -> np.ndarray[Any, Any]:
         raise ValueError(f"{name} must be rectangular, got rows of differing lengths") from None
     if array.dtype.char in "dO" and isinstance(values, (int, list, tuple)):
         array = _as_integers(name, values, array)
-    if array.dtype.char not in "?bBhHiIlLqQefdFD":
+    if array.dtype.char not in CODES:
         got = f"dtype {array.dtype}" if array.ndim or array.dtype.char != "O" else repr(values)
         raise TypeError(f"{name} must hold numbers of at most 64 bits, got {got}")
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))

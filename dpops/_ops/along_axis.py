@@ -63,6 +63,7 @@ def take_along_axis(plan: Builder, axis: Any) -> tuple[View]:
 def put_along_axis(plan: Builder, axis: Any) -> tuple[()]:
     (given, values), out = plan.operands, plan.out
     assert out
+    checks.output(out, out.shape, out.dtype)
     x = flattened(plan, out) if axis is None else out
     indexing = _paired(x, given, axis or 0)
     values = fitted(plan, values, indexing.gathered_shape, x, "set")

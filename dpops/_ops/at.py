@@ -3,7 +3,9 @@
 from math import prod
 from typing import Any
 
-from dpops._core import dtypes
+import numpy as np
+
+from dpops._core import checks, dtypes
 from dpops._core.builder import Builder, checked_nbytes
 from dpops._core.dtypes import INT64
 from dpops._core.layout import Shape, View, single_stride
@@ -102,9 +104,31 @@ def update(plan: Builder, entries: tuple[Entry, ...], reduce: str, mode: Any) ->
     x = plan.out or arrays.pop(0)
     if reduce == "sub" and x.dtype.kind == "b":
         raise TypeError("bools cannot be subtracted")
+    checks.output(plan.out, x.shape, x.dtype)
+    result = plan.out or plan.empty(x.shape, x.dtype, result=True)
+    are_wider = x.dtype.kind in "iu" and not np.can_cast(values.dtype, x.dtype)
+    if reduce in ("min", "max") and are_wider:  # wrapped to fit, a value would compare wrongly
+        dtypes.castable("values", values.dtype, x.dtype)
+        copy(plan, wide := plan.empty(x.shape, np.dtype(f"{x.dtype.kind}8")), x)
+        _update(plan, wide, wide, entries, arrays, values, reduce, mode)
+        copy(plan, result, wide)
+    else:
+        _update(plan, result, x, entries, arrays, values, reduce, mode)
+    return (result,)
+
+
+def _update(
+    plan: Builder,
+    result: View,
+    x: View,
+    entries: tuple[Entry, ...],
+    arrays: list[View],
+    values: View,
+    reduce: str,
+    mode: Any,
+) -> None:
     selection, reduction = select(x, entries, arrays), reduction_for(reduce, x.dtype)
     (view, pickers, _, order), mode = selection, checked_mode(mode)
-    result = plan.out or plan.empty(x.shape, x.dtype, result=True)
     old = out = select(result, entries, arrays).view.transposed(order)
     if result is not x and view.size == x.size:
         old = view.transposed(order)
@@ -113,12 +137,12 @@ def update(plan: Builder, entries: tuple[Entry, ...], reduce: str, mode: Any) ->
 
     if not pickers:
         _update_all(plan, out, old, fitted(plan, values, out.shape, x, reduce), reduction)
-        return (result,)
+        return
     mask = pickers[0].array if pickers[0].is_mask else None
     if mask and mask.shape == out.shape and out.is_contiguous and elementwise.suits(x.dtype):
         values = fitted(plan, values, (1,), x, reduce).at(0).broadcast_to(out.shape)
         elementwise.update_elements(plan, out, old, values, reduction, mask)
-        return (result,)
+        return
     if mask:
         indexing, mode = _padded_indexing(plan, selection), "drop"
     else:
@@ -126,4 +150,3 @@ def update(plan: Builder, entries: tuple[Entry, ...], reduce: str, mode: Any) ->
     values = fitted(plan, values, indexing.gathered_shape, x, reduce)
     indices = CheckedIndices(plan, indexing, mode, True, result is x)
     scatter_into(plan, out, old, indices, values, Options(reduction))
-    return (result,)

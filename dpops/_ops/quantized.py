@@ -65,7 +65,7 @@ def concat_quantized(
         raise TypeError(
             f"dtype is needed for arrays of several dtypes: {sorted(map(str, own_dtypes))}"
         )
-    dtype = inputs[0].dtype if dtype is None else np.dtype(dtype)
+    dtype = inputs[0].dtype if dtype is None else dtypes.supported("dtype", dtype, plan.device)
     _quantized_dtype("dtype", dtype)
     zero_first = checks.choice("rounding", rounding, ("onnx", "acl")) == "acl"
     settings = [

@@ -16,14 +16,14 @@ import dpctl.memory
 import dpnp
 import numpy as np
 
-from dpops._core.dtypes import NAMES
+from dpops._core.dtypes import CODES
 from dpops._core.layout import WIDEST_WORD_BYTES, Layout
 from dpops._sycl.compat import address_of, as_tensor, tensor
 
 # The queue, and each usm_ndarray with its address and layout.
 Description = tuple[dpctl.SyclQueue, list[Any], list[int], Sequence[Layout]]
 
-_DTYPES = {dtype.num: dtype for dtype in NAMES}
+_DTYPES = {np.dtype(code).num: np.dtype(np.dtype(code).name) for code in CODES}
 _USM_TYPES = {
     dpctl.memory.MemoryUSMDevice: "device",
     dpctl.memory.MemoryUSMShared: "shared",

@@ -36,10 +36,11 @@ def check_queues(arrays: dict[str, Any]) -> None:
     first = next(iter(arrays), "")
     for name, array in arrays.items():
         if array.sycl_queue != arrays[first].sycl_queue:
-            moved, kept = (first, name) if name in ("out", "segments") else (name, first)
-            kept = kept.replace("segments", "segments.ids")
+            moved, kept = (first, name) if name == "out" else (name, first)
+            advice = "make the Segments from" if moved == "segments" else "move one with"
+            moved, kept = moved.replace("segments", "ids"), kept.replace("segments", "segments.ids")
             raise ExecutionPlacementError(
-                f"{name} and {first} are on different queues: move one with "
+                f"{name} and {first} are on different queues: {advice} "
                 f"dpnp.asarray({moved}, sycl_queue={kept}.sycl_queue)"
             )
 

@@ -29,6 +29,7 @@ class Case(NamedTuple):
     numpys: Callable[..., Any]
     tolerance: float = 0.0
     detail: str = ""
+    other_dtypes: tuple[str, ...] = ()  # that the device must have
 
     def __str__(self) -> str:
         arrays = ", ".join(f"{array.dtype}{list(array.shape)}" for array in self.arrays[:4])
@@ -128,6 +129,7 @@ def quantized(rows: int, dtype: str) -> Case:
         (_data((rows, 3), "int8") + 1, _data((rows, 6), "int8") + 1),
         lambda *own: dpops.concat_quantized(own, [2, 3], axis=1, dtype=dtype),
         lambda a, b: np.hstack([2 * a, 3 * b]).astype(dtype),
+        other_dtypes=(dtype,),
     )
 
 

@@ -41,7 +41,8 @@ class Rig:
         self._executor.target = target_for(self.device, tuning)
 
     def can_hold(self, case: Case) -> bool:
-        return all(nearest_supported(own.dtype, self.device) == own.dtype for own in case.arrays)
+        dtypes = [*(own.dtype for own in case.arrays), *map(np.dtype, case.other_dtypes)]
+        return all(nearest_supported(dtype, self.device) == dtype for dtype in dtypes)
 
     def upload(self, case: Case) -> list[Any]:
         return [as_dpnp(tensor.asarray(array, sycl_queue=self.queue)) for array in case.arrays]

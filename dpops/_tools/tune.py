@@ -136,6 +136,9 @@ def tune(queue: dpctl.SyclQueue, path: Path, seconds: float, sizes: tuple[int, .
         _checked_plans(rig, trials[-1], rig.tuning, [])
     row, skipped = _search(rig, trials, deadline)
 
+    if len(skipped) == len(ranges(row)):
+        print(f"{seconds:g} seconds were too few to try any number, so no file was written.")
+        return 2
     numbers = {number: getattr(row, number) for number in ranges(row)}
     for number, value in numbers.items():
         old = getattr(rig.tuning, number)
@@ -148,7 +151,7 @@ def tune(queue: dpctl.SyclQueue, path: Path, seconds: float, sizes: tuple[int, .
             f"{geometric_mean(gains):.2f} times their speed ({min(gains):.2f} to {max(gains):.2f})."
         )
     else:
-        print("\nNo other value was found to be better.")
+        print("\nOf the values tried, none was better.")
     tuning_file.write(path, rig.device.name, name, numbers)
     print(f"To use these numbers, set {tuning_file.VARIABLE} to {path.resolve()}")
     return 0

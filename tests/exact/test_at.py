@@ -209,3 +209,16 @@ def test_a_refusal_names_its_cause(ops, index, cause):
 def test_an_array_of_rank_0_is_checked_even_where_nothing_is_selected(ops):
     with pytest.raises(IndexError, match="index 5 is out of range"):
         ops.at(np.zeros((2, 3), "int32"), (np.array(5), np.zeros(0, "int64")), "get")
+
+
+@pytest.mark.parametrize("copy", [True, False])
+@pytest.mark.parametrize("place", [np.asarray, OnHost])
+@pytest.mark.parametrize("index", [[1, 2], slice(1, None)])
+def test_wider_integers_are_compared_before_they_are_cast(ops, index, place, copy):
+    x, far = np.array([0, 5, 7], "int32"), np.array([2**63 - 1, 2**32])
+    assert ops.at(x, index, "min", place(far), copy=copy).tolist() == [0, 5, 7]
+    assert ops.at(x, index, "max", place(np.array([-(2**32) + 9, 8])), copy=copy).tolist() == [
+        0,
+        5,
+        8,
+    ]

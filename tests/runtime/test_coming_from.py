@@ -120,6 +120,14 @@ def test_row(library, there, here, rank, monkeypatch):
 
 
 @pytest.mark.peers
+def test_a_torch_tensor_on_the_host_is_an_index_as_in_numpy():
+    import torch
+
+    for index in (torch.tensor([0, 2]), torch.tensor([True, False, True])):
+        assert dpops.at(dpnp.arange(3))[index].get().asnumpy().tolist() == [0, 2]
+
+
+@pytest.mark.peers
 def test_a_torch_tensor_on_the_host_is_told_a_way_that_works():
     import torch
 

@@ -1,6 +1,8 @@
 """Ordinary input in any ordinary form gives the same result, on the right queue and memory."""
 
+import copy
 import itertools
+import pickle
 
 import dpctl
 import dpnp
@@ -181,3 +183,16 @@ def test_results_stay_on_their_inputs_queue(queue, in_order):
             result = dpops.gather_nd(x, (np.arange(size),)) + x
             assert result.sycl_queue == own
             assert_same(dpnp.asnumpy(result), 2 * np.arange(size))
+
+
+@pytest.mark.parametrize("code", "iIlLqQ")
+def test_every_c_name_of_an_integer(code):
+    x = dpnp.asarray(np.array([2, 0, 1], code))
+    assert_same(dpops.gather_nd(x, (x,)).asnumpy(), np.array([1, 2, 0], code))
+
+
+def test_a_model_that_holds_a_segments_can_be_copied_and_is_told_how_to_be_saved():
+    model = {"graph": dpops.Segments([1, 0], 2)}
+    assert copy.deepcopy(model)["graph"] is copy.copy(model["graph"]) is model["graph"]
+    with pytest.raises(TypeError, match="pickle its ids"):
+        pickle.dumps(model)

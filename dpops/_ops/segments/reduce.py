@@ -33,8 +33,8 @@ def _check_weights(weights: View, x: View, positions: int) -> None:
     wanted = (positions, *x.shape[1 : len(weights.shape)])
     if len(weights.shape) != len(wanted) or not broadcasts(weights.shape, wanted):
         raise ValueError(
-            f"weights must have shape ({positions},), which the leading axes of x's rows "
-            f"{x.shape[1:]} may follow; got shape {weights.shape}"
+            f"weights must have shape ({positions},), or ({positions},) + x.shape[1:j] for one "
+            f"weight per head; got shape {weights.shape} for x of shape {x.shape}"
         )
 
 
