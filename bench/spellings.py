@@ -1,5 +1,6 @@
 """The suite of `dpops.numpy` and `dpops.at`: a line of NumPy, and the same line with dpops."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -60,7 +61,7 @@ _UPDATES = (
 
 
 def _inputs(ours: str, numpys: str, size: int, rng: Rng) -> Inputs:
-    names = compile(ours, "", "eval").co_names
+    names = re.findall(r"\w+", ours)
     arrays = {name: _ARRAYS[name](rng, size) for name in names if name in _ARRAYS}
     return arrays | {"ours": ours, "numpys": numpys}
 

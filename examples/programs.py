@@ -29,7 +29,8 @@ def graph_convolution(graph: Sparse, features: Array, first: Array, second: Arra
 def graph_attention(graph: Sparse, features: Array, project: Array, attend: Array) -> Array:
     """`attend` turns a node's features into a score for each head: as sender, and as receiver."""
     sending, receiving = features @ attend[0], features @ attend[1]
-    scores = dpops.gather_nd(sending, (graph.columns,)) + dpops.gather_nd(receiving, graph.rows)
+    scores = dpops.gather_nd(sending, (graph.columns,))
+    scores += dpops.gather_nd(receiving, graph.rows)
     shares = dpops.segment_softmax(dpnp.maximum(scores, 0.2 * scores), graph.rows)
     messages = (features @ project).reshape(*sending.shape, -1)
     return dpops.gather_reduce(messages, graph.columns, graph.rows, weights=shares)
@@ -37,21 +38,26 @@ def graph_attention(graph: Sparse, features: Array, project: Array, attend: Arra
 
 def assembly(rows: Array, columns: Array, entries: Array, size: int) -> Sparse:
     """Add up the entries of finite elements that share a row and a column."""
-    cells, ids = dpops.numpy.unique(rows * size + columns, return_inverse=True)
+    keys = rows * size
+    keys += columns
+    cells, ids = dpops.numpy.unique(keys, return_inverse=True)
     values = dpops.scatter(cells.shape, (ids,), entries, reduce="add")
     own_rows = cells // size
     return Sparse(dpops.Segments(own_rows, size), cells - own_rows * size, values)
 
 
 def conjugate_gradients(matrix: Sparse, load: Array, steps: int) -> Array:
-    solution, residual, direction = dpnp.zeros_like(load), load, load
-    norm = residual @ residual
+    solution, residual, direction = dpnp.zeros_like(load), load.copy(), load.copy()
+    norm = dpnp.dot(residual, residual)
     for _ in range(steps):
         image = matrix @ direction
-        length = norm / (direction @ image)
-        solution, residual = solution + length * direction, residual - length * image
-        previous, norm = norm, residual @ residual
-        direction = residual + norm / previous * direction
+        length = norm / dpnp.dot(direction, image)
+        solution += length * direction
+        image *= length
+        residual -= image
+        previous, norm = norm, dpnp.dot(residual, residual)
+        direction *= norm / previous
+        direction += residual
     return solution
 
 
@@ -72,7 +78,8 @@ def pagerank(links: Sparse, jump: Array, steps: int) -> Array:
     """The links' values are already damped, and `jump` is each node's share of the rest."""
     ranks = jump
     for _ in range(steps):
-        ranks = links @ ranks + jump
+        ranks = links @ ranks
+        ranks += jump
     return ranks
 
 

@@ -74,13 +74,13 @@ def assembly(xp: Any, rows: Any, columns: Any, entries: Any, size: int) -> Any:
 
 def conjugate_gradients(xp: Any, matrix: Any, load: Any, steps: int) -> Any:
     solution, residual, direction = xp.zeros_like(load), load.copy(), load.copy()
-    norm = residual @ residual
+    norm = xp.dot(residual, residual)
     for _ in range(steps):
         image = matrix @ direction
-        length = norm / (direction @ image)
+        length = norm / xp.dot(direction, image)
         solution += length * direction
         residual -= length * image
-        previous, norm = norm, residual @ residual
+        previous, norm = norm, xp.dot(residual, residual)
         direction *= norm / previous
         direction += residual
     return solution
@@ -109,7 +109,8 @@ def _by_dijkstra(graph: Any, start: int) -> Any:
 def pagerank(xp: Any, links: Any, jump: Any, steps: int) -> Any:
     ranks = jump
     for _ in range(steps):
-        ranks = links @ ranks + jump
+        ranks = links @ ranks
+        ranks += jump
     return ranks
 
 

@@ -31,10 +31,24 @@ def _as_vector(numba_type: types.Type) -> Vector:
     )
 
 
+def _rounded_to_odd(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
+    """A float32 that rounds to float16 as this float64 would. A CPU has no instruction for that."""
+    single, bits, wide_bits = (Vector(name, lanes).llvm for name in ("float32", "int32", "int64"))
+    nearest = builder.fptrunc(value, single)
+    back, own = builder.fpext(nearest, value.type), builder.bitcast(nearest, bits)
+    one = ir.Constant(bits, [1] * lanes if lanes > 1 else 1)
+    grew = builder.icmp_unsigned(">", *(builder.bitcast(each, wide_bits) for each in (back, value)))
+    odd = builder.or_(builder.select(grew, builder.sub(own, one), own), one)
+    is_inexact = builder.fcmp_ordered("!=", back, value)
+    return builder.bitcast(builder.select(is_inexact, odd, own), single)
+
+
 def _convert_lanes(builder: ir.IRBuilder, value: ir.Value, old: Vector, new: Vector) -> ir.Value:
     old_kind, new_kind = old.dtype.kind, new.dtype.kind
     if old.llvm == new.llvm:
         return value
+    if (old.dtype.name, new.dtype.name) == ("float64", "float16"):
+        value = _rounded_to_odd(builder, value, old.lanes)
     grows = new.dtype.itemsize >= old.dtype.itemsize
     if old_kind == new_kind == "f":
         method = "fpext" if grows else "fptrunc"

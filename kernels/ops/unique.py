@@ -58,7 +58,13 @@ def key_kernels(itemsize: int) -> tuple[Callable[..., None], ...]:
             return
         first = item * spacing
         low = high = key_of(keys, first, 0)
-        for row in range(first, min(first + spacing, size) if step == 1 else size, step):
+        end = min(first + spacing, size) if step == 1 else size
+        if step == keys.row_stride == 1:  # a loop that a CPU's compiler reads by vectors
+            for row in range(first, end):
+                key = convert(rank(keys, pointer_to(bits, keys.values)[row]), int64)
+                low, high = min(low, key), max(high, key)
+            first = end
+        for row in range(first, end, step):
             key = key_of(keys, row, 0)
             low, high = min(low, key), max(high, key)
         out[2 * item], out[2 * item + 1] = low, high

@@ -123,6 +123,16 @@ def test_float64_becomes_float16_in_one_rounding(ops):
     assert_same(result, np.resize(np.array([65504, 1 + 2**-10, 2**-24], "float16"), 30))
 
 
+def test_float64_beside_every_tie_of_float16_rounds_as_in_numpy(ops):
+    halves = np.arange(0x7C00, dtype="uint16").view("float16").astype("float64")
+    ties = (halves + np.append(halves[1:], 65536)) / 2
+    beside = [np.nextafter(ties, side) for side in (0, np.inf)]
+    doubles = np.concatenate([halves, ties, *beside, [1e-300, 1e300, np.inf, np.nan]])
+    doubles = np.concatenate([doubles, -doubles])
+    with np.errstate(over="ignore"):
+        assert_same(ops.concat([doubles], dtype="float16"), doubles.astype("float16"))
+
+
 def test_no_points_change_nothing(ops):
     y = np.ones((3, 4), "float32")
     for updates in (7, [], np.zeros((0, 4), "float32"), np.zeros(4, "float32")):
