@@ -61,9 +61,8 @@ def spread_cpu(word: Vector) -> Callable[..., None]:
     ) -> None:
         """Unit: the result's words. The next element overwrites what a vector wrote too much."""
         at, end = group_share(work)
-        if repeats.each:
-            first = divide(at, repeats.each)[0]
-        else:
+        first = divide(at, max(repeats.each, 1))[0]  # a compiler may divide even under an `if`
+        if not repeats.each:
             first = first_from(repeats.offsets + 1, 0, repeats.size, at + 1)
         for number in range(first, repeats.size):
             value, stop = source[number * repeats.stride], min(_end_of(repeats, number), end)
