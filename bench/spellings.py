@@ -45,7 +45,7 @@ _FUNCTIONS = (
     "unique(labels, return_inverse=True)",
     "unique(floats, return_inverse=True)",
     "concatenate([v, w])",
-    "stack([v, w], 1)",
+    "stack([v, w], axis=1)",
 )
 _READS = ("v[ids]", "v[keep]", "m[rows]", "m[:, columns]", "m[kept_rows, 10:]", "m[::2, ::-1]")
 # The index, dpops's method, NumPy's function (none for an assignment), and the values.
