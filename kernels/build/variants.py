@@ -287,9 +287,11 @@ def _segments() -> Iterator[Variant]:
             ahead = 2 if is_double and name != "add" else WORDS_PER_ITEM  # more would spill
             kernel = runs.fold_runs(fold, source, ahead)
             yield Variant("pass", (name, dtype, lanes), "group", kernel)
-        for lanes in both:
+        for lanes in (1,) if is_double else both:  # wider states would not stay in registers
             fold = softmax.softmax_fold(dtype, lanes, True)
-            yield Variant("pass", ("softmax", dtype, lanes), "group", runs.fold_runs(fold))
+            kernel = runs.fold_runs(fold, ahead=2 if lanes > 1 else WORDS_PER_ITEM)
+            yield Variant("pass", ("softmax", dtype, lanes), "group", kernel)
+        for lanes in both:
             yield Variant(
                 "normalise", (dtype, lanes), "gpu", softmax.normalise_gpu(dtype, lanes), WORD_TILE
             )

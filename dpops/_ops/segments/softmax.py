@@ -3,7 +3,7 @@
 from dpops._core import checks
 from dpops._core.builder import Builder
 from dpops._core.dtypes import FLOAT32, NAMES
-from dpops._core.launch import launch
+from dpops._core.launch import can_run, launch
 from dpops._core.layout import View
 from dpops._indices.locator import picks
 from dpops._indices.segments import Segmented
@@ -29,8 +29,9 @@ def segment_softmax(plan: Builder, x: View, segments: Segmented, log: bool) -> t
     if share_lanes(plan, "softmax", messages):
         fold_in_shares(plan, "softmax", messages, segments, peaks, options)
     else:
-        record = messages.record(plan, peaks, width * peaks.dtype.itemsize, lanes)
-        fold_runs(plan, Fold(f"pass_softmax_{name}_{lanes}", record, options, 32), segments.runs)
+        own = lanes if can_run(plan, f"pass_softmax_{name}_{lanes}") else 1
+        record = messages.record(plan, peaks, width * peaks.dtype.itemsize, own)
+        fold_runs(plan, Fold(f"pass_softmax_{name}_{own}", record, options, 32), segments.runs)
 
     family, units, columns = f"normalise_{name}", x.shape[0], width
     if plan.on_gpu:
