@@ -1,10 +1,9 @@
-"""A pool of large USM blocks, because page faults in fresh memory cost more than the kernels."""
+"""A pool of USM blocks, because page faults in fresh memory cost more than the kernels."""
 
 import ctypes
 import mmap
 import threading
-from collections import OrderedDict
-from operator import attrgetter
+from collections import OrderedDict, defaultdict
 from typing import Any, ClassVar
 
 import dpctl
@@ -20,10 +19,10 @@ MEMORY_TYPES = {
     "host": dpctl.memory.MemoryUSMHost,
 }
 
-# Smaller blocks come from the allocator faster than a loan can be made.
-MIN_POOLED_BYTES = 1 << 20
+# Intel's CPU runtime maps new pages for a block from about here. Smaller ones cost less than a loan.
+MIN_POOLED_BYTES = 16 << 10
+_HUGE_PAGE_BYTES = 2 << 20
 _ALIGNMENT = 128
-_nbytes = attrgetter("nbytes")
 
 
 def _ask_for_huge_pages(address: int, nbytes: int) -> None:
@@ -62,13 +61,11 @@ class Pool:
     def __init__(self, own_queue: dpctl.SyclQueue) -> None:
         self._own_queue, self._largest_bytes = own_queue, own_queue.sycl_device.max_mem_alloc_size
         self._has_huge_pages = own_queue.sycl_device.is_cpu and hasattr(mmap, "MADV_HUGEPAGE")
+        self.idle_bytes = 0
         self._idle: OrderedDict[int, Any] = OrderedDict()
+        self._by_kind: defaultdict[tuple[type, int], dict[int, Any]] = defaultdict(dict)
         # Reentrant, as the garbage collector can end a loan in the middle of any method.
         self._lock = threading.RLock()
-
-    @property
-    def idle_bytes(self) -> int:
-        return sum(map(_nbytes, [*self._idle.values()]))
 
     def allocate(self, nbytes: int, usm_type: str, queue: dpctl.SyclQueue) -> Any:
         memory_type = MEMORY_TYPES[usm_type]
@@ -82,27 +79,43 @@ class Pool:
             block = self._fresh(memory_type, size, self._own_queue)
         return memory_type(_Loan(self, block, nbytes, queue))
 
+    # Ctrl-C and the garbage collector strike at calls. None comes between a change and its count.
     def take_back(self, block: Any) -> None:
+        key, nbytes = id(block), block.nbytes
         with self._lock:
-            if block.nbytes <= self.limit_bytes:
-                self._idle[id(block)] = block
-            self.shrink(self.limit_bytes)
+            if nbytes <= self.limit_bytes:
+                alike = self._by_kind[type(block), nbytes]
+                alike[key] = self._idle[key] = block
+                self.idle_bytes += nbytes
+            if self.idle_bytes > self.limit_bytes:
+                self.shrink(self.limit_bytes)
 
     def shrink(self, nbytes: int) -> None:
         with self._lock:
-            excess = self.idle_bytes - nbytes
-            while excess > 0 and self._idle:
-                excess -= self._idle.popitem(last=False)[1].nbytes
+            while self.idle_bytes > nbytes:
+                self._remove(next(iter(self._idle.values())))
 
     def _take(self, memory_type: type, size: int) -> Any:
         with self._lock:
-            for block in reversed([*self._idle.values()]):  # the newest is the warmest
-                if block.nbytes == size and type(block) is memory_type:
-                    return self._idle.pop(id(block), None)
+            alike = self._by_kind[memory_type, size]
+            while alike:
+                block = alike.popitem()[1]  # the newest is the warmest
+                if self._remove(block):
+                    return block
         return None
+
+    def _remove(self, block: Any) -> bool:
+        """Returns whether it was still there."""
+        key, nbytes = id(block), block.nbytes
+        self._by_kind[type(block), nbytes].pop(key, None)
+        if key not in self._idle:
+            return False
+        del self._idle[key]
+        self.idle_bytes -= nbytes
+        return True
 
     def _fresh(self, memory_type: Any, nbytes: int, queue: dpctl.SyclQueue) -> Any:
         block = memory_type(nbytes, alignment=_ALIGNMENT, queue=queue)
-        if nbytes >= MIN_POOLED_BYTES and self._has_huge_pages:
+        if nbytes >= _HUGE_PAGE_BYTES and self._has_huge_pages:
             _ask_for_huge_pages(address_of(block), nbytes)
         return block

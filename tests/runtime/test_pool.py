@@ -3,6 +3,7 @@ import threading
 import dpctl
 import dpctl.memory
 import dpnp
+import numpy as np
 import pytest
 
 import dpops
@@ -42,9 +43,23 @@ def test_a_dead_results_block_is_reused_for_a_similar_size():
     assert again.get_array().usm_data.nbytes == again.nbytes
 
 
-def test_small_results_are_not_pooled():
-    result(1, MIB // 2)
+def test_all_but_tiny_results_are_pooled():
+    result(1, 8 << 10)
     assert dpops.pool_size() == 0
+    result(1, 16 << 10)
+    assert dpops.pool_size() == 16 << 10
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("nbytes", [40_000, 300_000, 900_000])
+def test_a_loop_touches_no_new_pages(nbytes):
+    import resource
+
+    x, faults = dpnp.ones(nbytes, dtype="uint8"), []
+    for _ in range(41):
+        dpops.concat([x]).sycl_queue.wait()
+        faults.append(resource.getrusage(resource.RUSAGE_SELF).ru_minflt)
+    assert np.median(np.diff(faults)) < nbytes // 4096 // 2
 
 
 @pytest.mark.parametrize(
