@@ -36,6 +36,7 @@ class Tuning(NamedTuple):
     carried_row_bytes: int = 0  # up to here, an update moves to its bucket along with its cell
     bucket_positions: int = 0  # fewer are not worth putting in buckets
     bucket_cores: int = 0  # with fewer, neither is a result that fits one core's cache
+    shared_cache_bytes: int = 0  # nor, with no states, one that fits the cache of all cores
     narrow_elements: int = 1 << 32  # below this, a GPU finds coordinates in 32 bits
     launch_items: int = 1 << 30  # Intel GPUs index a launch with 31 bits
 
@@ -74,6 +75,7 @@ def eager(tuning: Tuning) -> Tuning:
             private_copy_bytes=256,
             window_bytes=512,
             bucket_positions=8,
+            shared_cache_bytes=256,
         )
     return tuning._replace(
         cells_per_update=1,

@@ -6,7 +6,7 @@ from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
 from dpops._core.layout import View
-from dpops._indices.locator import Locator
+from dpops._indices.locator import Locator, listed_cells
 from dpops._primitives.sort import sort
 
 
@@ -42,6 +42,11 @@ def write_records(plan: Builder, runs: Runs, locator: Locator, drops: bool) -> N
     )
 
 
-def sort_runs(plan: Builder, runs: Runs, drops: bool) -> Runs:
+def sort_runs(plan: Builder, runs: Runs, drops: bool, cells: View | None = None) -> Runs:
+    """With `cells`, which are checked and not all equal, the records are yet to be written."""
+    if cells and plan.on_gpu:
+        write_records(plan, runs, listed_cells(cells, runs.cell_count), drops)
+        cells = None
     bits, result = (runs.cell_count - (not drops)).bit_length(), plan.is_result(runs.records)
-    return runs._replace(records=sort(plan, runs.records, runs.position_bits, bits, result=result))
+    records = sort(plan, runs.records, runs.position_bits, bits, result=result, keys=cells)
+    return runs._replace(records=records)

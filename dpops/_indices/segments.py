@@ -11,7 +11,7 @@ from dpops._core.launch import launch
 from dpops._core.layout import Shape, View
 from dpops._core.plan import MAILBOX, Refusal
 from dpops._indices.bounds import CheckedIndices, checked_mode
-from dpops._indices.locator import Coordinate, listed_cells, make_locator
+from dpops._indices.locator import Coordinate, make_locator
 from dpops._indices.runs import Runs, empty_runs, sort_runs, write_records
 from dpops._indices.shapes import Indexing, nd_indexing, row_indexing
 from dpops._primitives.copy import copy
@@ -85,9 +85,7 @@ def sorted_ids(plan: Builder, size: int, falls: bool, drops: bool) -> tuple[View
     (ids,), keys = plan.operands, range(size + 1)
     if not falls:
         return count_below(plan, ids, keys), None
-    runs = empty_runs(plan, ids.size, size, result=True)
-    write_records(plan, runs, listed_cells(ids, size), drops)
-    runs = sort_runs(plan, runs, drops)
+    runs = sort_runs(plan, empty_runs(plan, ids.size, size, result=True), drops, ids)
     return count_below(plan, runs.records, keys, runs.position_bits), runs.records
 
 

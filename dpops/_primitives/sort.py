@@ -19,8 +19,19 @@ def _digit_bits(plan: Builder, count: int, bits: int) -> int:
     return ceil_div(bits, ceil_div(bits, min(most, count.bit_length())))
 
 
-def sort(plan: Builder, records: View, low_bit: int, bits: int, *, result: bool = False) -> View:
-    """By these bits, above which all are 0. `records` is overwritten."""
+def sort(
+    plan: Builder,
+    records: View,
+    low_bit: int,
+    bits: int,
+    *,
+    result: bool = False,
+    keys: View | None = None,
+) -> View:
+    """By these bits, above which all are 0. `records` is overwritten.
+
+    On a CPU they may be yet to be made, from `keys` and their positions.
+    """
     count = records.size
     if not (bits and count):
         return records
@@ -31,7 +42,8 @@ def sort(plan: Builder, records: View, low_bit: int, bits: int, *, result: bool 
     if is_scanned := plan.on_gpu and tiles > _UNSCANNED_TILES:
         totals = plan.empty((digits,), INT64)
     for shift in range(low_bit, low_bit + bits, digit_bits):
-        step = (records, shift, digits, counts, tiles)
+        new_bits = low_bit if keys else 0
+        step = (keys or records, shift - new_bits, digits, counts, tiles)
         launch(plan, "count_digits", count, share=share, step=step)
         if is_scanned:
             scan_rows(plan, counts, tiles, totals)
@@ -43,7 +55,8 @@ def sort(plan: Builder, records: View, low_bit: int, bits: int, *, result: bool 
             step=step,
             is_scanned=is_scanned,
             totals=totals,
+            new_bits=new_bits,
             out=spare,
         )
-        records, spare = spare, records
+        records, spare, keys = spare, records, None
     return records

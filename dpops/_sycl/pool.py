@@ -19,7 +19,7 @@ MEMORY_TYPES = {
     "host": dpctl.memory.MemoryUSMHost,
 }
 
-# Intel's CPU runtime maps new pages for a block from about here. Smaller ones cost less than a loan.
+# Intel's CPU runtime maps new pages for blocks from here. Smaller ones cost less than a loan.
 MIN_POOLED_BYTES = 16 << 10
 _HUGE_PAGE_BYTES = 2 << 20
 _ALIGNMENT = 128

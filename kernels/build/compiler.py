@@ -19,6 +19,7 @@ from numba_dpex.dpnp_iface import dpnpimpl
 from numba_dpex.kernel_api_impl.spirv.target import mathimpl
 
 from kernels.build.legal import made_legal
+from kernels.intrinsics.memory import HIDDEN_INTRINSIC
 
 _TRANSLATOR_OPTIONS = [
     # Later versions repeat the NoSignedWrap decoration, which spirv-val rejects.
@@ -111,4 +112,5 @@ def compile_kernel(
     bitcode = llvm.parse_assembly(text, llvm.create_context()).as_bitcode()
     command = [get_llvm_spirv_path(), *_TRANSLATOR_OPTIONS, "-o", "-", "-"]
     spirv = subprocess.run(command, input=bitcode, stdout=subprocess.PIPE, check=True).stdout
+    spirv = spirv.replace(HIDDEN_INTRINSIC.encode(), b"llvm.")
     return spirv, [need for need, pattern in _REQUIREMENTS.items() if re.search(pattern, text)]

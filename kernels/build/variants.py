@@ -268,15 +268,18 @@ def _walk(name: str, dtype: str, lanes: int) -> batches.Walk:
         scalars = (Vector(working), fold.lift, batches.scalar_sum(working))
     if name == "add":
         wide = messages.message_fold(name, dtype, lanes, False, "float64")
-    strips = (1, 2, 4, 8)[: 1 if name == "select" else 2 if lanes == 1 else 3 + (name == "add")]
+    strip = 1 if name == "select" else 3 if lanes == 1 else 4
+    if name == "add" and Vector(working, lanes).nbytes == 64:
+        strip = 8
     is_summed = lanes == 1 and name in ("add", "softmax")
     return batches.Walk(
-        fold, wide, number, strips, scalars if is_summed else None, is_summed and name == "add"
+        fold, wide, number, strip, scalars if is_summed else None, is_summed and name == "add"
     )
 
 
 def _segments() -> Iterator[Variant]:
-    yield Variant("count_below", (), "any", rising.count_below)
+    yield Variant("count_below", (), "gpu", rising.count_below_gpu, GROUP_SIZE)
+    yield Variant("count_below", (), "cpu", rising.count_below_cpu)
     yield Variant("find_fall", (), "any", rising.find_fall, WORDS_PER_ITEM)
     yield Variant("differences", (), "any", rising.differences)
     for dtype in FLOATS:

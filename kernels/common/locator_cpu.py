@@ -21,9 +21,8 @@ CHUNK = 512
 _LANES = 4
 _Cells = Vector("int64", _LANES)
 chunk_cells = private_array(int64, CHUNK + _LANES)
-# How far ahead an item asks for rows, and for how much of each. Measured on AMD Zen 3.
-# Asking is a call into the runtime. Short rows do better in a tight loop, which the core overlaps.
-PREFETCH_ROWS = 16
+# How far ahead an item asks for rows and words, and for how much of a row. Measured on AMD Zen 3.
+PREFETCH_ROWS, PREFETCH_WORDS = 16, 32
 PREFETCH_BYTES = 512
 # A visitor that looks ahead prefetches the next batch's cells, if they are few and mostly visited.
 _NEXT_BATCH_BYTES, _BATCH_BYTES_PER_INDEX = 64 << 10, 16

@@ -17,6 +17,7 @@ from kernels.intrinsics.types import (
     LOCAL,
     PRIVATE,
     Bytes,
+    Pointer,
     PointerType,
     Typed,
     Value,
@@ -24,11 +25,12 @@ from kernels.intrinsics.types import (
     call_builtin,
     device_function,
     intrinsic,
-    spirv_name,
 )
 from kernels.intrinsics.vectors import convert, emit_convert
 
 CACHE_LINE_BYTES = 64
+# For "llvm.", until the module is made: the translator would drop or refuse such a name.
+HIDDEN_INTRINSIC = "LLVM."
 
 
 class _VolatileLoad(ir.LoadInstr):
@@ -179,16 +181,31 @@ def transpose_square(
 
 
 @intrinsic
-def prefetch(typing: Any, pointer: Any, nbytes: Any) -> Typed:
-    """Start loading these bytes into the cache. Only a hint: it reads nothing and cannot fault."""
+def prefetch_line(typing: Any, pointer: Any) -> Typed:
+    """Start loading a line into the cache. Only a hint: it reads nothing and cannot fault.
+
+    OpenCL's own is a call into the runtime, which spills every vector. So a module imports LLVM's,
+    which a CPU's driver makes one instruction. No GPU kernel may use it.
+    """
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
-        line = _cast(builder, args[0], BYTE)
-        call_builtin(
-            builder, spirv_name("ocl_prefetch", "PU3AS1Khm"), ir.VoidType(), [line, args[1]]
-        )
+        for_reading, into_every_level, of_data = INT32(0), INT32(3), INT32(1)
+        operands = [_cast(builder, args[0], BYTE), for_reading, into_every_level, of_data]
+        call_builtin(builder, f"{HIDDEN_INTRINSIC}prefetch.p{GLOBAL}", ir.VoidType(), operands)
 
-    return types.void(pointer, types.int64), emit
+    return types.void(pointer), emit
+
+
+@device_function
+def prefetch(start: Bytes, nbytes: int) -> None:
+    for at in range(-(address_of(start) & CACHE_LINE_BYTES - 1), nbytes, CACHE_LINE_BYTES):
+        prefetch_line(start + at)
+
+
+@device_function
+def prefetch_next_line(cursor: Pointer) -> None:
+    """For one of many streams of writes, which are more than a core can follow by itself."""
+    prefetch_line(pointer_to(types.uint8, cursor) + CACHE_LINE_BYTES)
 
 
 @cache

@@ -55,16 +55,19 @@ def update_gpu(dtype: str) -> Callable[..., None]:
     held_old, held_new = (private_array(number, WORDS_PER_ITEM) for _ in range(2))
 
     def kernel(own: Elements, options: Arithmetic, work: Work) -> None:
-        """Unit: elements. An item asks for all of its own before it stores any."""
+        """Unit: elements. An item asks for all of its own, and no other's, before it stores any."""
         begin, end = group_share(work)
         old, new, chosen = held_old(), held_new(), 0
+        first = begin + item_id()
+        if first >= end:
+            return
         for step in range(WORDS_PER_ITEM):
-            at = min(begin + step * GROUP_SIZE + item_id(), end - 1)
+            at = first + min(step, (end - 1 - first) // GROUP_SIZE) * GROUP_SIZE
             old[step] = pointer_to(number, own.old)[at]
             new[step] = pointer_to(number, own.values)[at * own.value_step]
             chosen |= (own.mask[at] != 0 if own.has_mask else True) << step
         for step in range(WORDS_PER_ITEM):
-            at, is_chosen = begin + step * GROUP_SIZE + item_id(), chosen >> step & 1 != 0
+            at, is_chosen = first + step * GROUP_SIZE, chosen >> step & 1 != 0
             if at < end and (is_chosen or not own.is_in_place):
                 result = updated(own, options, old[step], new[step])
                 pointer_to(number, own.out)[at] = where(is_chosen, result, old[step])

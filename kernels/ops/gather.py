@@ -21,6 +21,7 @@ from kernels.common.locator_cpu import (
     CHUNK,
     PREFETCH_BYTES,
     PREFETCH_ROWS,
+    PREFETCH_WORDS,
     chunk_cells,
     direct_visitor,
     locate_chunk,
@@ -31,7 +32,14 @@ from kernels.common.teams import Teams, copy_part, own_part
 from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share
 from kernels.intrinsics.groups import fence, item_id
 from kernels.intrinsics.integers import divide
-from kernels.intrinsics.memory import load, pointer_to, prefetch, private_array, store
+from kernels.intrinsics.memory import (
+    load,
+    pointer_to,
+    prefetch,
+    prefetch_line,
+    private_array,
+    store,
+)
 from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function
 
 
@@ -148,6 +156,8 @@ def _gather_short_cpu(copy: Callable[[Bytes, int, Bytes, int], None]) -> Callabl
             count = min(CHUNK, end - first)
             locate_chunk(locator, first, count, cells)
             for at in range(count):
+                ahead = cells[min(at + PREFETCH_WORDS, count - 1)]
+                prefetch_line(source.start + ahead * source.cell_bytes)
                 copy(out, first + at, _row(source, cells[at], first + at), row_bytes)
             first += count
 

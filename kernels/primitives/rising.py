@@ -1,7 +1,11 @@
 """Arrays of int64 that never fall: a segment's ids and its offsets are each other's ranks."""
 
-from kernels.common.work import Work, item_share
+from kernels.common.work import Work, group_share, item_share
+from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.types import Int64s, device_function
+
+# Up to so many values for each key of a block, reading them all beats searching: an estimate.
+_BLOCK_KEYS, _VALUES_PER_KEY = 256, 48
 
 
 @device_function
@@ -16,22 +20,58 @@ def first_from(values: Int64s, low: int, high: int, key: int) -> int:
     return low
 
 
-def count_below(
+@device_function
+def _first_near(values: Int64s, low: int, size: int, key: int) -> int:
+    """As `first_from`, looking ahead in steps that double."""
+    step = 1
+    while low + step <= size and values[low + step - 1] < key:
+        low, step = low + step, 2 * step
+    return first_from(values, low, min(low + step - 1, size), key)
+
+
+@device_function
+def _count_all(values: Int64s, size: int, shift: int, key: int, out: Int64s, count: int) -> int:
+    """For a block of keys from this one. At least `count` values are below it."""
+    for at in range(_BLOCK_KEYS):
+        out[at] = 0
+    highest = count = _first_near(values, count, size, key << shift)
+    while count < size and values[count] >> shift < key + _BLOCK_KEYS - 1:
+        out[(values[count] >> shift) + 1 - key & _BLOCK_KEYS - 1] = count + 1
+        count += 1
+    for at in range(_BLOCK_KEYS):
+        out[at] = highest = max(highest, out[at])
+    return count
+
+
+def count_below_gpu(
     values: Int64s, size: int, shift: int, first_key: int, out: Int64s, work: Work
 ) -> None:
-    """For each key from the first, how many values are below `key << shift`. Unit: keys.
+    """For each key from the first, how many values are below `key << shift`. Unit: keys."""
+    begin, end = group_share(work)
+    at = begin + item_id()
+    if at < end:
+        out[at] = first_from(values, 0, size, first_key + at << shift)
 
-    After its first key, an item looks ahead in steps that double.
+
+def count_below_cpu(
+    values: Int64s, size: int, shift: int, first_key: int, out: Int64s, work: Work
+) -> None:
+    """As `count_below_gpu`.
+
+    A search mispredicts its branches. So where a block of keys has few values, each value leaves
+    its count at the next key instead, and a running maximum fills the gaps.
     """
-    begin, end = item_share(work)
-    count, step = 0, size
-    for at in range(begin, end):
-        key = (first_key + at) << shift
-        if count < size and values[count] < key:
-            while count + step < size and values[count + step] < key:
-                count, step = count + step, 2 * step
-            count = first_from(values, count + 1, min(count + step, size), key)
-        out[at], step = count, 1
+    begin, end = group_share(work)
+    count = first_from(values, 0, size, first_key + begin << shift)
+    for first in range(begin, end, _BLOCK_KEYS):
+        stop, most = min(first + _BLOCK_KEYS, end), count + _BLOCK_KEYS * _VALUES_PER_KEY
+        last_key = first_key + stop - 1 << shift
+        is_dense = stop - first == _BLOCK_KEYS and (most >= size or values[most] >= last_key)
+        if is_dense:
+            count = _count_all(values, size, shift, first_key + first, out + first, count)
+        else:
+            for at in range(first, stop):
+                out[at] = count = _first_near(values, count, size, first_key + at << shift)
 
 
 def find_fall(values: Int64s, starts_at_zero: int, found: Int64s, work: Work) -> None:

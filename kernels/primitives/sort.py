@@ -17,7 +17,7 @@ from kernels.intrinsics.groups import (
     item_count,
     item_id,
 )
-from kernels.intrinsics.memory import local_array, pointer_to, private_array
+from kernels.intrinsics.memory import local_array, pointer_to, prefetch_next_line, private_array
 from kernels.intrinsics.types import Int64s, Pointer, device_function
 
 # The widest digit whose 16-bit counters, one per item and value, fit 32 KB with room to spare.
@@ -196,8 +196,11 @@ def count_digits_cpu(step: Pass, work: Work) -> None:
         step.counts[digit * step.tiles + group_id()] = counters[digit]
 
 
-def move_records_cpu(step: Pass, out: Int64s, work: Work) -> None:
-    """Unit: records. An item keeps a cursor per digit value, and sums the few counts itself."""
+def move_records_cpu(step: Pass, new_bits: int, out: Int64s, work: Work) -> None:
+    """Unit: records. An item keeps a cursor per digit value, and sums the few counts itself.
+
+    Bare keys become records on the way, with their positions in `new_bits`.
+    """
     begin, end = group_share(work)
     cursors, before = _digit_counters(), 0
     for digit in range(step.digits):
@@ -205,8 +208,10 @@ def move_records_cpu(step: Pass, out: Int64s, work: Work) -> None:
             if tile == group_id():
                 cursors[digit] = before
             before += step.counts[digit * step.tiles + tile]
+    position_mask = (1 << new_bits) - 1
     for at in range(begin, end):
         record = step.records[at]
         cursor = cursors + ((record >> step.shift) & (step.digits - 1))
-        out[cursor[0]] = record
-        cursor[0] += 1
+        place = cursor[0]
+        out[place], cursor[0] = record << new_bits | at & position_mask, place + 1
+        prefetch_next_line(out + place)

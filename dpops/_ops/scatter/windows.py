@@ -126,7 +126,8 @@ def divide(
     lines = min(cells.span * cells.cell_bytes, cells.positions * CACHE_LINE_BYTES)
     is_cached = max(touched, lines) <= tuning.private_copy_bytes
     is_sparse = cells.span * cells.cell_bytes > cells.positions * CACHE_LINE_BYTES
-    has_few_readers = cores < tuning.bucket_cores and (is_cached or (is_sparse and not state_bytes))
+    gains_nothing = not state_bytes and (is_sparse or lines <= tuning.shared_cache_bytes)
+    has_few_readers = cores < tuning.bucket_cores and (is_cached or gains_nothing)
     if cells.positions < tuning.bucket_positions or has_few_readers:
         return job, by_windows(job, 1 if is_cached and not readers else cores)
     return _by_buckets(job, max(windows, cores * _TASKS_PER_CORE), needs_positions)

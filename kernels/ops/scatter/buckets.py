@@ -13,7 +13,7 @@ from kernels.common.locator_cpu import CHUNK, chunk_cells, locate_chunk
 from kernels.common.moves import copy_bytes
 from kernels.common.work import Work, group_share
 from kernels.intrinsics.groups import group_id
-from kernels.intrinsics.memory import load, private_array, store
+from kernels.intrinsics.memory import load, prefetch_next_line, private_array, store
 from kernels.intrinsics.types import Bytes, Int32s, Int64s, Pointer, device_function, word
 from kernels.ops.scatter.owners import even_run
 from kernels.ops.scatter.rows import Rows
@@ -51,9 +51,11 @@ def _carry(records: Records, numbers: Pointer, count: int, updates: Bytes, strid
     if nbytes == 4:
         for at in range(count):
             store(to + numbers[at] * 4, load(_Word, updates + at * stride))
+            prefetch_next_line(to + numbers[at] * 4)
     elif nbytes:
         for at in range(count):
             copy_bytes(to + numbers[at] * nbytes, updates + at * stride, nbytes)
+            prefetch_next_line(to + numbers[at] * nbytes)
 
 
 def count_buckets_cpu(buckets: Buckets, locator: Locator, work: Work) -> None:
@@ -89,8 +91,10 @@ def fill_buckets_cpu(
             cells[at] = number = cursor[0]
             cursor[0] = number + 1
             records.cells[number] = cell & within
+            prefetch_next_line(records.cells + number)
         _carry(records, cells, count, updates, rows.update_bytes)
         for at in range(count if records.has_tags else 0):
             position = first + at
             records.tags[cells[at]] = records.labels[position] if records.has_labels else position
+            prefetch_next_line(records.tags + cells[at])
         first = stop

@@ -9,6 +9,7 @@ from kernels.common.locator import Locator, count_outside
 from kernels.common.locator_cpu import (
     CHUNK,
     PREFETCH_ROWS,
+    PREFETCH_WORDS,
     Run,
     chunk_cells,
     direct_visitor,
@@ -19,7 +20,7 @@ from kernels.common.moves import copy_bytes
 from kernels.common.work import Work
 from kernels.intrinsics.groups import group_id
 from kernels.intrinsics.integers import below, divide
-from kernels.intrinsics.memory import load, prefetch, private_array, store
+from kernels.intrinsics.memory import load, prefetch, prefetch_line, private_array, store
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Vector, device_function
 from kernels.intrinsics.vectors import convert
 from kernels.ops.scatter.rows import Rows, along, cell_row, update_row
@@ -28,8 +29,6 @@ from kernels.ops.scatter.start import Start, write_start_cpu
 _chunk_positions = private_array(int64, CHUNK)
 # This many equal indices in a row are applied at once, or each would wait for the one before.
 EQUAL_BLOCK = 64
-# Between two rounds of prefetching, whose calls would spoil the loop over the rows.
-_ROWS_AT_A_TIME = 8
 
 
 class Owners(NamedTuple):
@@ -117,20 +116,20 @@ def chunk_applier(applier: Applier) -> Callable[..., None]:
         if rows.width <= owners.narrow_width:  # a tight loop for each column
             for column in range(rows.width):
                 for at in range(count):
+                    prefetch_line(start + cells[min(at + PREFETCH_WORDS, count - 1)] * cell_bytes)
                     to, position = start + cells[at] * cell_bytes, positions[at]
                     apply_word(context, to, base + position * stride, position, column)
             for at in range(count if counts(context) else 0):
                 counted(context, start + cells[at] * cell_bytes)
             return
-        for first in range(-PREFETCH_ROWS, count, _ROWS_AT_A_TIME):
-            ahead, end = first + PREFETCH_ROWS, min(first + PREFETCH_ROWS + _ROWS_AT_A_TIME, count)
-            for at in range(ahead, end if owners.cell_ahead_bytes else 0):
-                prefetch(start + cells[at] * cell_bytes, owners.cell_ahead_bytes)
-            for at in range(ahead, end if owners.update_ahead_bytes else 0):
-                prefetch(base + positions[at] * stride, owners.update_ahead_bytes)
-            for at in range(max(first, 0), min(first + _ROWS_AT_A_TIME, count)):
-                row = base + positions[at] * stride
-                apply_row(context, start + cells[at] * cell_bytes, row, positions[at])
+        for ahead in range(count + PREFETCH_ROWS):
+            if ahead < count and owners.cell_ahead_bytes:
+                prefetch(start + cells[ahead] * cell_bytes, owners.cell_ahead_bytes)
+            if ahead < count and owners.update_ahead_bytes:
+                prefetch(base + positions[ahead] * stride, owners.update_ahead_bytes)
+            if ahead >= PREFETCH_ROWS:
+                cell, position = cells[ahead - PREFETCH_ROWS], positions[ahead - PREFETCH_ROWS]
+                apply_row(context, start + cell * cell_bytes, base + position * stride, position)
 
     return apply_chunk
 

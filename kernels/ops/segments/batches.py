@@ -4,13 +4,19 @@ A row is cut into vectors, of which the last of each head may overlap the one be
 each element of the result is a cell, so that a vector can start at any.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from kernels.common.locator_cpu import CHUNK
+from kernels.common.locator_cpu import CHUNK, PREFETCH_ROWS
 from kernels.common.reducers import REDUCERS, across_lanes
 from kernels.common.work import by_number, unrolled
-from kernels.intrinsics.memory import load, load_alone, prefetch, private_array
+from kernels.intrinsics.memory import (
+    CACHE_LINE_BYTES,
+    load,
+    load_alone,
+    prefetch_line,
+    private_array,
+)
 from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import lane_numbers, where
 from kernels.ops.scatter.folds import Fold
@@ -20,8 +26,6 @@ from kernels.ops.segments.messages import Messages, part_of
 BLOCK = 128
 # Scalars of a block are read this many at a time, and so up to this many past its end.
 SCALAR_LANES = 16
-# Strips from this size are asked for ahead. Measured on two cores of an Intel Xeon (Skylake).
-_ASKED_BYTES, _ROWS_AHEAD = 256, 8
 
 
 class Walk(NamedTuple):
@@ -30,7 +34,7 @@ class Walk(NamedTuple):
     fold: Fold
     wide: Fold  # with the states that blocks are joined in
     number: Vector  # what a fold reads at a time
-    strips: Sequence[int]  # the numbers of vectors that may be folded at once: 1, 2, 4 and so on
+    strip_vectors: int  # the most that are folded at once
     # For rows of one number: a function of a fold's `lift` arguments that gives a scalar of this
     # type, and one of (scalars, count) that gives a block's state.
     scalars: tuple[Vector, Callable[..., Value], Callable[..., Value]] | None = None
@@ -49,54 +53,63 @@ class _Strip(NamedTuple):
     rows: Messages  # from its first column on
     options: Any
     column: int
-    last: int  # no vector starts past this byte
+    last: int  # the byte at which its last vector starts
     slot: int  # the number of its first vector in the row
-    vectors: int
+
+
+@device_function
+def _row(strip: _Strip, batch: Batch, at: int) -> Bytes:
+    return strip.rows.updates + load_alone(batch.numbers + at) * strip.rows.update_bytes
 
 
 def _strip_folder(walk: Walk, vectors: int, take: Callable[..., None]) -> Callable[..., None]:
+    """Only the last vector's place varies, which leaves the registers to the totals."""
     (_, state, lift, combine, _), nbytes = walk.fold, walk.number.nbytes
-    asks_ahead = vectors * nbytes >= _ASKED_BYTES
-    own_totals, itemsize = private_array(state, vectors), walk.number.dtype.itemsize
+    own_totals, own_kept = (private_array(state, vectors) for _ in range(2))
+    itemsize, lines = walk.number.dtype.itemsize, -(-vectors * nbytes // CACHE_LINE_BYTES)
+
+    @device_function
+    def place(step: int, strip: _Strip) -> int:
+        return strip.last if 0 < step == vectors - 1 else step * nbytes
 
     @device_function
     def start(step: int, totals: Pointer, strip: _Strip, row: Bytes, position: int) -> None:
-        at = min(step * nbytes, strip.last) if step else 0
-        totals[step] = lift(strip.rows, strip.options, row + at, position, 0)
+        totals[step] = lift(strip.rows, strip.options, row + place(step, strip), position, 0)
 
     @device_function
     def add(step: int, totals: Pointer, strip: _Strip, row: Bytes, position: int) -> None:
-        at = min(step * nbytes, strip.last) if step else 0
-        own = lift(strip.rows, strip.options, row + at, position, 0)
+        own = lift(strip.rows, strip.options, row + place(step, strip), position, 0)
         totals[step] = combine(strip.options, totals[step], own)
 
     @device_function
-    def keep(step: int, totals: Pointer, strip: _Strip, context: Any, block: Any) -> None:
-        if 2 * step <= vectors - 1 or step < strip.vectors:
-            at = min(step * nbytes, strip.last) if step else 0
-            column = strip.column + at // itemsize
-            take(
-                context, part_of(strip.rows, at, 0), block, column, strip.slot + step, totals[step]
-            )
+    def keep(step: int, totals: Pointer, kept: Pointer) -> None:
+        kept[step] = totals[step]
+
+    @device_function
+    def ask(line: int, strip: _Strip, row: Bytes) -> None:
+        """A row that is not aligned ends in one more line."""
+        prefetch_line(row + (line * CACHE_LINE_BYTES if line < lines else strip.last + nbytes - 1))
 
     start_each, add_each, keep_each = (unrolled(vectors, own) for own in (start, add, keep))
+    ask_each = unrolled(lines + (lines > 1), ask)
 
     @device_function
     def fold_strip(strip: _Strip, batch: Batch, context: Any) -> None:
-        totals, rows, first = own_totals(), strip.rows, 0
-        asked, size = 0, batch.ends[batch.blocks - 1] if asks_ahead else 0
+        totals, kept, first = own_totals(), own_kept(), 0
+        for at in range(PREFETCH_ROWS):
+            ask_each((strip, _row(strip, batch, at)))
         for block in range(batch.blocks):
-            while asked < min(batch.ends[block] + _ROWS_AHEAD, size):
-                prefetch(
-                    rows.updates + batch.numbers[asked] * rows.update_bytes, strip.vectors * nbytes
-                )
-                asked += 1
-            row = rows.updates + batch.numbers[first] * rows.update_bytes
-            start_each((totals, strip, row, batch.positions[first]))
+            ask_each((strip, _row(strip, batch, first + PREFETCH_ROWS)))
+            start_each((totals, strip, _row(strip, batch, first), batch.positions[first]))
             for at in range(first + 1, batch.ends[block]):
-                row = rows.updates + load_alone(batch.numbers + at) * rows.update_bytes
-                add_each((totals, strip, row, batch.positions[at]))
-            keep_each((totals, strip, context, (batch.segments[block], batch.ends[block] - first)))
+                ask_each((strip, _row(strip, batch, at + PREFETCH_ROWS)))
+                add_each((totals, strip, _row(strip, batch, at), batch.positions[at]))
+            keep_each((totals, kept))
+            ended = (batch.segments[block], batch.ends[block] - first)
+            for step in range(vectors):
+                at = place(step, strip)
+                column, slot = strip.column + at // itemsize, strip.slot + step
+                take(context, part_of(strip.rows, at, 0), ended, column, slot, kept[step])
             first = batch.ends[block]
 
     return fold_strip
@@ -130,25 +143,25 @@ def _scalar_folder(walk: Walk, take: Callable[..., None]) -> Callable[..., bool]
 
 def batch_folder(walk: Walk, take: Callable[..., None]) -> Callable[..., None]:
     """It calls `take(context, rows from the column on, (segment, count), column, slot, state)`."""
-    lanes, itemsize, most = walk.number.lanes, walk.number.dtype.itemsize, max(walk.strips)
-    fold_strip = by_number([_strip_folder(walk, vectors, take) for vectors in walk.strips])
+    lanes, itemsize, most = walk.number.lanes, walk.number.dtype.itemsize, walk.strip_vectors
+    fold_strip = by_number([_strip_folder(walk, vectors, take) for vectors in range(1, most + 1)])
     fold_scalars = _scalar_folder(walk, take)
 
     @device_function
     def fold_batch(rows: Messages, options: Any, batch: Batch, context: Any) -> None:
         if fold_scalars(rows, options, batch, context):
             return
-        slot = 0
+        size, slot = batch.ends[batch.blocks - 1], 0
+        for at in range(size, size + PREFETCH_ROWS):  # what the last rows look ahead to
+            batch.numbers[at] = batch.numbers[size - 1]
         for head in range(rows.heads):
             last = (head + 1) * rows.head_width - lanes
             for start in range(head * rows.head_width, last + lanes, most * lanes):
-                vectors, first = (
-                    min(most, (last + 2 * lanes - 1 - start) // lanes),
-                    min(start, last),
-                )
+                vectors = min(most, (last + 2 * lanes - 1 - start) // lanes)
+                first, final = min(start, last), min(start + (most - 1) * lanes, last)
                 own = part_of(rows, first * itemsize, head)
-                strip = _Strip(own, options, first, (last - first) * itemsize, slot, vectors)
-                fold_strip((vectors > 1) + (vectors > 2) + (vectors > 4), (strip, batch, context))
+                strip = _Strip(own, options, first, (final - first) * itemsize, slot)
+                fold_strip(vectors - 1, (strip, batch, context))
                 slot += vectors
 
     return fold_batch

@@ -6,46 +6,56 @@ from typing import Any
 from numba.core.types import int32, int64
 
 from kernels.intrinsics.integers import below
-from kernels.intrinsics.memory import load, load_alone, pointer_to, store
-from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
-from kernels.intrinsics.vectors import convert
+from kernels.intrinsics.memory import load, load_alone, pointer_to
+from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, device_function
+from kernels.intrinsics.vectors import convert, where
 from kernels.ops.segments.batches import BLOCK, Walk
 from kernels.ops.segments.messages import Messages, part_of
 
 
 def _summer(walk: Walk, index_at: Callable[[Pointer, int], int]) -> Callable[..., int]:
-    (_, narrow, lift, _, _), (_, wide, _, _, finish) = walk.fold, walk.wide
-    number, itemsize = walk.number, walk.number.nbytes
+    """Each segment ends in a mispredicted branch, so all that follows it is on the clock."""
+    (_, narrow, lift, _, _), number, wide = walk.fold, walk.number, walk.wide.state
+    itemsize = number.nbytes
+
+    @device_function
+    def add_block(rows: Messages, options: Any, at: int, stop: int) -> tuple[Value, bool]:
+        """The sum, and whether all its indices are plainly in range."""
+        total = convert(-0.0, narrow)
+        while at < stop:
+            index = index_at(rows.picks.indices, at)
+            if not below(index, rows.picks.length):
+                return total, False
+            total += lift(rows, options, rows.updates + index * itemsize, at, 0)
+            at += 1
+        return total, True
 
     @device_function
     def add_up(rows: Messages, options: Any, offsets: Int64s, span: Any, filler: Bytes) -> int:
-        (first, end), at = span, offsets[span[0]]
+        (first, end), out, empty = span, pointer_to(number, rows.out), load(number, filler)
         for segment in range(first, end):
-            start, stop, total = at, offsets[segment + 1], convert(-0.0, wide)
-            while at < stop:
-                block, block_end = convert(-0.0, narrow), min(stop, at + BLOCK)
-                while True:
-                    index = index_at(rows.picks.indices, at)
-                    if not below(index, rows.picks.length):
-                        return segment
-                    block += lift(rows, options, rows.updates + index * rows.update_bytes, at, 0)
-                    at += 1
-                    if at == block_end:
-                        break
-                total += block
-            if start < stop:
-                finish(rows, options, segment, 0, total, stop - start)
+            start, stop = offsets[segment], offsets[segment + 1]
+            if stop - start <= BLOCK:
+                total, is_whole = add_block(rows, options, start, stop)
+                out[segment] = where(start < stop, convert(total, number), empty)
             else:
-                store(rows.out + segment * itemsize, load(number, filler))
+                long_total, is_whole = convert(-0.0, wide), True
+                for at in range(start, stop, BLOCK):
+                    total, is_inside = add_block(rows, options, at, min(at + BLOCK, stop))
+                    long_total, is_whole = long_total + total, is_whole & is_inside
+                out[segment] = long_total
+            if not is_whole:
+                return segment
         return end
 
     return add_up
 
 
 def direct_summer(walk: Walk) -> Callable[..., int]:
-    """For whole segments of positions in order. The function returns the first that it left."""
+    """For sums of whole segments, in order. The function returns the first that it left."""
     if not walk.is_direct:
         return device_function(lambda rows, options, offsets, span, filler: span[0])
+    itemsize = walk.number.nbytes
     by_narrow, by_wide, by_position = (
         _summer(walk, device_function(index_at))
         for index_at in (
@@ -58,7 +68,8 @@ def direct_summer(walk: Walk) -> Callable[..., int]:
     @device_function
     def add_up(rows: Messages, options: Any, offsets: Int64s, span: Any, filler: Bytes) -> int:
         own, index_bytes = part_of(rows, 0, 0), rows.picks.index_bytes
-        if rows.width > 1 or (index_bytes and rows.picks.stride != 1):
+        is_plain = rows.width == 1 and rows.update_bytes == itemsize and not options.mean
+        if not is_plain or (index_bytes and rows.picks.stride != 1):
             return span[0]
         if index_bytes == 4:
             return by_narrow(own, options, offsets, span, filler)

@@ -5,12 +5,19 @@ from typing import NamedTuple
 
 from numba.core.types import int64
 
-from kernels.common.locator_cpu import CHUNK
+from kernels.common.locator_cpu import CHUNK, PREFETCH_BYTES, PREFETCH_ROWS
 from kernels.common.reducers import REDUCERS, across_lanes
 from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, by_number, group_share, unrolled
 from kernels.intrinsics.groups import barrier, item_id
 from kernels.intrinsics.integers import divide, divide_32
-from kernels.intrinsics.memory import accessors, load_alone, local_array, pointer_to, private_array
+from kernels.intrinsics.memory import (
+    accessors,
+    load_alone,
+    local_array,
+    pointer_to,
+    prefetch,
+    private_array,
+)
 from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, lane_numbers, where
 from kernels.ops.segments.messages import working_dtype
@@ -100,6 +107,12 @@ def dots_gpu(dtype: str, lanes: int) -> Callable[..., None]:
     return kernel
 
 
+@device_function
+def _ask(start: Bytes, row_bytes: int, number: Pointer, nbytes: int) -> None:
+    if number[0] != number[-1]:
+        prefetch(start + number[0] * row_bytes, nbytes)
+
+
 def _dot_walker(dtype: str, lanes: int) -> Callable[..., None]:
     number, kind = Vector(dtype), Vector(working_dtype(dtype), lanes)
     product, total_of = _multiplier(dtype, lanes, False), across_lanes(REDUCERS["add"], lanes)
@@ -119,6 +132,7 @@ def _dot_walker(dtype: str, lanes: int) -> Callable[..., None]:
             (dots.width - lanes) * itemsize,
             lane_numbers(places) >= (-dots.width & lanes - 1),
         )
+        asked_bytes = min(last + nbytes, PREFETCH_BYTES) if last >= nbytes and lanes > 4 else 0
         for head in range(dots.heads):
             out, skip = (
                 pointer_to(number, dots.out) + (first * dots.heads + head),
@@ -126,6 +140,9 @@ def _dot_walker(dtype: str, lanes: int) -> Callable[..., None]:
             )
             a_start, b_start = dots.a.start + skip, dots.b.start + skip
             for at in range(count):
+                if asked_bytes and at + PREFETCH_ROWS < count:
+                    _ask(a_start, dots.a.row_bytes, a + (at + PREFETCH_ROWS), asked_bytes)
+                    _ask(b_start, dots.b.row_bytes, b + (at + PREFETCH_ROWS), asked_bytes)
                 own, other = (
                     a_start + load_alone(a + at) * dots.a.row_bytes,
                     b_start + b[at] * dots.b.row_bytes,

@@ -1,13 +1,13 @@
 """A CPU item lists a chunk's positions and rows first, so that the loops over rows stay tight.
 
-Each list has room for a vector past its end.
+Each list has room past its end, for a vector or for looking ahead.
 """
 
 from collections.abc import Callable
 
 from numba.core.types import int64
 
-from kernels.common.locator_cpu import CHUNK
+from kernels.common.locator_cpu import CHUNK, PREFETCH_ROWS
 from kernels.intrinsics.integers import below
 from kernels.intrinsics.memory import load, load_alone, pointer_to, store
 from kernels.intrinsics.types import Pointer, Vector, device_function
@@ -17,7 +17,7 @@ from kernels.primitives.records import Runs
 
 _LANES = 8
 _Numbers = Vector("int64", _LANES)
-LIST_LENGTH = CHUNK + _LANES
+LIST_LENGTH = CHUNK + max(_LANES, PREFETCH_ROWS)
 
 
 @device_function
