@@ -56,7 +56,8 @@ static int is_unordered(Touch earlier, Touch now, int space) {
 void watch(char *at, int64_t nbytes, int alignment, int space, int kind, char *value, int line) {
     static const char *races[] = {"a race with a read", "a race with a write",
                                   "a race with an atomic", "a race with an atomic"};
-    static const char conflicts[KINDS][KINDS] = {{0, 1, 1, 0}, {1, 1, 1, 1}, {1, 1, 0, 0}, {0, 1, 0, 0}};
+    static const char conflicts[KINDS][KINDS] = {
+        {0, 1, 1, 0}, {1, 1, 1, 1}, {1, 1, 0, 0}, {0, 1, 0, 0}};
     if ((uintptr_t)at & (alignment - 1)) fail("a misaligned access", space, line);
     Region *region = region_of(at, nbytes, space, kind, line);
     if (!region->histories) return;

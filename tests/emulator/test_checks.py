@@ -47,7 +47,7 @@ def run(kernel):
     [
         (BARRIER, "", "race with a read in local"),
         ("i32 272", "i32 528", "race with a write in local"),
-        ("ult i64 %item, 4", "ugt i64 %item, 2", "barrier that only some reach"),
+        ("ult i64 %item, 4", "ugt i64 %item, 1", "barrier that only some reach"),
         ("%item, 1", "%item, 4", "out of bounds in local"),
         ("mul i64 %id, 8", "mul i64 %item, 8", "race with a write in global"),
         ("%id, 8", "%id, 16", "out of bounds in global"),

@@ -22,6 +22,11 @@ def test_only_double_arithmetic_requires_fp64():
         assert ("fp64" in kernel.requires) == (is_double or has_double_states), name
 
 
+def test_only_cpu_kernels_import_an_intrinsic_of_llvm():
+    shapes = {kernel.shape for kernel in KERNELS.values() if b"llvm." in kernel.path.read_bytes()}
+    assert shapes == {"cpu"}
+
+
 def test_arguments_fit_the_smallest_limit():
     for kernel in GPU_KERNELS:
         assert 8 * (2 + len(kernel.packing.word_bytes)) < 1024
