@@ -23,6 +23,7 @@ from dpops._sycl.devices import queue_for
 _QUIET_PEERS = {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}
 # For the suites that only some libraries can run.
 _PEERS_OF = {
+    "cliffs": ("numpy", "torch"),
     "numpy": ("dpnp", "numpy"),
     "programs": ("dpnp", "numpy", "torch"),
     "graph": ("numpy", "torch"),

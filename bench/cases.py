@@ -14,6 +14,8 @@ class Case(NamedTuple):
     operation: str
     label: str
     make: Callable[[Rng], Inputs]
+    plain: str = ""  # for an awkward form, the name of the case to compare it with
+    kind: str = ""  # and what makes it awkward
 
     @property
     def name(self) -> str:

@@ -40,7 +40,7 @@ def _between(rng: Rng, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())
 
 
-def _changed(case: Case, what: str, change: Callable[[Inputs], Inputs]) -> Case:
+def changed(case: Case, what: str, change: Callable[[Inputs], Inputs]) -> Case:
     def make(rng: Rng) -> Inputs:
         inputs = case.make(rng)
         return inputs | change(inputs)
@@ -48,13 +48,13 @@ def _changed(case: Case, what: str, change: Callable[[Inputs], Inputs]) -> Case:
     return Case(case.operation, f"{case.label}, {what}", make)
 
 
-def _relaid(case: Case, layout: str) -> Case:
+def relaid(case: Case, layout: str) -> Case:
     def change(inputs: Inputs) -> Inputs:
         if "arrays" in inputs:
             return {"arrays": [*map(LAYOUTS[layout], inputs["arrays"])]}
         return {name: LAYOUTS[layout](inputs[name]) for name in ("x", "updates") if name in inputs}
 
-    return _changed(case, layout, change)
+    return changed(case, layout, change)
 
 
 def _scatter(rng: Rng, rows: int, row: tuple[int, ...], dtype: str, skew: str) -> Case:
@@ -70,7 +70,7 @@ def _scatter(rng: Rng, rows: int, row: tuple[int, ...], dtype: str, skew: str) -
         skew,
     )
     if row and reduce != "set" and rng.random() < 0.15:
-        return _changed(case, "broadcast", lambda own: {"updates": own["updates"][:, :1].copy()})
+        return changed(case, "broadcast", lambda own: {"updates": own["updates"][:, :1].copy()})
     return case
 
 
@@ -82,7 +82,7 @@ def _concat(rng: Rng, rows: int, row: tuple[int, ...], dtype: str) -> Case:
         f"{pieces} parts of {(rows, *row)} {dtype}, axis {axis}", shapes, axis, dtype
     )
     if dtype == "float32" and rng.random() < 0.3:
-        return _changed(
+        return changed(
             case,
             "cast",
             lambda own: {"arrays": [own["arrays"][0].astype("int16"), *own["arrays"][1:]]},
@@ -128,5 +128,5 @@ def drawn_cases(seeds: list[int]) -> list[Case]:
     for rng in map(np.random.default_rng, seeds):
         for _ in range(CASES_PER_SEED):
             case = _draw(rng)
-            drawn.append(_relaid(case, _pick(rng, list(LAYOUTS))) if rng.random() < 0.4 else case)
+            drawn.append(relaid(case, _pick(rng, list(LAYOUTS))) if rng.random() < 0.4 else case)
     return drawn

@@ -65,6 +65,26 @@ def summary(run: Run) -> str:
     return table(["Geometric mean (worst)", *columns, "At 0.9× or more"], rows)
 
 
+def _costs(records: dict[str, Any]) -> dict[str, float]:
+    """How many times as long each awkward form takes as its plain one."""
+    return {
+        case: record["seconds"] / records[record["plain"]]["seconds"]
+        for case, record in records.items()
+        if record["plain"] in records
+    }
+
+
+def _cost_summary(records: dict[str, Any]) -> str:
+    kinds: dict[str, list[float]] = {}
+    for case, cost in _costs(records).items():
+        kinds.setdefault(records[case]["kind"], []).append(cost)
+    rows = [
+        [kind, str(len(own)), f"{geometric_mean(own):.2f} ({max(own):.2f})"]
+        for kind, own in kinds.items()
+    ]
+    return table(["Form", "Cases", "Times as long as the plain form"], rows)
+
+
 def tables(run: Run) -> str:
     libraries, rows = run["libraries"], []
     for case, record in libraries["dpops"].items():
@@ -80,7 +100,13 @@ def tables(run: Run) -> str:
         header[-1] = "In dpops, dpnp and Python"
         for row, record in zip(rows, libraries["dpops"].values(), strict=True):
             row[-1] = ", ".join(f"{seconds * 1e3:.3g}" for seconds in record["split"].values())
-    return "\n\n".join((copy, table(header, rows), summary(run)))
+    summaries = [summary(run)]
+    if costs := _costs(libraries["dpops"]):
+        header[-1] = "Times as long as the plain form"
+        for row in rows:
+            row[-1] = _factor(costs.get(row[0]))
+        summaries.append(_cost_summary(libraries["dpops"]))
+    return "\n\n".join((copy, table(header, rows), *summaries))
 
 
 def draw_chart(run: Run, path: Path) -> None:

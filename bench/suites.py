@@ -14,6 +14,7 @@ from bench.cases import (
     scatter,
     scatter_elements,
 )
+from bench.cliffs import cliff_cases
 from bench.drawn import drawn_cases
 from bench.graphs import graph_cases
 from bench.programs import program_cases
@@ -168,6 +169,7 @@ SUITES: dict[str, list[Case]] = {
     "middling": MIDDLING,
     "main": MAIN,
     "sweep": SWEEP,
+    "cliffs": cliff_cases(),
     "sums": SUMS,
     "huge": HUGE,
     "graph": graph_cases(600_000, 50_000),

@@ -38,6 +38,8 @@ def time_case(library: Any, case: Case, inputs: Inputs, expected: Any) -> dict[s
     record: dict[str, Any] = {
         "case": case.name,
         "bytes": _bytes_moved(case.operation, inputs, expected),
+        "plain": case.plain,
+        "kind": case.kind,
         "notes": [],
     }
     for way in library.ways(case.operation, inputs):

@@ -1,5 +1,6 @@
 """NumPy, which also gives the reference. dpnp and CuPy share the code through `xp`."""
 
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -23,6 +24,15 @@ def _averaged(xp: Any, case: Any, index: Any) -> Any:
     counts = xp.bincount(index[0], minlength=len(totals)) + 1
     totals /= counts.astype("float32").reshape(-1, *[1] * (totals.ndim - 1))
     return totals
+
+
+def _with_arg(xp: Any, case: Any, index: Any, result: Any) -> Any:
+    count = len(case.updates)
+    positions = xp.arange(count).reshape(-1, *[1] * (result.ndim - 1))
+    wins = (case.updates == result[index]) & (case.updates != case.x[index])
+    arg = xp.full(result.shape, count)
+    xp.minimum.at(arg, index, xp.where(wins, positions, count))
+    return result, arg
 
 
 def _requantized(xp: Any, case: Any, via: str) -> Any:
@@ -83,7 +93,8 @@ def ways(operation: str, inputs: Inputs, xp: Any = np, place: Any = lambda x: x)
     if case.reduce == "mean":
         return [lambda: _averaged(xp, case, index)]
     at = {"add": xp.add, "min": xp.minimum, "max": xp.maximum}[case.reduce].at
-    return [lambda: _updated(case, lambda x: at(x, index, case.updates))]
+    reduced = partial(_updated, case, lambda x: at(x, index, case.updates))
+    return [lambda: _with_arg(xp, case, index, reduced())] if "return_arg" in inputs else [reduced]
 
 
 def reference(operation: str, inputs: Inputs) -> Any:

@@ -47,6 +47,8 @@ def ways(operation: str, inputs: Inputs, device: str = "cpu") -> Ways:
     arrays = [*inputs.values(), *inputs.get("arrays", ())]
     if any(min(own.strides) < 0 for own in arrays if isinstance(own, np.ndarray)):
         return []  # torch has no reversed views
+    if "return_arg" in inputs:
+        return []
     case = SimpleNamespace(**placed(inputs, lambda array: _place(array, device)))
     if operation in OPERATIONS:
         return graphs_torch.ways(operation, case)
