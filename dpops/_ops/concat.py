@@ -1,15 +1,23 @@
 """concat."""
 
 from collections.abc import Iterator
+from math import prod
 from typing import Any, NamedTuple
 
 from dpops._core import checks, dtypes
 from dpops._core.builder import Builder
-from dpops._core.layout import DType, Shape, View, contiguous_strides, single_stride
+from dpops._core.layout import (
+    CACHE_LINE_BYTES,
+    DType,
+    Shape,
+    View,
+    contiguous_strides,
+    single_stride,
+)
 from dpops._ops.casts import copyable_as
 from dpops._ops.output import deliver, destination, is_clear_of_inputs
-from dpops._ops.pieces import as_pieces, copy_pieces
-from dpops._primitives.copy import copy_all
+from dpops._ops.pieces import Pieces, as_pieces, copy_pieces, row_stride
+from dpops._primitives.copy import copy_all, packed_all
 
 
 class Joined(NamedTuple):
@@ -57,6 +65,37 @@ def _places(out: View, joined: Joined) -> Iterator[tuple[View, View]]:
         at += view.size if axis is None else view.shape[axis]
 
 
+def _are_narrow(plan: Builder, out: View, joined: Joined, axis: int) -> bool:
+    """Whether copying input after input would write each line of the result several times.
+
+    Packing is then the cheaper way, unless it would write out a broadcast.
+    """
+    rows = prod(out.shape[:axis])
+    return (
+        len(joined.inputs) > 2
+        and out.nbytes > plan.tuning.small_bytes
+        and out.nbytes < rows * len(joined.inputs) * CACHE_LINE_BYTES // 4
+        and all(view.once().size == view.size for view in joined.inputs)
+    )
+
+
+def _as_pieces(plan: Builder, out: View, joined: Joined, is_alike: bool) -> Pieces | None:
+    """Among narrow inputs, those that need a cast or have no rows are packed first."""
+    inputs, axis, _ = joined
+    if axis is None or not out.is_contiguous:
+        return None
+    pieces = as_pieces(inputs, axis) if is_alike else None
+    if pieces or not _are_narrow(plan, out, joined, axis):
+        return pieces
+    awkward = [
+        view
+        for view in dict.fromkeys(inputs)
+        if view.dtype != out.dtype or row_stride(view.shape, view.strides, axis) is None
+    ]
+    copies = dict(zip(awkward, packed_all(plan, awkward, out.dtype), strict=True))
+    return as_pieces([copies.get(view, view) for view in inputs], axis)
+
+
 def _result_dtype(plan: Builder, own: list[DType], asked: Any) -> DType:
     if asked is not None:
         return dtypes.supported("dtype", asked, plan.device)
@@ -77,11 +116,7 @@ def concat(
     is_direct = out and is_clear_of_inputs(plan)
     written = out if out and is_direct else destination(plan, joined.shape, dtype)
     if 0 not in joined.shape:
-        is_plain = own_dtypes == [dtype] and written.is_contiguous
-        pieces = (
-            as_pieces(joined.inputs, joined.axis) if is_plain and joined.axis is not None else None
-        )
-        if pieces:
+        if pieces := _as_pieces(plan, written, joined, own_dtypes == [dtype]):
             copy_pieces(plan, written, pieces)
         else:
             copy_all(plan, _places(written, joined))

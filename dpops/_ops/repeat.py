@@ -1,5 +1,6 @@
 """repeat: counts become offsets, and each element or row is spread over its part of them."""
 
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -26,20 +27,25 @@ def _oriented(plan: Builder, x: View, axis: Any) -> tuple[View, int]:
     return x, checks.axis_number(0 if axis is None else axis, len(x.shape))
 
 
-def _first_negative(repeats: np.ndarray[Any, Any]) -> str:
-    return f"repeats must be from 0 to 2**63 - 1, got {repeats[repeats.astype(INT64) < 0][0]}"
+def _first_outside(most: int, repeats: np.ndarray[Any, Any]) -> str:
+    first = repeats[repeats.astype("uint64") > most][0]
+    return f"repeats must be from 0 to {most:,}, got {first}"
 
 
 def _offsets(plan: Builder, repeats: View, length: int, waits: bool) -> View:
-    """With `waits`, a negative count is refused, and the last launch reports the total."""
+    """With `waits`, a count that is negative or could overflow the sum is refused.
+
+    The last launch then reports the total.
+    """
     if repeats.dtype.kind not in "biu":
         raise TypeError(f"repeats must be integers, got dtype {repeats.dtype}")
     if repeats.shape not in ((), (1,), (length,)):
         raise ValueError(f"repeats must be one number or {length}, got shape {repeats.shape}")
     own = repeats if repeats.dtype.itemsize == 8 else packed_once(plan, repeats, INT64)
     offsets = plan.empty((length + 1,), INT64, result=True)
-    counts = (own, own.strides[0] if own.size > 1 else 0, length, (1 << 62) // offsets.size)
-    negative = MAILBOX if waits else plan.empty((), INT64)
+    most = np.iinfo(INT64).max // offsets.size
+    counts = (own, own.strides[0] if own.size > 1 else 0, length, most)
+    clamped = MAILBOX if waits else plan.empty((), INT64)
     launch(
         plan,
         "clamp_counts",
@@ -47,10 +53,10 @@ def _offsets(plan: Builder, repeats: View, length: int, waits: bool) -> View:
         unit_bytes=16,
         counts=counts,
         out=offsets,
-        negative=negative,
+        clamped=clamped,
     )
     if waits:
-        plan.wait(Refusal((repeats.slot,), _first_negative, ValueError))
+        plan.wait(Refusal((repeats.slot,), partial(_first_outside, most), ValueError))
     starts = scan(plan, offsets, plan.empty((), INT64), MAILBOX if waits else None)
     if offsets.size > CONSTANTS["scan_tile"]:
         launch(plan, "join_levels", offsets.size, unit_bytes=16, starts=starts)

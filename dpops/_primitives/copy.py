@@ -96,13 +96,14 @@ def packed_once(plan: Builder, view: View, dtype: DType | None = None) -> View:
     return packed(plan, view.once(), dtype).broadcast_to(view.shape)
 
 
-def packed_all(plan: Builder, views: Sequence[View]) -> list[View]:
+def packed_all(plan: Builder, views: Sequence[View], dtype: DType | None = None) -> list[View]:
     """Contiguous copies, in one piece of scratch."""
-    starts = [0, *accumulate([round_up(view.nbytes, WIDEST_WORD_BYTES) for view in views])]
+    wanted = views if dtype is None else [view._replace(dtype=dtype) for view in views]
+    starts = [0, *accumulate([round_up(view.nbytes, WIDEST_WORD_BYTES) for view in wanted])]
     slot = plan.empty((starts.pop(),), BYTE).slot
     copies = [
         View(slot, start, 0, view.shape, contiguous_strides(view.shape), view.dtype)
-        for start, view in zip(starts, views, strict=True)
+        for start, view in zip(starts, wanted, strict=True)
     ]
     copy_all(plan, zip(copies, views, strict=True))
     return copies

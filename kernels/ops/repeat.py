@@ -26,15 +26,15 @@ class Repeats(NamedTuple):
     stride: int  # through the source
 
 
-def clamp_counts(counts: Counts, out: Int64s, negative: Int64s, work: Work) -> None:
-    """Copy the counts, and a 0 after them. A negative one is reported, and 0. Unit: counts."""
+def clamp_counts(counts: Counts, out: Int64s, clamped: Int64s, work: Work) -> None:
+    """Copy the counts and a 0 after them, and report if one is clamped. Unit: counts."""
     begin, end = item_share(work)
     signs = 0
     for at in range(begin, end):
         count = counts.start[at * counts.stride] if at < counts.size else 0
-        out[at], signs = min(max(count, 0), counts.most), signs | count
+        out[at], signs = min(max(count, 0), counts.most), signs | count | counts.most - count
     if signs < 0:
-        negative[0] = 1
+        clamped[0] = 1
 
 
 def join_levels(starts: Starts, work: Work) -> None:

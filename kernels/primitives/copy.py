@@ -18,6 +18,8 @@ from kernels.primitives.blocks import Block, Converter
 
 # A box's row in the table. Its axes follow, innermost first: a length and two strides in bytes.
 _END, _SOURCE, _CODE, _TO_OFFSET, _FROM_OFFSET, _AXES = range(6)
+# Few enough to be in a CPU's cache for the second pass, over their ragged ends. An estimate.
+_BLOCK_ROWS = 128
 _held_places = private_array(int64, WORDS_PER_ITEM)
 
 
@@ -105,6 +107,7 @@ def copy_cpu(converter: Converter) -> Callable[..., None]:
             width, rows = min(inner[0] - column, end - at), 1
             if width == inner[0]:
                 rows = min(outer[0] - divide(row, outer[0])[1], divide(end - at, width)[0])
+                rows = min(rows, _BLOCK_ROWS)
             block = Block(out + to, (inner[1], outer[1]), source, (inner[2], outer[2]), width, rows)
             move(box[_CODE], (block,))
             at += width * rows

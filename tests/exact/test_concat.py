@@ -96,6 +96,14 @@ def test_every_quantized_dtype_to_every_other(ops, rng, dtype, rows):
         assert_same(ops.concat_quantized(inputs, 0.7, 2, **options), expected)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int64", "complex64"])
+def test_narrow_columns_of_any_dtype_and_strides(ops, rng, dtype):
+    rows, kinds = 20_011, [dtype, "bool", "int16", dtype, "uint8", dtype]
+    arrays = [relaid(rng, values(rng, (rows, 1 + n % 2), own)) for n, own in enumerate(kinds)]
+    for own in (arrays, arrays + arrays[1:3], [*arrays, np.broadcast_to(arrays[0][:1], (rows, 2))]):
+        assert_same(ops.concat(own, axis=1), np.concatenate(own, 1))
+
+
 def test_dtype_casts_directly_not_through_the_promoted_one(ops):
     arrays = [np.array([2**53 + 1], dtype) for dtype in ("int64", "uint64")]
     assert ops.concat(arrays, dtype="int64").tolist() == [2**53 + 1] * 2

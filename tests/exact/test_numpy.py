@@ -122,6 +122,12 @@ def test_repeat_of_skewed_counts_to_any_size(ops, rng, row, dtype):
     assert_same(ops.numpy("repeat", x[:3], np.array([1, -9, 2]), 0, size=3), x[[0, 2, 2]])
 
 
+@pytest.mark.parametrize(("count", "dtype"), [(-1, "int8"), (2**62, "int64"), (2**63, "uint64")])
+def test_a_count_that_is_negative_or_could_overflow_is_named(ops, count, dtype):
+    with pytest.raises(ValueError, match=f"repeats must be from 0 to .*, got {count}$"):
+        ops.numpy("repeat", np.arange(4), np.array([1, count, count, count], dtype))
+
+
 def unique_in_numpy(x, axis, equal_nan):
     """Versions of NumPy differ in the inverse's shape, and in NaN's rule along a lone axis."""
     own = None if x.ndim == 1 and axis in (0, -1) else axis

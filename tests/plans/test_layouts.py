@@ -74,6 +74,20 @@ def test_many_inputs_of_any_strides_and_dtypes_take_few_launches(plan_of):
     assert len(plan_of("concat", arrays, dtype="float32").launches) <= 5
 
 
+def test_narrow_columns_are_written_in_one_pass(plan_of):
+    columns = [array((ROWS, 1)) for _ in range(20)]
+    plain = kernels(plan_of("concat", columns, axis=1))
+    plan = plan_of("concat", [array((ROWS, 1), "int16"), *columns], axis=1)
+    assert kernels(plan) == [f"cast_float32_whole_{plan_of.row}", *plain]
+    assert plan.scratch_bytes == 4 * ROWS
+
+
+def test_a_set_into_strided_old_values_moves_only_the_winners(plan_of):
+    x, rows = array((ROWS // 10, 64)), array((ROWS, 64))
+    plain, strided = (kernels(plan_of("scatter", own, (ids,), rows)) for own in (x, x[::-1]))
+    assert strided == [*plain[:-1], f"copy_16_{plan_of.row}", plain[-1]]
+
+
 def test_odd_widths_move_as_wide_words(plan_of):
     x = array((50_000, 785), "uint8")
     plans = [

@@ -38,10 +38,10 @@ def _can_claim(job: Job) -> bool:
 def _rewrites_result(job: Job) -> bool:
     """Whether every row is written anyway, or most are written twice."""
     cells, before = job.cells, job.before
-    writes_all = before is not job.out or cells.span <= cells.positions // 2
+    has_own_start = before is not job.out and (before is None or before.is_contiguous)
+    writes_all = has_own_start or cells.span <= cells.positions // 2
     has_rows = job.updates.are_even and not job.updates.repeats
-    is_plain = job.out.is_contiguous and (before is None or before.is_contiguous)
-    return writes_all and has_rows and is_plain and cells.tile(job.out)
+    return writes_all and has_rows and job.out.is_contiguous and cells.tile(job.out)
 
 
 def _can_add_atomically(job: Job) -> bool:

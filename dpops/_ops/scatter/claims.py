@@ -11,7 +11,7 @@ from dpops._ops.scatter.atomics import tally
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.owners import apply_in_order
 from dpops._ops.scatter.puts import put
-from dpops._ops.scatter.start import confirm_for_out
+from dpops._ops.scatter.start import confirm_for_out, start_apart
 from dpops._primitives.fill import constant_row, full
 
 
@@ -36,6 +36,8 @@ def gather_winners(job: Job) -> None:
     """Write every row of the result once: from its winner, or else from the old values."""
     plan, out, cells = job.plan, job.out, job.cells
     winners = listed_cells(_claim(job), cells.positions)
+    if job.before and not job.before.is_contiguous:
+        job = start_apart(job)
     before = (
         (job.before, cells.row_bytes)
         if job.before
