@@ -54,10 +54,14 @@ class View(NamedTuple):
         return self.at(0, shape, contiguous_strides(shape))
 
     def transposed(self, order: Shape) -> "View":
+        if len(order) < 2:
+            return self
         return self.at(0, permuted(self.shape, order), permuted(self.strides, order))
 
     def once(self) -> "View":
         """Without the repeats of broadcasting."""
+        if 0 not in self.strides:
+            return self
         pairs = zip(self.shape, self.strides, strict=True)
         return self.at(0, tuple([n if stride else min(n, 1) for n, stride in pairs]), self.strides)
 

@@ -113,7 +113,9 @@ def make_job(
     laid_out, row_rank = lay_out(
         plan, updates, min(walk.row_rank, rank - 1 - max(labelled, default=-1))
     )
-    cells = address_cells(plan, indices, out, walk._replace(row_rank=row_rank))
+    if row_rank < walk.row_rank:
+        walk = walk._replace(row_rank=row_rank)
+    cells = address_cells(plan, indices, out, walk)
     shape, weights = cells.shape, label_weights[: rank - row_rank]
     if weights and merge_axes(shape, weights) != merge_axes(shape, contiguous_strides(shape)):
         options = options._replace(labels=weighted_positions(plan, shape, weights))

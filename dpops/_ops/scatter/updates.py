@@ -36,6 +36,10 @@ def _row_rank(view: View) -> int:
 
 def lay_out(plan: Builder, view: View, row_rank: int) -> tuple[Updates, int]:
     """For updates in the order of the walk. Also how many of its row's axes they can follow."""
+    if view.is_contiguous:
+        rank = len(view.shape) - row_rank
+        row_bytes = prod(view.shape[rank:]) * view.dtype.itemsize
+        return Updates(view, row_bytes if row_bytes < view.nbytes else 0), row_rank
     is_large = view.nbytes > plan.tuning.small_bytes
     if (
         _row_rank(view) < row_rank or (is_large and is_read_across(view))
