@@ -30,6 +30,7 @@ class Tuning(NamedTuple):
     cached_row_bytes: int = 0  # in a larger window, a CPU prefetches rows
     hash_cost_bytes: int = 0  # clearing and finishing this much costs what hashing one cell does
     long_row_bytes: int = 0  # from here, a CPU gathers rows as runs of bytes
+    long_cached_row_bytes: int = 0  # and from here, if the source fits the cache
     private_copy_bytes: int = 0  # up to here, each core reduces into its own copy
     window_bytes: int = 1  # of the cells that a core works on at a time
     reader_row_bytes: int = 1  # each this many bytes of a row pay for one more reading of its index

@@ -18,11 +18,20 @@ from dpops._primitives.fill import constant_row, fill
 from dpops._primitives.teams import launch_teams, suits_teams
 
 
+def _are_short(plan: Builder, row_bytes: int, source_rows: int) -> bool:
+    """Whether a CPU's tight loop beats the one that prefetches rows and streams whole lines."""
+    tuning = plan.tuning
+    is_cached = source_rows * row_bytes <= tuning.private_copy_bytes
+    long_bytes = tuning.long_cached_row_bytes if is_cached else tuning.long_row_bytes
+    return row_bytes < long_bytes and row_bytes % CACHE_LINE_BYTES != 0
+
+
 def gather_rows(
     plan: Builder,
     out: View,
     row_bytes: int,
     source: tuple[View, int],
+    source_rows: int,
     fallback: tuple[View, int],
     locator: Locator,
     check_first: int = 0,
@@ -52,7 +61,7 @@ def gather_rows(
             family, options = f"gather_rows_{unit}", {"row_words": row_bytes // unit}
     elif row_bytes == widest_word(row_bytes):  # a CPU copies at any alignment
         family, unit = f"gather_words_{row_bytes}", row_bytes
-    elif row_bytes < plan.tuning.long_row_bytes and row_bytes % CACHE_LINE_BYTES:
+    elif _are_short(plan, row_bytes, source_rows):
         family, unit = "gather_short_rows", row_bytes
     else:
         family, unit = "gather_rows", 1
@@ -106,6 +115,8 @@ def gather(
             indices.check()
     fallback = constant_row(plan, cells.width, x.dtype, filler) if fills else cells.start
     row_bytes, source = cells.row_bytes, (cells.start, cells.cell_bytes)
-    gather_rows(plan, written, row_bytes, source, (fallback, 0), cells.locator, check_first)
+    gather_rows(
+        plan, written, row_bytes, source, cells.span, (fallback, 0), cells.locator, check_first
+    )
     indices.confirm()
     return deliver(plan, written)

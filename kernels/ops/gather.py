@@ -146,7 +146,7 @@ def _gather_short_cpu(copy: Callable[[Bytes, int, Bytes, int], None]) -> Callabl
         locator: Locator,
         work: Work,
     ) -> None:
-        """For rows shorter than two cache lines. Unit: rows."""
+        """For rows that are short, or whose source is in the cache. Unit: rows."""
         if count_outside(locator, 0, check_first, 1):
             return
         first, end = group_share(work)

@@ -88,6 +88,12 @@ def test_a_set_into_strided_old_values_moves_only_the_winners(plan_of):
     assert strided == [*plain[:-1], f"copy_16_{plan_of.row}", plain[-1]]
 
 
+def test_a_cpu_prefetches_middling_rows_only_from_a_large_source(plan_of):
+    small, large = (kernels(plan_of("gather_nd", array((n, 25)), (ids,))) for n in (1000, ROWS))
+    wanted = (["gather_short_rows_cpu"], ["gather_rows_cpu"])
+    assert (small, large) == (wanted if plan_of.row == "cpu" else (["gather_rows_4_gpu"],) * 2)
+
+
 def test_odd_widths_move_as_wide_words(plan_of):
     x = array((50_000, 785), "uint8")
     plans = [

@@ -43,4 +43,4 @@ def gather_winners(job: Job) -> None:
         if job.before
         else (constant_row(plan, cells.width, out.dtype, 0), 0)
     )
-    gather_rows(plan, out, cells.row_bytes, job.updates[:2], before, winners)
+    gather_rows(plan, out, cells.row_bytes, job.updates[:2], cells.positions, before, winners)
