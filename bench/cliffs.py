@@ -1,12 +1,12 @@
 """The cliffs suite: each awkward form of a call, beside the plain form of the same bytes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from bench import cases
-from bench.cases import Case, Inputs
-from bench.drawn import changed, relaid
+from bench.cases import Case
+from bench.drawn import changed, relaid, with_broadcast_updates, with_cast_input
 
 ELEMENTS, WIDTHS = 5_300_000, (1, 24, 75)
 Forms = Iterator[Case]
@@ -24,10 +24,6 @@ def _layouts(plain: Case) -> Forms:
     yield from _beside(plain, "transposed", relaid(plain, "Fortran"))
 
 
-def _narrowed(name: str) -> Callable[[Inputs], Inputs]:
-    return lambda own: {name: own[name].astype("int16")}
-
-
 def _layout_cases(width: int) -> Forms:
     rows, name = ELEMENTS // width, f"rows of {width}"
     shape, cells = (rows, width), (rows // 5, width)
@@ -35,23 +31,17 @@ def _layout_cases(width: int) -> Forms:
     yield from _layouts(cases.compress(name, shape, 0.4))
     yield from _layouts(cases.gather(name, shape, (rows, 1)))
     yield from _layouts(joined := cases.concat(name, [(rows // 3, width)] * 3, 1))
-    cast = changed(
-        joined,
-        "cast",
-        lambda own: {"arrays": [own["arrays"][0].astype("int16"), *own["arrays"][1:]]},
-    )
-    yield from _beside(joined, "cast or broadcast", cast)
+    yield from _beside(joined, "cast or broadcast", with_cast_input(joined))
     for reduce in ("set", "add"):
         plain = cases.scatter(f"{reduce} {name}", reduce, rows, cells, skew="uniform")
         yield from _layouts(plain)
-    column = changed(plain, "broadcast", lambda own: {"updates": own["updates"][:, :1].copy()})
     expanded = changed(
         plain._replace(operation="scatter_elements"),
         "expanded",
         lambda own: {"indices": np.broadcast_to(own["indices"], shape), "axis": 0},
     )
-    cast = changed(plain, "cast", _narrowed("updates"))
-    yield from _beside(plain, "cast or broadcast", cast, column, expanded)
+    cast = changed(plain, "cast", lambda own: {"updates": own["updates"].astype("int16")})
+    yield from _beside(plain, "cast or broadcast", cast, with_broadcast_updates(plain), expanded)
 
 
 def _index_cases(width: int, rows_per_cell: int) -> Forms:

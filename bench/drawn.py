@@ -57,6 +57,16 @@ def relaid(case: Case, layout: str) -> Case:
     return changed(case, layout, change)
 
 
+def with_broadcast_updates(case: Case) -> Case:
+    return changed(case, "broadcast", lambda own: {"updates": own["updates"][:, :1].copy()})
+
+
+def with_cast_input(case: Case) -> Case:
+    return changed(
+        case, "cast", lambda own: {"arrays": [own["arrays"][0].astype("int16"), *own["arrays"][1:]]}
+    )
+
+
 def _scatter(rng: Rng, rows: int, row: tuple[int, ...], dtype: str, skew: str) -> Case:
     reduce = _pick(rng, ["set", "set", "add", "add", "min", "max", "mean"])
     reduce = "add" if reduce == "mean" and not dtype.startswith("float") else reduce
@@ -70,7 +80,7 @@ def _scatter(rng: Rng, rows: int, row: tuple[int, ...], dtype: str, skew: str) -
         skew,
     )
     if row and reduce != "set" and rng.random() < 0.15:
-        return changed(case, "broadcast", lambda own: {"updates": own["updates"][:, :1].copy()})
+        return with_broadcast_updates(case)
     return case
 
 
@@ -82,11 +92,7 @@ def _concat(rng: Rng, rows: int, row: tuple[int, ...], dtype: str) -> Case:
         f"{pieces} parts of {(rows, *row)} {dtype}, axis {axis}", shapes, axis, dtype
     )
     if dtype == "float32" and rng.random() < 0.3:
-        return changed(
-            case,
-            "cast",
-            lambda own: {"arrays": [own["arrays"][0].astype("int16"), *own["arrays"][1:]]},
-        )
+        return with_cast_input(case)
     return case
 
 

@@ -74,9 +74,9 @@ def _costs(records: dict[str, Any]) -> dict[str, float]:
     }
 
 
-def _cost_summary(records: dict[str, Any]) -> str:
+def _cost_summary(records: dict[str, Any], costs: dict[str, float]) -> str:
     kinds: dict[str, list[float]] = {}
-    for case, cost in _costs(records).items():
+    for case, cost in costs.items():
         kinds.setdefault(records[case]["kind"], []).append(cost)
     rows = [
         [kind, str(len(own)), f"{geometric_mean(own):.2f} ({max(own):.2f})"]
@@ -105,7 +105,7 @@ def tables(run: Run) -> str:
         header[-1] = "Times as long as the plain form"
         for row in rows:
             row[-1] = _factor(costs.get(row[0]))
-        summaries.append(_cost_summary(libraries["dpops"]))
+        summaries.append(_cost_summary(libraries["dpops"], costs))
     return "\n\n".join((copy, table(header, rows), *summaries))
 
 
