@@ -42,12 +42,15 @@ class _Loan(ByteRange):
     Views, exports and pending kernels all hold that object, so the block returns only after them.
     """
 
+    _pool: "Pool | None" = None  # if Ctrl-C cuts its making short, the block is simply freed
+
     def __init__(self, pool: "Pool", block: Any, nbytes: int, queue: dpctl.SyclQueue) -> None:
         super().__init__(block, address_of(block), nbytes, queue)
         self._pool = pool
 
     def __del__(self) -> None:
-        self._pool.take_back(self.owner)
+        if self._pool is not None:
+            self._pool.take_back(self.owner)
 
 
 class Pool:
