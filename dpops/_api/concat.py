@@ -26,10 +26,21 @@ def _listed(name: str, arrays: Any) -> Sequence[Any]:
     return list(each)
 
 
-def join(name: str, planner: Planner, arrays: Any, out: Any, options: tuple[Any, ...]) -> Any:
+def join(
+    name: str,
+    planner: Planner,
+    arrays: Any,
+    out: Any,
+    options: tuple[Any, ...],
+    *,
+    takes_host_pieces: bool = False,
+) -> Any:
     def admit(operands: Operands) -> None:
+        # A device array decides the queue. A Python number has no dtype to be promoted by.
+        uploads = takes_host_pieces and any(map(operands.is_on_device, values))
         for number, value in enumerate(values):
-            operands.data(f"arrays[{number}]", value)
+            is_uploaded = uploads and type(value) not in (int, float, complex)
+            (operands.host_floats if is_uploaded else operands.data)(f"arrays[{number}]", value)
 
     values = arrays if type(arrays) in (list, tuple) else _listed(name, arrays)
     if not values:

@@ -64,6 +64,9 @@ class Operands:
         self._on_device: dict[str, Any] = {}
         self._on_host: dict[int, Callable[[Device], HostArray]] = {}  # by place among all
 
+    def is_on_device(self, value: AnyArray) -> bool:
+        return self._runtime.device_array(value) is not None
+
     def data(self, name: str, value: DeviceArray) -> None:
         if not self._admit(name, value):
             kind = type(value).__name__

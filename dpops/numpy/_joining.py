@@ -4,7 +4,7 @@ from typing import Any
 
 from dpops._api.calls import public
 from dpops._api.concat import join
-from dpops._api.operands import Array, DeviceArray
+from dpops._api.operands import AnyArray, Array, DeviceArray
 from dpops._core import checks
 from dpops._core.builder import Builder
 from dpops._core.layout import View
@@ -42,7 +42,7 @@ def _plan_stack(plan: Builder, axis: Any, *options: Any) -> tuple[View]:
 
 @public
 def concatenate(
-    arrays: Iterable[DeviceArray],
+    arrays: Iterable[AnyArray],
     /,
     axis: int | None = 0,
     out: DeviceArray | None = None,
@@ -50,17 +50,18 @@ def concatenate(
     dtype: Any = None,
     casting: str = "same_kind",
 ) -> Array:
-    """As `numpy.concatenate`.
+    """As `numpy.concatenate`. Beside a device array, lists and NumPy arrays are uploaded.
 
-    >>> print(dpops.numpy.concatenate([dpnp.asarray([1, 2]), dpnp.asarray([3])]))
-    [1 2 3]
+    >>> print(dpops.numpy.concatenate([[0], dpnp.asarray([1, 2]), dpnp.asarray([3])]))
+    [0 1 2 3]
     """
-    return join("concatenate", _plan_concatenate, arrays, out, (axis, dtype, casting))
+    options = (axis, dtype, casting)
+    return join("concatenate", _plan_concatenate, arrays, out, options, takes_host_pieces=True)
 
 
 @public
 def stack(
-    arrays: Iterable[DeviceArray],
+    arrays: Iterable[AnyArray],
     axis: int = 0,
     out: DeviceArray | None = None,
     *,
@@ -72,4 +73,4 @@ def stack(
     >>> print(*dpops.numpy.stack([dpnp.asarray([1, 2]), dpnp.asarray([3, 4])], axis=1))
     [1 3] [2 4]
     """
-    return join("stack", _plan_stack, arrays, out, (axis, dtype, casting))
+    return join("stack", _plan_stack, arrays, out, (axis, dtype, casting), takes_host_pieces=True)

@@ -176,6 +176,24 @@ def test_joining(ops, rng, shape, own_dtypes, axis, data):
     check(ops, "stack", parts, axis or 0, **options)
 
 
+@pytest.mark.parametrize("name", ["concatenate", "stack"])
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float32"])
+def test_joining_pieces_from_the_host(ops, name, dtype):
+    x, reversed_view = np.arange(6).reshape(2, 3).astype(dtype), np.int16([[4, 5, 6]] * 2)[:, ::-1]
+    for piece in ([[7, 8, 9]] * 2, ((0.5, 1, 2),) * 2, [[True] * 3] * 2, reversed_view):
+        own = OnHost(piece) if isinstance(piece, np.ndarray) else piece
+        for axis in (0, -1):
+            expected = getattr(np, name)([piece, x, piece], axis)
+            assert_same(ops.numpy(name, [own, x, own], axis), expected)
+
+
+def test_joining_needs_a_device_array_and_refuses_bare_numbers(ops):
+    with pytest.raises(TypeError, match=r"arrays\[0\] must be on a device, got list"):
+        ops.numpy("concatenate", [[0], [1]])
+    with pytest.raises(TypeError, match=r"arrays\[1\] must be on a device, got int"):
+        ops.numpy("concatenate", [np.int8([1]), 5], None)
+
+
 def test_joining_into_an_out_of_another_dtype(ops):
     parts, out = [np.int8([1, 2]), np.int8([3, 4])], np.zeros((2, 2), "float32")
     assert ops.numpy("stack", parts, out=out).tolist() == [[1, 2], [3, 4]]
