@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import dpops
+import dpops.numpy as dp
 from dpops._sycl.compat import tensor
 
 pytestmark = [pytest.mark.huge, pytest.mark.unpoisoned]
@@ -100,3 +101,51 @@ def test_concat():
         2 * PAST_31 - 2,
         2 * PAST_31 - 1,
     ]
+
+
+def tall_floats():
+    """Rows of 64 float16, past 2^31 elements and 4 GB. The last two are 1 and 2, the others 0."""
+    rows = 2**25 + 3
+    x = tensor.empty((rows, 64), dtype="float16")
+    x.usm_data.memset(0)
+    x[-2], x[-1] = 1, 2
+    return x
+
+
+def test_fused_gathers_from_a_huge_array():
+    x, picks = tall_floats(), [-1, -2, 0, -1]
+    bags = dpops.gather_reduce(x, picks, dpops.Segments([1, 0, 0, 1], 2), weights=[1, 2, 3, 4])
+    assert dpnp.asnumpy(bags).tolist() == [[2] * 64, [10] * 64]
+    assert dpnp.asnumpy(dpops.gather_dot(x, picks, x, [-1] * 4)).tolist() == [256, 128, 0, 256]
+
+
+def test_segments_of_a_huge_array():
+    x = tall_floats()
+    segments = dpops.Segments.from_offsets([0, 5, len(x) - 2, len(x)])
+    assert dpnp.asnumpy(dpops.segment_reduce(x, segments)).tolist() == [[0] * 64] * 2 + [[3] * 64]
+    shares = dpops.segment_softmax(x, segments).get_array()
+    assert np.allclose(tensor.asnumpy(shares[:5]), 0.2, 1e-3)
+    assert np.allclose(tensor.asnumpy(shares[-2:]).T, np.array([1, np.e]) / (1 + np.e), 1e-3)
+
+
+def test_at_through_a_huge_mask():
+    x = marked(PAST_31, MARKS)
+    mask = tensor.usm_ndarray(x.shape, "bool", buffer=x.usm_data)
+    assert marks_of(dpops.at(x)[mask].add(10)) == {at: n + 10 for at, n in numbered(MARKS).items()}
+    assert dpnp.asnumpy(dpops.at(x)[mask].get()).tolist() == [1, 2, 3, 4]
+
+
+def test_repeat_rows_into_a_huge_result():
+    rows = tensor.reshape(marked(3 * 64, [64 + 7]), (3, 64))
+    assert marks_of(dp.repeat(rows, [2**25, 2, 1], 0)) == {2**31 + 7: 1, 2**31 + 71: 1}
+
+
+@pytest.mark.parametrize("row", ["cpu"], indirect=True)
+def test_repeat_numbers_into_a_huge_result(row):
+    """On a GPU this takes 16 GB of scratch, which is past a test machine's largest allocation."""
+    result = dp.repeat(dpnp.asarray([0, 1, 0, 2], dtype="uint8"), [2**31 - 1, 2, 4000, 1])
+    assert marks_of(result) == {2**31 - 1: 1, 2**31: 1, 2**31 + 4001: 2}
+
+
+def test_bincount_of_a_huge_array():
+    assert dpnp.asnumpy(dp.bincount(marked(PAST_31, MARKS))).tolist() == [PAST_31 - 4, 1, 1, 1, 1]
