@@ -47,6 +47,16 @@ def hand_over(queue: dpctl.SyclQueue, event: dpctl.SyclEvent) -> None:
         order.add_event_pair(event, event)
 
 
+def start_ordering(queue: dpctl.SyclQueue) -> None:
+    """Call this under a lock, before any `hand_over`.
+
+    Each C++ extension of dpctl sets up a static on first use, and lets go of the GIL meanwhile. A
+    second thread that arrives then waits for the static with the GIL held, for ever.
+    """
+    if IS_ASYNCHRONOUS:
+        hand_over(queue, dpctl.SyclEvent())
+
+
 def outside_references(holder: Any) -> int:
     """To `holder.queue`, but for that one and the one that dpctl's order manager never drops.
 
@@ -57,6 +67,7 @@ def outside_references(holder: Any) -> int:
 
 
 # 0 for other makers. The public function asks for a dozen more facts, and raises if one is missing.
+# Another C++ extension, so it too is called under the lock of `start_ordering`'s caller.
 intel_device_id = intel_device_info_device_id
 address_of = attrgetter("_pointer")
 as_dpnp = dpnp.ndarray._create_from_usm_ndarray

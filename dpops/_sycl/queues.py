@@ -45,6 +45,7 @@ def executor_for(
     with _changing:
         if queue not in executors:
             live_executors()
+            compat.start_ordering(queue)
             workspace = workspace_for(queue.sycl_context, queue.sycl_device)
             target = target_for(device or workspace.device, tuning)
             executors[queue] = SyclExecutor(queue, workspace, target, _free_memory)

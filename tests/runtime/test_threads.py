@@ -41,6 +41,23 @@ def test_threads_do_not_deadlock(queues):
     assert output_of(WORK.format(queues=queues)) == str([True] * 4)
 
 
+def test_threads_may_make_a_programs_first_calls_together():
+    """The barrier brings them to dpctl's order manager at one moment, before dpnp has used it."""
+    code = """
+import faulthandler, threading, dpops, dpctl, dpnp
+from concurrent.futures import ThreadPoolExecutor
+from dpops._sycl.in_flight import InFlight
+faulthandler.dump_traceback_later(120, exit=True)
+arrays = [dpnp.asarray([n], sycl_queue=dpctl.SyclQueue()) for n in range(8)]
+together, add = threading.Barrier(8), InFlight.add
+InFlight.add = lambda *call: (add(*call), together.wait())
+with ThreadPoolExecutor(8) as threads:
+    results = list(threads.map(lambda x: dpops.concat([x]), arrays))
+print([result.asnumpy().item() for result in results])
+"""
+    assert output_of(code) == str(list(range(8)))
+
+
 def test_calls_are_ordered_where_each_thread_has_its_own_order_manager():
     code = """
 from tests.support import newer_dpctl
@@ -57,4 +74,4 @@ for _ in range(4):
     seen.append(own.asnumpy().item() / ids.size)
 print(seen, len(newer_dpctl.handed_over))
 """
-    assert output_of(code) == "[1.0, 2.0, 3.0, 4.0] 8"
+    assert output_of(code) == "[1.0, 2.0, 3.0, 4.0] 9"  # one more, to start the manager
