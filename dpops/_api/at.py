@@ -1,7 +1,7 @@
 """`at(x)[index]`: from a Python index to the entries and arrays that a plan takes."""
 
 import operator
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -91,7 +91,19 @@ def _refuse_use(*operands: Any, **options: Any) -> NoReturn:
     raise TypeError("at: at(x)[index] needs a method: .get(), .set(values), .add(values) and so on")
 
 
-class _Indexed:
+class _NamesItsMethods:
+    __slots__ = ()
+
+    if not TYPE_CHECKING:  # or a type checker would accept any name
+
+        def __getattr__(self, name: str) -> NoReturn:
+            raise AttributeError(
+                f"at: there is no .{name} here: write at(x)[index], and then "
+                f".get, .set, .add, .subtract, .multiply, .min or .max"
+            )
+
+
+class _Indexed(_NamesItsMethods):
     """What `at(x)[index]` selects."""
 
     __slots__ = ("_index", "_x")
@@ -177,7 +189,7 @@ def _hits(mask: Any) -> Any:
     )
 
 
-class _At:
+class _At(_NamesItsMethods):
     __slots__ = ("_x",)
 
     def __init__(self, x: DeviceArray) -> None:

@@ -26,6 +26,14 @@ def _listed(name: str, arrays: Any) -> Sequence[Any]:
     return list(each)
 
 
+def _check_pieces(operands: Operands, pieces: Sequence[AnyArray]) -> None:
+    for number, piece in enumerate(pieces):
+        if type(piece) in (int, float, complex):  # which has no dtype to be promoted by
+            raise TypeError(f"arrays[{number}] must be an array or a list: write [{piece}]")
+    if not any(map(operands.is_on_device, pieces)):
+        operands.data("arrays[0]", pieces[0])  # which says how to convert it
+
+
 def join(
     name: str,
     planner: Planner,
@@ -36,11 +44,12 @@ def join(
     takes_host_pieces: bool = False,
 ) -> Any:
     def admit(operands: Operands) -> None:
-        # A device array decides the queue. A Python number has no dtype to be promoted by.
-        uploads = takes_host_pieces and any(map(operands.is_on_device, values))
+        if takes_host_pieces:
+            _check_pieces(operands, values)
         for number, value in enumerate(values):
-            is_uploaded = uploads and type(value) not in (int, float, complex)
-            (operands.host_floats if is_uploaded else operands.data)(f"arrays[{number}]", value)
+            (operands.host_floats if takes_host_pieces else operands.data)(
+                f"arrays[{number}]", value
+            )
 
     values = arrays if type(arrays) in (list, tuple) else _listed(name, arrays)
     if not values:

@@ -190,7 +190,7 @@ def test_joining_pieces_from_the_host(ops, name, dtype):
 def test_joining_needs_a_device_array_and_refuses_bare_numbers(ops):
     with pytest.raises(TypeError, match=r"arrays\[0\] must be on a device, got list"):
         ops.numpy("concatenate", [[0], [1]])
-    with pytest.raises(TypeError, match=r"arrays\[1\] must be on a device, got int"):
+    with pytest.raises(TypeError, match=r"arrays\[1\] must be an array or a list: write \[5\]"):
         ops.numpy("concatenate", [np.int8([1]), 5], None)
 
 

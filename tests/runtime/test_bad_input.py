@@ -272,6 +272,8 @@ BAD_CALLS = [
     ("at(x)[Foreign(14)].get()", TypeError, r"index must .* dpnp.from_dlpack\(index\)"),
     ("at(x)[0] + 1", TypeError, r"at\(x\)\[index\] needs a method"),
     ("at(out).__setitem__(0, 1)", TypeError, r"at\(x\)\[index\] needs a method"),
+    ("at(x).add(1)", AttributeError, r"there is no .add here: write at\(x\)\[index\]"),
+    ("at(x)[0].mul(2)", AttributeError, "there is no .mul here: .* .multiply"),
     ("at(np.ones(3))[0].get()", TypeError, "x must be on a device"),
     ("set_pool_limit(-1)", ValueError, "nbytes must not be negative"),
     ("pool_size('gpu')", TypeError, "queue must be a dpctl.SyclQueue"),
