@@ -32,6 +32,8 @@ def translate(kernel: Kernel) -> str:
 
 @cache
 def _machine() -> llvm.TargetMachine:
+    # ptxas 13.0 would unroll such a loop again, and run past its end, which is an unsigned bound.
+    llvm.set_option("", "--unroll-runtime=false")
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     return llvm.Target.from_triple(_TRIPLE).create_target_machine("sm_80", opt=3)

@@ -25,6 +25,7 @@ class Tuning(NamedTuple):
     atomic_row_bytes: int = 0  # and up to this size of all the updates, even long rows
     team_words: int = 0  # from this many narrow words, a GPU copies a run by shifting wide ones
     atomic_windows: int = 0  # the most passes that keep a GPU's atomics in its cache
+    unscanned_tiles: int = 0  # up to here, each group of a GPU's sort sums all tiles' counts itself
     staged_rows: int = 0  # the fewest rows that a CPU puts together at once for concat
     past_cache_bytes: int = 0  # from here, a CPU writes a result past the cache
     cached_row_bytes: int = 0  # in a larger window, a CPU prefetches rows
@@ -38,6 +39,9 @@ class Tuning(NamedTuple):
     bucket_positions: int = 0  # fewer are not worth putting in buckets
     bucket_cores: int = 0  # with fewer, neither is a result that fits one core's cache
     shared_cache_bytes: int = 0  # nor, with no states, one that fits the cache of all cores
+    last_chunk_records: int = (
+        128  # the most that one long run gives an item in a fold's last launch
+    )
     narrow_elements: int = 1 << 32  # below this, a GPU finds coordinates in 32 bits
     launch_items: int = 1 << 30  # Intel GPUs index a launch with 31 bits
 
@@ -83,6 +87,8 @@ def eager(tuning: Tuning) -> Tuning:
         totals_per_update=1,
         atomic_row_bytes=4096,
         team_words=2,
+        unscanned_tiles=3,
+        last_chunk_records=1,
         launch_items=4096,
         narrow_elements=0,
     )

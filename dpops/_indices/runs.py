@@ -1,5 +1,6 @@
 """Positions in the order of their cells: what scatter's sort makes, and a Segments keeps."""
 
+from functools import partial
 from typing import NamedTuple
 
 from dpops._core.builder import Builder
@@ -7,7 +8,7 @@ from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
 from dpops._core.layout import View
 from dpops._indices.locator import Locator, listed_cells
-from dpops._primitives.sort import sort
+from dpops._primitives.sort import NO_PASS, Pass, sort
 
 
 class Runs(NamedTuple):
@@ -29,7 +30,9 @@ def empty_runs(plan: Builder, positions: int, cells: int, *, result: bool = Fals
     return Runs(plan.empty((positions,), INT64, result=result), positions, position_bits, cells)
 
 
-def write_records(plan: Builder, runs: Runs, locator: Locator, drops: bool) -> None:
+def write_records(
+    plan: Builder, runs: Runs, locator: Locator, drops: bool, step: Pass = NO_PASS
+) -> None:
     """This checks the indices. A bad one spoils a result that is thrown away, so it gets cell 0."""
     launch(
         plan,
@@ -38,15 +41,21 @@ def write_records(plan: Builder, runs: Runs, locator: Locator, drops: bool) -> N
         records=runs.records,
         position_bits=runs.position_bits,
         dropped_cell=runs.cell_count if drops else 0,
+        step=step,
         locator=locator,
     )
 
 
-def sort_runs(plan: Builder, runs: Runs, drops: bool, cells: View | None = None) -> Runs:
-    """With `cells`, which are checked and not all equal, the records are yet to be written."""
-    if cells and plan.on_gpu:
-        write_records(plan, runs, listed_cells(cells, runs.cell_count), drops)
-        cells = None
+def sort_runs(plan: Builder, runs: Runs, cells: Locator | View, drops: bool) -> Runs:
+    """Write the records and sort them. Cells that come as a list are checked, and not all equal."""
     bits, result = (runs.cell_count - (not drops)).bit_length(), plan.is_result(runs.records)
-    records = sort(plan, runs.records, runs.position_bits, bits, result=result, keys=cells)
-    return runs._replace(records=records)
+    sort_all = partial(sort, plan, runs.records, runs.position_bits, bits, result=result)
+    if isinstance(cells, View):
+        if not plan.on_gpu:
+            return runs._replace(records=sort_all(keys=cells))
+        cells = listed_cells(cells, runs.cell_count)
+    write = partial(write_records, plan, runs, cells, drops)
+    if plan.on_gpu and bits:
+        return runs._replace(records=sort_all(make=write))
+    write()
+    return runs._replace(records=sort_all())

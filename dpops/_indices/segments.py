@@ -85,7 +85,7 @@ def sorted_ids(plan: Builder, size: int, falls: bool, drops: bool) -> tuple[View
     (ids,), keys = plan.operands, range(size + 1)
     if not falls:
         return count_below(plan, ids, keys), None
-    runs = sort_runs(plan, empty_runs(plan, ids.size, size, result=True), drops, ids)
+    runs = sort_runs(plan, empty_runs(plan, ids.size, size, result=True), ids, drops)
     return count_below(plan, runs.records, keys, runs.position_bits), runs.records
 
 

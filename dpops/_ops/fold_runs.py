@@ -12,9 +12,11 @@ from dpops._indices.runs import Runs
 
 _GROUP_SIZE: int = CONSTANTS["group_size"]
 _STEP: int = CONSTANTS["words_per_item"]
+_TILE_RECORDS: int = CONSTANTS["tile_records"]
 _WIDEST_TEAM = 32
-# Of carried records. With a first chunk of up to 64, no update meets over 160 roundings in all.
-_CARRIED_CHUNK = 16
+# Carried records for a team: where more are carried on, and in the last launch. With the tuning's
+# longest chunks, no update meets over 160 roundings in all.
+_CARRIED_CHUNK, _LAST_CHUNK = 16, 4
 _NO_CARRIES = (0, UNUSED, UNUSED, UNUSED)
 
 
@@ -25,38 +27,52 @@ class Fold(NamedTuple):
     state_bytes: int
 
 
-def _tiling(plan: Builder, records: int, width: int, are_carried: bool) -> tuple[int, ...]:
-    """The kernels' `Tiling`. Chunks are short enough to fill the device; narrow ones, shorter."""
-    longest = plan.tuning.chunk_records
+class _Tiling(NamedTuple):
+    team: int
+    teams: int
+    chunk: int
+    strips: int
+
+
+def _strips(plan: Builder, width: int, widest: int, chunk: int) -> _Tiling:
     if not plan.on_gpu:
-        return 1, 1, longest, width
-    widest = _WIDEST_TEAM
-    if are_carried:  # narrower strips make longer tiles, of which one may be enough
-        widest = min(widest, _GROUP_SIZE // min(ceil_div(records, _CARRIED_CHUNK), _GROUP_SIZE))
+        return _Tiling(1, 1, chunk, width)
     strips = ceil_div(width, widest)
     team = ceil_div(width, strips)
-    teams = _GROUP_SIZE // team
-    if are_carried:
-        chunk = min(ceil_div(records, teams), _CARRIED_CHUNK)
-    else:
-        items = plan.device.compute_units * plan.tuning.shares_per_unit * _GROUP_SIZE
-        chunk = min(ceil_div(records * width, items), plan.tuning.chunk_per_item * team, longest)
-    return team, teams, round_up(chunk, _STEP), strips
+    return _Tiling(team, _GROUP_SIZE // team, chunk, strips)
+
+
+def _first_tiling(plan: Builder, records: int, width: int) -> _Tiling:
+    """Chunks are short enough to fill the device; narrow ones, shorter."""
+    tuning = plan.tuning
+    tiling = _strips(plan, width, _WIDEST_TEAM, tuning.chunk_records)
+    if not plan.on_gpu:
+        return tiling
+    items = plan.device.compute_units * tuning.shares_per_unit * _GROUP_SIZE
+    chunk = min(ceil_div(records * width, items), tuning.chunk_per_item * tiling.team, tiling.chunk)
+    return tiling._replace(chunk=min(round_up(chunk, _STEP), _TILE_RECORDS // tiling.teams))
+
+
+def _last_tiling(plan: Builder, records: int, width: int) -> _Tiling | None:
+    """None if one group could not take them all. Narrower strips give it more teams."""
+    widest = min(max(_GROUP_SIZE // ceil_div(records, _CARRIED_CHUNK), 2), _WIDEST_TEAM)
+    tiling = _strips(plan, width, widest, _LAST_CHUNK)
+    return tiling if records <= tiling.teams * plan.tuning.last_chunk_records else None
 
 
 def fold_runs(plan: Builder, fold: Fold, runs: Runs) -> None:
     width, given = fold.rows["width"], _NO_CARRIES
+    tiling, last = _first_tiling(plan, runs.size, width), None
     while True:
-        _, teams, chunk, strips = tiling = _tiling(plan, runs.size, width, given is not _NO_CARRIES)
-        tiles, left = ceil_div(runs.size, teams * chunk), _NO_CARRIES
-        if tiles > 1:
+        tiles, left = ceil_div(runs.size, tiling.teams * tiling.chunk), _NO_CARRIES
+        if tiles > 1 and not last:
             row_words = ceil_div(width * fold.state_bytes, INT64.itemsize)
             scratch = plan.empty((2 * tiles * (2 + row_words),), INT64)
             left = (1, scratch, scratch.at(2 * tiles), scratch.at(4 * tiles))
         launch(
             plan,
             fold.family,
-            tiles * strips,
+            tiles * tiling.strips * (2 if last else 1),
             share=1,
             rows=fold.rows,
             options=fold.options,
@@ -65,6 +81,8 @@ def fold_runs(plan: Builder, fold: Fold, runs: Runs) -> None:
             given=given,
             left=left,
         )
-        if tiles == 1:
+        if left is _NO_CARRIES:
             return
         given, runs = left, Runs(left[1], 2 * tiles, 0, runs.cell_count)
+        last = _last_tiling(plan, runs.size, width)
+        tiling = last or _strips(plan, width, _WIDEST_TEAM, _CARRIED_CHUNK)

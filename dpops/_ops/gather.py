@@ -7,6 +7,7 @@ from dpops._core import checks, dtypes
 from dpops._core.builder import Builder, checked_nbytes
 from dpops._core.launch import launch
 from dpops._core.layout import CACHE_LINE_BYTES, Shape, View, widest_word
+from dpops._core.manifest import CONSTANTS, FAMILIES
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.cells import address_cells
 from dpops._indices.locator import Locator
@@ -16,6 +17,8 @@ from dpops._ops.output import deliver, destination
 from dpops._primitives.copy import packed_once
 from dpops._primitives.fill import constant_row, fill
 from dpops._primitives.teams import launch_teams, suits_teams
+
+_TILE_CELLS: int = CONSTANTS["group_size"] * CONSTANTS["words_per_item"]
 
 
 def _are_short(plan: Builder, row_bytes: int, source_rows: int) -> bool:
@@ -58,7 +61,9 @@ def gather_rows(
             return
         family, options = f"gather_words_{unit}", {}
         if unit < row_bytes:
-            family, options = f"gather_rows_{unit}", {"row_words": row_bytes // unit}
+            family, words = f"gather_rows_{unit}", row_bytes // unit
+            share = min(FAMILIES["gpu"][family].tile, (_TILE_CELLS - 1) * words)
+            options = {"row_words": words, "share": share}
     elif row_bytes == widest_word(row_bytes):  # a CPU copies at any alignment
         family, unit = f"gather_words_{row_bytes}", row_bytes
     elif _are_short(plan, row_bytes, source_rows):

@@ -6,19 +6,20 @@ from math import prod
 from typing import NamedTuple
 
 from dpops._core.dtypes import NAMES, real_part
-from dpops._core.layout import CACHE_LINE_BYTES, DType, Shape, merge_axes, widest_word
-from dpops._core.manifest import CONSTANTS
+from dpops._core.layout import CACHE_LINE_BYTES, DType, Shape, ceil_div, merge_axes, widest_word
+from dpops._core.manifest import CONSTANTS, FAMILIES
 
 # A length, and the bytes from one element to the next in the result and in the source.
 Axis = tuple[int, ...]
+_TILE_ROWS: int = CONSTANTS["tile_rows"]
 _WHOLE_CODES = {name: code for code, name in enumerate(CONSTANTS["whole_dtypes"])}
 
 
 class Box(NamedTuple):
     to_offset: int
     from_offset: int
-    elements: int
-    axes: tuple[int, ...]  # innermost first, spread out
+    units: int  # elements, or on a GPU tiles
+    axes: tuple[int, ...]  # innermost first, spread out; on a GPU, after the tiles' numbers
 
 
 class Walk(NamedTuple):
@@ -64,13 +65,39 @@ def _tiled(axes: list[Axis], side: int) -> tuple[Box, ...]:
     )
 
 
+def _in_tiles(box: Box, tile: int, side: int, turns: bool = False) -> Box:
+    """For a GPU, whose groups take up to `tile` elements. A turned tile is about `side` high."""
+    axes = box.axes + (1, 0, 0) * max(2 - len(box.axes) // 3, 0)
+    columns, down = axes[0], axes[3]
+    widest = min(tile, 2 * side * side) // min(down, side) if turns else tile
+    width, rows = ceil_div(columns, ceil_div(columns, widest)), box.units // columns
+    height = min(tile // width, _TILE_ROWS)
+    if turns and height > down:
+        height -= height % down
+    tiles = ceil_div(columns, width) * ceil_div(rows, height)
+    return box._replace(units=tiles, axes=(width, height, rows, turns, *axes))
+
+
+def _boxes(family: str, axes: list[Axis], side: int, on_gpu: bool) -> tuple[Box, ...]:
+    """A GPU turns its tiles over if the source runs along another axis than the result does."""
+    if not on_gpu:
+        return _tiled(axes, side)
+    tile, axes = FAMILIES["gpu"][family].tile, [axis for axis in axes if axis[0] > 1]
+    nearer = [axis for axis in axes[1:] if 0 < abs(axis[2]) < abs(axes[0][2])]
+    if not nearer:
+        return tuple(_in_tiles(box, tile, side) for box in _tiled(axes, side))
+    nearest = min(nearer, key=lambda axis: abs(axis[2]))
+    axes.insert(1, axes.pop(axes.index(nearest, 1)))
+    return (_in_tiles(_box(0, 0, axes), tile, side, turns=True),)
+
+
 @lru_cache(maxsize=256)
 def walk(
     shape: Shape,
     to: tuple[Shape, DType],
     source: tuple[Shape, DType],
     widest: int,
-    aligns: bool,
+    on_gpu: bool,
     side: int,
 ) -> Walk:
     """For strides and dtypes, both complex or neither. Words divide `widest`."""
@@ -85,13 +112,14 @@ def walk(
         axes = _merged([*axes, (to_bytes, 1, 1)])
         run_bytes = axes.pop(0)[0] if axes and axes[0][1:] == (1, 1) else 1
         strides = [stride for axis in axes for stride in axis[1:]]
-        word = widest_word(run_bytes, widest, *(strides if aligns else ()))
-        boxes = _tiled([(run_bytes // word, word, word), *axes], side)
-        return Walk(f"copy_{word}", 0, 2 * word, boxes)
+        word = widest_word(run_bytes, widest, *(strides if on_gpu else ()))
+        family, axes = f"copy_{word}", [(run_bytes // word, word, word), *axes]
+        return Walk(family, 0, 2 * word, _boxes(family, axes, side, on_gpu))
 
     to_part, from_part = real_part(to[1]), real_part(source[1])
     axes.append((to_bytes // to_part.itemsize, to_part.itemsize, from_part.itemsize))
     to_name, from_name = NAMES[to_part].removeprefix("u"), NAMES[from_part]
     family = f"cast_{to_name}_{'whole' if from_name in _WHOLE_CODES else from_name}"
     unit_bytes = to_part.itemsize + from_part.itemsize
-    return Walk(family, _WHOLE_CODES.get(from_name, 0), unit_bytes, _tiled(_merged(axes), side))
+    boxes = _boxes(family, _merged(axes), side, on_gpu)
+    return Walk(family, _WHOLE_CODES.get(from_name, 0), unit_bytes, boxes)

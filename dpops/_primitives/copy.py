@@ -8,17 +8,21 @@ import numpy as np
 from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.dtypes import BYTE, INT64, real_part
-from dpops._core.launch import launch
+from dpops._core.launch import launch, share_count
 from dpops._core.layout import (
     WIDEST_WORD_BYTES,
     DType,
     View,
+    ceil_div,
     contiguous_strides,
     round_up,
     single_stride,
     widest_word,
 )
 from dpops._primitives.boxes import Walk, walk
+
+# With more, a box's part of a band would not be worth finding. An estimate.
+_BANDED_BOXES = 256
 
 
 def _as_alike(plan: Builder, pairs: Iterable[tuple[View, View]]) -> Iterator[tuple[View, View]]:
@@ -34,29 +38,44 @@ def _as_alike(plan: Builder, pairs: Iterable[tuple[View, View]]) -> Iterator[tup
         yield real.at(1, real.shape, real.strides), zero.broadcast_to(real.shape)
 
 
+def _bands(plan: Builder, places: list[View], boxes: int) -> int:
+    """Into how many a CPU cuts its boxes: 0, unless a few take turns along the result's rows."""
+    if len(places) < 2 or boxes > _BANDED_BOXES or places[0].is_contiguous:
+        return 0
+    bands = sum([own.nbytes for own in places]) // plan.tuning.window_bytes
+    return bands if bands > plan.device.compute_units else 0
+
+
 def _launch_boxes(plan: Builder, family: str, copies: list[tuple[View, View, Walk]]) -> None:
-    rank = max(6, *{len(box.axes) for *_, own in copies for box in own.boxes}) // 3
+    longest = max(6, *{len(box.axes) for *_, own in copies for box in own.boxes})
     sources: dict[int, int] = {}
     table: list[int] = []
     end = 0
     for to, source, own in copies:
         number = sources.setdefault(source.slot, len(sources))
-        for to_offset, from_offset, elements, axes in own.boxes:
-            end += elements
+        for to_offset, from_offset, units, axes in own.boxes:
+            end += units
             table += end, number, own.code, to.offset + to_offset, source.offset + from_offset
-            table += axes + (1, 0, 0) * (rank - len(axes) // 3)
+            table += axes + (1, 0, 0) * ((longest - len(axes)) // 3)
     starts = [View(slot, 0, 0, (), (), BYTE) for slot in sources]
     listed = len(starts) > 1
+    size = sum([len(own.boxes) for *_, own in copies])
     boxes = {
         "table": plan.constant(np.array(table, INT64)),
-        "size": sum([len(own.boxes) for *_, own in copies]),
-        "rank": rank,
+        "size": size,
+        "row_words": len(table) // size,
         "source": starts[0],
         "addresses": plan.addresses(starts) if listed else UNUSED,
         "listed": listed,
     }
     out = View(copies[0][0].slot, 0, 0, (), (), BYTE)
-    launch(plan, family, end, unit_bytes=4 * copies[0][2].unit_bytes, out=out, boxes=boxes)
+    unit_bytes = 4 * copies[0][2].unit_bytes
+    units, share, bands = end, int(plan.on_gpu), 0
+    if not plan.on_gpu and (bands := _bands(plan, [to for to, *_ in copies], size)):
+        units, share = bands, ceil_div(bands, share_count(plan, end * unit_bytes))
+    launch(
+        plan, family, units, unit_bytes=unit_bytes, share=share, out=out, boxes=boxes, bands=bands
+    )
 
 
 def _walk(plan: Builder, to: View, source: View, widest: int) -> Walk:

@@ -1,5 +1,9 @@
 """A stable radix sort of int64 records."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import launch, share_of
@@ -7,8 +11,19 @@ from dpops._core.layout import View, ceil_div
 from dpops._core.manifest import CONSTANTS
 from dpops._primitives.scan import scan_rows
 
-# Up to here, each GPU group sums the tiles' counts itself, which saves a launch in every pass.
-_UNSCANNED_TILES = 256
+
+class Pass(NamedTuple):
+    """As the kernels have it."""
+
+    records: View
+    shift: int
+    digits: int
+    counts: View
+    tiles: int
+    counted_on: int
+
+
+NO_PASS = Pass(UNUSED, 0, 0, UNUSED, 0, 0)
 
 
 def _digit_bits(plan: Builder, count: int, bits: int) -> int:
@@ -27,24 +42,32 @@ def sort(
     *,
     result: bool = False,
     keys: View | None = None,
+    make: Callable[[Pass], None] | None = None,
 ) -> View:
     """By these bits, above which all are 0. `records` is overwritten.
 
-    On a CPU they may be yet to be made, from `keys` and their positions.
+    They may be yet to be made: on a CPU from `keys` and their positions, and on a GPU by `make`,
+    which also counts for the first pass.
     """
     count = records.size
     if not (bits and count):
         return records
     digit_bits, share = _digit_bits(plan, count, bits), share_of(plan, "move_records", count, 16)
-    tiles, digits = ceil_div(count, share), 1 << digit_bits
+    tiles, digits, passes = ceil_div(count, share), 1 << digit_bits, ceil_div(bits, digit_bits)
+    is_scanned = plan.on_gpu and tiles > plan.tuning.unscanned_tiles
+    counts_on = plan.on_gpu and not is_scanned
     spare = plan.empty((count,), INT64, result=result)
-    counts = totals = plan.empty((digits, tiles), INT64)
-    if is_scanned := plan.on_gpu and tiles > _UNSCANNED_TILES:
-        totals = plan.empty((digits,), INT64)
-    for shift in range(low_bit, low_bit + bits, digit_bits):
+    table = plan.empty((passes if counts_on else 1, digits, tiles), INT64)
+    totals = plan.empty((digits,), INT64) if is_scanned else table
+    for number in range(passes):
         new_bits = low_bit if keys else 0
-        step = (keys or records, shift - new_bits, digits, counts, tiles)
-        launch(plan, "count_digits", count, share=share, step=step)
+        counts = table.at(number * digits * tiles * counts_on, (digits, tiles), (tiles, 1))
+        shift, later = low_bit + number * digit_bits - new_bits, passes - 1 - number
+        step = Pass(keys or records, shift, digits, counts, tiles, later * counts_on)
+        if make and not number:
+            make(step)
+        elif not (number and counts_on):
+            launch(plan, "count_digits", count, share=share, step=step)
         if is_scanned:
             scan_rows(plan, counts, tiles, totals)
         launch(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from kernels.common import locator, locator_cpu, teams
 from kernels.common.reducers import BITWISE
-from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM
+from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, words_in_flight
 from kernels.intrinsics.types import Vector, word
 from kernels.ops import (
     compress,
@@ -22,6 +22,7 @@ from kernels.ops import (
 from kernels.ops.scatter import (
     atomics,
     buckets,
+    chunks,
     contests,
     few,
     folds,
@@ -64,6 +65,8 @@ CONSTANTS = {
     "smallest_team": teams.SMALLEST_TEAM,
     "stage_bytes": concat.STAGE_BYTES,
     "team_item_bytes": teams.ITEM_BYTES,
+    "tile_rows": copy.TILE_ROWS,
+    "tile_records": chunks.TILE_RECORDS,
     "whole_bits": hits.WHOLE_BITS,
     "whole_dtypes": blocks.WHOLE_DTYPES,
     "words_per_item": WORDS_PER_ITEM,
@@ -71,11 +74,7 @@ CONSTANTS = {
 
 
 # These spill on some GPU, by too little for its driver to choose the large register file.
-NEED_REGISTERS = {
-    "copy_16_gpu",
-    "fold_mul_float64_1_group",
-    *(f"gather_words_{width}_gpu" for width in WIDTHS),
-}
+NEED_REGISTERS = {f"gather_words_{width}_gpu" for width in WIDTHS}
 
 
 class Variant(NamedTuple):
@@ -134,7 +133,8 @@ def _copy() -> Iterator[Variant]:
         **{("cast", "int64", dtype): blocks.casting("int64", dtype) for dtype in FLOATS},
     }
     for (family, *details), converter in converters.items():
-        yield Variant(family, tuple(details), "gpu", copy.copy_gpu(converter), WORD_TILE)
+        tile = copy.tile_elements(converter)
+        yield Variant(family, tuple(details), "gpu", copy.copy_gpu(converter), tile)
         yield Variant(family, tuple(details), "cpu", copy.copy_cpu(converter))
 
 
@@ -145,7 +145,8 @@ def _gather() -> Iterator[Variant]:
     for width in WIDTHS:
         unit, tile = word(width), WORD_TILE
         yield Variant("gather_words", (width,), "gpu", gather.gather_words_gpu(unit), tile)
-        yield Variant("gather_rows", (width,), "gpu", gather.gather_rows_gpu(unit), tile)
+        rows_tile = GROUP_SIZE * words_in_flight(width)
+        yield Variant("gather_rows", (width,), "gpu", gather.gather_rows_gpu(unit), rows_tile)
         yield Variant("gather_words", (width,), "cpu", gather.gather_words_cpu(unit))
 
 
@@ -221,7 +222,7 @@ def _folds() -> dict[tuple[Any, ...], folds.Fold]:
         *(("add", dtype, _gpu_lanes(dtype)) for dtype in FLOATS),
         *(("bits", dtype, 1) for dtype in SIGNED),
         *(("mul", dtype, 1) for dtype in SIGNED + FLOATS),
-        *(("min", dtype, 4) for dtype in ("float16", "float32")),
+        *(("min", dtype, _gpu_lanes(dtype)) for dtype in FLOATS + SIGNED[2:]),
         ("odd", "uint8", 1),
     ]
 
@@ -241,7 +242,7 @@ def _folds() -> dict[tuple[Any, ...], folds.Fold]:
 
 
 def _sorted_scatter() -> Iterator[Variant]:
-    yield Variant("make_records", (), "gpu", records.make_records_gpu, WORD_TILE)
+    yield Variant("make_records", (), "gpu", records.make_records_gpu, sort.SORT_TILE)
     yield Variant("make_records", (), "cpu", records.make_records_cpu)
     yield Variant("repeat_runs", (), "any", records.repeat_runs)
     yield Variant("list_positions", (), "any", records.list_positions)
@@ -280,7 +281,7 @@ def _walk(name: str, dtype: str, lanes: int) -> batches.Walk:
 def _segments() -> Iterator[Variant]:
     yield Variant("count_below", (), "gpu", rising.count_below_gpu, GROUP_SIZE)
     yield Variant("count_below", (), "cpu", rising.count_below_cpu)
-    yield Variant("find_fall", (), "any", rising.find_fall, WORDS_PER_ITEM)
+    yield Variant("find_fall", (), "any", rising.find_fall, 16)  # each may write to the host
     yield Variant("differences", (), "any", rising.differences)
     for dtype in FLOATS:
         is_double, both = dtype == "float64", (1, _gpu_lanes(dtype))

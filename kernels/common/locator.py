@@ -66,7 +66,8 @@ def cells_for_outsider(locator: Any, coordinate: Any, index: int) -> int:
     elif locator.mode == _CLIP:
         index = 0 if negative else length - 1
     elif locator.mode == _WRAP:
-        index = length - 1 - divide(~index, length)[1] if negative else divide(index, length)[1]
+        signs = -int64(negative)  # one division for both signs, as every kernel has copies of this
+        index = (divide(index ^ signs, length)[1] ^ signs) + (length & signs)
     else:
         if locator.mode == RAISE:
             locator.outside[0] = 1
@@ -156,15 +157,18 @@ def locate_several(locator: Locator, positions: Pointer, cells: Pointer) -> None
 
 @device_function
 def locate_tile(locator: Locator, begin: int, end: int, row_words: int, cells: Pointer) -> int:
-    """As a group, locate the rows that words `begin` to `end` belong to; return the first.
+    """As a group, locate the rows of words `begin` to `end`, at most WORD_TILE; return the first.
 
     The barrier lets every item read the cells that the others found.
     """
-    first, _ = divide(begin, row_words)
-    position = first + item_id()
-    while position * row_words < end:
-        cells[position - first] = locate(locator, position)
-        position += GROUP_SIZE
+    first, last = divide(begin, row_words)[0], divide(end - 1, row_words)[0]
+    if first + item_id() <= last:
+        positions, found = held_positions(), held_cells()
+        for step in range(WORDS_PER_ITEM):
+            positions[step] = min(first + step * GROUP_SIZE + item_id(), last)
+        locate_several(locator, positions, found)
+        for step in range(WORDS_PER_ITEM):
+            cells[step * GROUP_SIZE + item_id()] = found[step]
     barrier()
     return first
 

@@ -20,6 +20,11 @@ WORDS_PER_ITEM = 4
 WORD_TILE = GROUP_SIZE * WORDS_PER_ITEM
 
 
+def words_in_flight(word_bytes: int) -> int:
+    """WORDS_PER_ITEM, for a kernel with registers to spare: narrow words need more to keep up."""
+    return {1: 16, 2: 16, 4: 8, 8: 8}.get(word_bytes, WORDS_PER_ITEM)
+
+
 class Work(NamedTuple):
     """The units `begin` to `end`, cut into pieces of `share`. Each kernel names its unit."""
 

@@ -5,10 +5,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import types
+from numba.core.types import int64, uint32
 
 from kernels.intrinsics.types import INT32, INT64, Typed, device_function, intrinsic
 
 _BINARY = types.int64(types.int64, types.int64)
+_RECIPROCAL_BITS = 30
 
 
 def _binary(emit: Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value]) -> Callable[..., int]:
@@ -52,6 +54,19 @@ def divide(value: int, divisor: int) -> tuple[int, int]:
     else:
         quotient = _divide_64(value, divisor)
     return quotient, value - quotient * divisor
+
+
+@device_function
+def reciprocal(divisor: int) -> int:
+    """For `divide_small`, which then needs no division."""
+    return divide_32((1 << _RECIPROCAL_BITS) - 1, divisor) + 1
+
+
+@device_function
+def divide_small(value: int, divisor: int, own_reciprocal: int) -> tuple[int, int]:
+    """divmod, where the product of the two is under 2**30."""
+    quotient = int64(uint32(value)) * int64(uint32(own_reciprocal)) >> _RECIPROCAL_BITS
+    return quotient, int64(uint32(value - quotient * divisor))
 
 
 def _emit_select(builder: ir.IRBuilder, condition: ir.Value, chosen: Any, other: Any) -> ir.Value:

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from numba.core.types import int64
 
+from kernels.common.locator_cpu import PREFETCH_BYTES, PREFETCH_ROWS
 from kernels.common.moves import copy_bytes, copy_listed_rows, copy_rows, stream_bytes
 from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, nth_part
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide
-from kernels.intrinsics.memory import CACHE_LINE_BYTES, pointer_to, private_array
+from kernels.intrinsics.memory import CACHE_LINE_BYTES, pointer_to, prefetch, private_array
 from kernels.intrinsics.types import Bytes, Vector, device_function
 from kernels.ops.hits import Listed, Writer
 
@@ -79,7 +80,14 @@ def _copy_batch(
                 )
     elif words > 1 and abs(kept.word_stride) < abs(kept.row_stride):
         for hit in range(hits.length):
-            row = source + offsets[hit] * kept.row_stride
+            row, ahead = (
+                source + offsets[hit] * kept.row_stride,
+                min(hit + PREFETCH_ROWS, hits.length - 1),
+            )
+            prefetch(
+                source + offsets[ahead] * kept.row_stride,
+                min(words * kept.word_stride, PREFETCH_BYTES),
+            )
             copy_rows(to + hit * row_bytes, kept.word_bytes, row, kept.word_stride, nbytes, words)
     else:
         for at in range(words):

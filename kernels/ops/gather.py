@@ -6,6 +6,8 @@ Each kernel first checks `check_first` positions, and writes nothing if one of t
 from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
+from numba.core.types import int32
+
 from kernels.common.locator import (
     Locator,
     count_outside,
@@ -29,9 +31,16 @@ from kernels.common.locator_cpu import (
 )
 from kernels.common.moves import copy_bytes, stream_bytes
 from kernels.common.teams import Teams, copy_part, own_part
-from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share
+from kernels.common.work import (
+    GROUP_SIZE,
+    WORDS_PER_ITEM,
+    Work,
+    group_share,
+    unrolled,
+    words_in_flight,
+)
 from kernels.intrinsics.groups import fence, item_id
-from kernels.intrinsics.integers import divide
+from kernels.intrinsics.integers import divide, divide_small, reciprocal
 from kernels.intrinsics.memory import (
     load,
     pointer_to,
@@ -48,6 +57,16 @@ class Source(NamedTuple):
     cell_bytes: int
     fallback: Bytes  # the row of a dropped position
     fallback_stride: int  # bytes per position: 0 repeats one row
+
+
+class _Tile(NamedTuple):
+    cells: Pointer
+    first: int  # of its rows
+    size: int
+    row_words: int
+    reciprocal: int
+    skipped: int  # words of the first row before the tile
+    further: int  # and those that `row_words` leaves out
 
 
 @device_function
@@ -85,7 +104,22 @@ def gather_words_gpu(word: Vector) -> Callable[..., None]:
 
 
 def gather_rows_gpu(word: Vector) -> Callable[..., None]:
-    held_words = private_array(word, WORDS_PER_ITEM)
+    steps = words_in_flight(word.nbytes)
+    held_words = private_array(word, steps)
+
+    @device_function
+    def hold(step: int, source: Source, tile: _Tile, held: Pointer) -> None:
+        place = min(int32(step * GROUP_SIZE + item_id()), int32(tile.size - 1))
+        row, column = divide_small(tile.skipped + place, tile.row_words, tile.reciprocal)
+        start = _row(source, tile.cells[row], tile.first + row)
+        held[step] = pointer_to(word, start)[column + (0 if row else tile.further)]
+
+    @device_function
+    def write(step: int, out: Pointer, size: int, held: Pointer) -> None:
+        if int32(step * GROUP_SIZE + item_id()) < int32(size):
+            out[step * GROUP_SIZE + item_id()] = held[step]
+
+    hold_all, write_all = unrolled(steps, hold), unrolled(steps, write)
 
     def kernel(
         out: Annotated[Pointer, word],
@@ -101,14 +135,12 @@ def gather_rows_gpu(word: Vector) -> Callable[..., None]:
         begin, end = group_share(work)
         cells, held = tile_cells(), held_words()
         first = locate_tile(locator, begin, end, row_words, cells)
-        for step in range(WORDS_PER_ITEM):
-            at = min(begin + step * GROUP_SIZE + item_id(), end - 1)
-            row, column = divide(at - first * row_words, row_words)
-            held[step] = pointer_to(word, _row(source, cells[row], first + row))[column]
-        for step in range(WORDS_PER_ITEM):
-            at = begin + step * GROUP_SIZE + item_id()
-            if at < end:
-                out[at] = held[step]
+        # A row longer than the tile counts as just that long, and as cut where the true one is.
+        skipped, short = begin - first * row_words, min(row_words, steps * GROUP_SIZE)
+        near = max(skipped - (row_words - short), 0)
+        tile = _Tile(cells, first, end - begin, short, reciprocal(short), near, skipped - near)
+        hold_all((source, tile, held))
+        write_all((out + begin, end - begin, held))
 
     return kernel
 

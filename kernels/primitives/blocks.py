@@ -1,6 +1,6 @@
 """How the copy kernels read one element, and how a CPU item moves a block of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kernels.common.moves import copy_rows
@@ -26,11 +26,9 @@ class Block(NamedTuple):
 
 
 class Converter(NamedTuple):
-    """Each function takes a box's code and a tuple."""
-
     element: Vector  # of the result
-    fetch: Callable[..., Value]  # (address,): one element
-    move: Callable[..., None]  # (block,)
+    fetches: Sequence[Callable[[Bytes], Value]]  # for each code of a box: one element
+    move: Callable[..., None]  # (code, (block,))
 
 
 def _move_elements(read: Callable[[Bytes], Value]) -> Callable[..., None]:
@@ -101,7 +99,7 @@ def plain(word: Vector) -> Converter:
             move_words(block, moved)
 
     fetch = device_function(lambda source: pointer_to(word, source)[0])
-    return Converter(word, by_number([fetch]), by_number([move]))
+    return Converter(word, [fetch], by_number([move]))
 
 
 def _cast(dtype: str, source_dtype: str) -> tuple[Callable[..., Value], Callable[..., None]]:
@@ -135,4 +133,4 @@ def casting(dtype: str, source: str) -> Converter:
     """`source` is a float dtype, or "whole" for all of WHOLE_DTYPES."""
     casts = [_cast(dtype, own) for own in (WHOLE_DTYPES if source == "whole" else [source])]
     fetches, moves = zip(*casts, strict=True)
-    return Converter(Vector(dtype), by_number(fetches), by_number(moves))
+    return Converter(Vector(dtype), fetches, by_number(moves))

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from kernels.common.locator import Locator, held_cells, held_positions, locate, locate_several
+from kernels.common.locator import Locator, held_positions, locate, locate_several
 from kernels.common.locator_cpu import CHUNK, chunk_cells, locate_chunk
-from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, item_share
+from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, item_share, unrolled
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide
-from kernels.intrinsics.types import Int64s, device_function
+from kernels.intrinsics.types import Int64s, Pointer, device_function
+from kernels.primitives.sort import RECORDS_PER_ITEM, Pass, count_held, held_records
 
 
 class Runs(NamedTuple):
@@ -36,24 +37,42 @@ def list_positions(runs: Runs, out: Int64s, work: Work) -> None:
         out[at] = position_at(runs, at)
 
 
+@device_function
+def _locate_batch(batch: int, locator: Locator, begin: int, end: int, cells: Pointer) -> None:
+    positions = held_positions()
+    for step in range(WORDS_PER_ITEM):
+        number = batch * WORDS_PER_ITEM + step
+        positions[step] = min(begin + number * GROUP_SIZE + item_id(), end - 1)
+    locate_several(locator, positions, cells + batch * WORDS_PER_ITEM)
+
+
+_locate_all = unrolled(RECORDS_PER_ITEM // WORDS_PER_ITEM, _locate_batch)
+
+
 def make_records_gpu(
-    records: Int64s, position_bits: int, dropped_cell: int, locator: Locator, work: Work
+    records: Int64s, position_bits: int, dropped_cell: int, step: Pass, locator: Locator, work: Work
 ) -> None:
-    """Unit: positions. With no bits for them, a record is its cell."""
+    """Unit: positions. With no bits for them, a record is its cell.
+
+    If the sort's first pass has tiles, this counts for it.
+    """
     begin, end = group_share(work)
-    positions, cells, mask = held_positions(), held_cells(), (1 << position_bits) - 1
-    for step in range(WORDS_PER_ITEM):
-        positions[step] = min(begin + step * GROUP_SIZE + item_id(), end - 1)
-    locate_several(locator, positions, cells)
-    for step in range(WORDS_PER_ITEM):
-        cell = cells[step] if cells[step] >= 0 else dropped_cell
-        records[positions[step]] = cell << position_bits | positions[step] & mask
+    held, mask = held_records(), (1 << position_bits) - 1
+    _locate_all((locator, begin, end, held))
+    for number in range(RECORDS_PER_ITEM):
+        position = begin + number * GROUP_SIZE + item_id()
+        cell = held[number] if held[number] >= 0 else dropped_cell
+        held[number] = cell << position_bits | position & mask
+        if position < end:
+            records[position] = held[number]
+    if step.tiles:
+        count_held(step, held, begin, end)
 
 
 def make_records_cpu(
     records: Int64s, position_bits: int, dropped_cell: int, locator: Locator, work: Work
 ) -> None:
-    """As `make_records_gpu`."""
+    """As `make_records_gpu`, with no counting."""
     begin, end = group_share(work)
     cells, mask = chunk_cells(), (1 << position_bits) - 1
     for first in range(begin, end, CHUNK):

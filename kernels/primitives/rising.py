@@ -21,7 +21,7 @@ def first_from(values: Int64s, low: int, high: int, key: int) -> int:
 
 
 @device_function
-def _first_near(values: Int64s, low: int, size: int, key: int) -> int:
+def first_near(values: Int64s, low: int, size: int, key: int) -> int:
     """As `first_from`, looking ahead in steps that double."""
     step = 1
     while low + step <= size and values[low + step - 1] < key:
@@ -34,7 +34,7 @@ def _count_all(values: Int64s, size: int, shift: int, key: int, out: Int64s, cou
     """For a block of keys from this one. At least `count` values are below it."""
     for at in range(_BLOCK_KEYS):
         out[at] = 0
-    highest = count = _first_near(values, count, size, key << shift)
+    highest = count = first_near(values, count, size, key << shift)
     while count < size and values[count] >> shift < key + _BLOCK_KEYS - 1:
         out[(values[count] >> shift) + 1 - key & _BLOCK_KEYS - 1] = count + 1
         count += 1
@@ -71,7 +71,7 @@ def count_below_cpu(
             count = _count_all(values, size, shift, first_key + first, out + first, count)
         else:
             for at in range(first, stop):
-                out[at] = count = _first_near(values, count, size, first_key + at << shift)
+                out[at] = count = first_near(values, count, size, first_key + at << shift)
 
 
 def find_fall(values: Int64s, starts_at_zero: int, found: Int64s, work: Work) -> None:

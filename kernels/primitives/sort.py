@@ -1,7 +1,8 @@
 """Sorts of int64 records.
 
 Each pass of the radix sort counts a digit per tile, scans the counts (one row per digit value) and
-moves the records. One group sorts a few by itself.
+moves the records. A GPU with few tiles needs one launch for a pass: it sums the counts as it moves,
+and counts the next digit. One group sorts a few by itself.
 """
 
 from typing import NamedTuple
@@ -23,8 +24,9 @@ from kernels.intrinsics.types import Int64s, Pointer, device_function
 # The widest digit whose 16-bit counters, one per item and value, fit 32 KB with room to spare.
 GPU_DIGIT_BITS = 5
 _GPU_DIGITS = 1 << GPU_DIGIT_BITS
-_RECORDS_PER_ITEM = 8
-SORT_TILE = GROUP_SIZE * _RECORDS_PER_ITEM
+RECORDS_PER_ITEM = 8
+SORT_TILE = GROUP_SIZE * RECORDS_PER_ITEM
+_TILE_BITS = SORT_TILE.bit_length() - 1
 # An item scans 32 counters as 8 words; a ninth, unused, keeps neighbours on different banks.
 _WORDS_PER_ITEM = _GPU_DIGITS // 4
 _PADDED_WORDS = _WORDS_PER_ITEM + 1
@@ -33,10 +35,13 @@ _HISTOGRAM_COPIES = GROUP_SIZE // _GPU_DIGITS
 
 _tile_histogram = local_array("tile_histogram", int32, GROUP_SIZE)
 _tile_words = local_array("tile_words", int64, GROUP_SIZE * _PADDED_WORDS)
-_digit_shifts = local_array("digit_shifts", int64, _GPU_DIGITS)
+_digit_shifts = local_array("digit_shifts", int64, 2 * _GPU_DIGITS)
+# By this digit, by which of two tiles a record goes to, and by the next digit.
+_NEXT_COUNTERS = _GPU_DIGITS * 2 * _GPU_DIGITS
+_next_counters = local_array("next_counters", int32, _NEXT_COUNTERS)
 _count_parts = local_array("count_parts", int64, GROUP_SIZE)
-_held_records = private_array(int64, _RECORDS_PER_ITEM)
-_held_ranks = private_array(int32, _RECORDS_PER_ITEM)
+held_records = private_array(int64, RECORDS_PER_ITEM)
+_held_ranks = private_array(int32, RECORDS_PER_ITEM)
 
 # At most. The cursors, and the lines that they write to, then fit the second-level cache.
 CPU_DIGIT_BITS = 11
@@ -49,6 +54,7 @@ class Pass(NamedTuple):
     digits: int  # the values that it can have
     counts: Int64s  # digit values by tiles
     tiles: int
+    counted_on: int  # the later passes that the one before counts for; their counts follow these
 
 
 @device_function
@@ -79,18 +85,16 @@ def _gpu_digit(step: Pass, record: int) -> int:
     return (record >> step.shift) & (_GPU_DIGITS - 1)
 
 
-def count_digits_gpu(step: Pass, work: Work) -> None:
-    """Unit: records. Several copies of the histogram thin out the contention.
+@device_function
+def count_held(step: Pass, held: Pointer, begin: int, end: int) -> None:
+    """As a group, count a tile. Several copies of the histogram thin out the contention.
 
     The first barrier ends the clearing, the second the counting.
     """
-    begin, end = group_share(work)
-    item, histogram, held = item_id(), _tile_histogram(), _held_records()
+    item, histogram, tile = item_id(), _tile_histogram(), begin // SORT_TILE
     histogram[item] = 0
-    for number in range(_RECORDS_PER_ITEM):
-        held[number] = step.records[min(begin + number * GROUP_SIZE + item, end - 1)]
     barrier()
-    for number in range(_RECORDS_PER_ITEM):
+    for number in range(RECORDS_PER_ITEM):
         if begin + number * GROUP_SIZE + item < end:
             copy = item & (_HISTOGRAM_COPIES - 1)
             atomic_add(histogram + (_gpu_digit(step, held[number]) * _HISTOGRAM_COPIES + copy), 1)
@@ -99,7 +103,18 @@ def count_digits_gpu(step: Pass, work: Work) -> None:
         total = 0
         for copy in range(_HISTOGRAM_COPIES):
             total += histogram[item * _HISTOGRAM_COPIES + copy]
-        step.counts[item * step.tiles + begin // SORT_TILE] = total
+        step.counts[item * step.tiles + tile] = total
+    for row in range(_GPU_DIGITS + item, _GPU_DIGITS * (1 + step.counted_on), GROUP_SIZE):
+        step.counts[row * step.tiles + tile] = 0
+
+
+def count_digits_gpu(step: Pass, work: Work) -> None:
+    """Unit: records."""
+    begin, end = group_share(work)
+    held = held_records()
+    for number in range(RECORDS_PER_ITEM):
+        held[number] = step.records[min(begin + number * GROUP_SIZE + item_id(), end - 1)]
+    count_held(step, held, begin, end)
 
 
 @device_function
@@ -142,6 +157,31 @@ def _sum_counts(step: Pass, tile: int) -> tuple[int, int]:
     return both >> 32, both & 0xFFFFFFFF
 
 
+@device_function
+def _count_next(step: Pass, records: Pointer, count: int, shifts: Pointer) -> None:
+    """Count the next digit for the tiles that these records go to: at most two for each value.
+
+    The first barrier ends the clearing, the second the counting.
+    """
+    counters, first_tiles = _next_counters(), shifts + _GPU_DIGITS
+    for at in range(item_id(), _NEXT_COUNTERS, GROUP_SIZE):
+        counters[at] = 0
+    barrier()
+    for rank in range(item_id(), count, GROUP_SIZE):
+        digit, later = (
+            _gpu_digit(step, records[rank]),
+            _gpu_digit(step, records[rank] >> GPU_DIGIT_BITS),
+        )
+        part = 2 * digit + (shifts[digit] + rank >> _TILE_BITS) - first_tiles[digit]
+        atomic_add(counters + (part * _GPU_DIGITS + later), 1)
+    barrier()
+    for at in range(item_id(), _NEXT_COUNTERS, GROUP_SIZE):
+        if counters[at]:
+            part, row = at >> GPU_DIGIT_BITS, _GPU_DIGITS + (at & _GPU_DIGITS - 1)
+            total = step.counts + (row * step.tiles + first_tiles[part >> 1] + (part & 1))
+            atomic_add(pointer_to(int32, total), counters[at])  # the low half holds it all
+
+
 def move_records_gpu(step: Pass, is_scanned: int, totals: Int64s, out: Int64s, work: Work) -> None:
     """Unit: records. An item ranks consecutive records, which keeps the sort stable.
 
@@ -150,9 +190,9 @@ def move_records_gpu(step: Pass, is_scanned: int, totals: Int64s, out: Int64s, w
     """
     begin, end = group_share(work)
     item, words, shifts = item_id(), _tile_words(), _digit_shifts()
-    counters, held, ranks = pointer_to(uint16, words), _held_records(), _held_ranks()
-    for number in range(_RECORDS_PER_ITEM):
-        at = begin + item * _RECORDS_PER_ITEM + number
+    counters, held, ranks = pointer_to(uint16, words), held_records(), _held_ranks()
+    for number in range(RECORDS_PER_ITEM):
+        at = begin + item * RECORDS_PER_ITEM + number
         held[number] = step.records[at] if at < end else -1  # the filler sorts last
     digit_total, digit_start = 0, 0
     if not is_scanned:
@@ -163,7 +203,7 @@ def move_records_gpu(step: Pass, is_scanned: int, totals: Int64s, out: Int64s, w
         words[number * GROUP_SIZE + item] = 0
     barrier()
 
-    for number in range(_RECORDS_PER_ITEM):
+    for number in range(RECORDS_PER_ITEM):
         counter = counters + _counter(_gpu_digit(step, held[number]), item)
         ranks[number] = counter[0]
         counter[0] += 1
@@ -171,17 +211,20 @@ def move_records_gpu(step: Pass, is_scanned: int, totals: Int64s, out: Int64s, w
     _scan_counters(words)
     digit_start += group_sum_before(digit_total)
     barrier()
-    for number in range(_RECORDS_PER_ITEM):
+    for number in range(RECORDS_PER_ITEM):
         ranks[number] += counters[_counter(_gpu_digit(step, held[number]), item)]
     if item < _GPU_DIGITS:
         shifts[item] = digit_start - counters[_counter(item, 0)]
+        shifts[_GPU_DIGITS + item] = digit_start >> _TILE_BITS
     barrier()
 
-    for number in range(_RECORDS_PER_ITEM):
+    for number in range(RECORDS_PER_ITEM):
         words[ranks[number]] = held[number]
     barrier()
     for rank in range(item, end - begin, GROUP_SIZE):
         out[shifts[_gpu_digit(step, words[rank])] + rank] = words[rank]
+    if step.counted_on:
+        _count_next(step, words, end - begin, shifts)
 
 
 def count_digits_cpu(step: Pass, work: Work) -> None:

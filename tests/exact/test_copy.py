@@ -46,6 +46,9 @@ def test_inputs_of_any_dtypes_and_strides_into_any_out(ops, rng, shape, dtypes):
         ((97, 130), (1, 0)),
         ((64, 64), (1, 0)),
         ((5, 3, 1100), (0, 2, 1)),
+        ((5, 1100, 3), (0, 2, 1)),
+        ((2, 2100), (1, 0)),
+        ((4, 45, 7, 70), (3, 1, 0, 2)),
         ((70, 67, 3), (1, 0, 2)),
         ((2,) * 12, range(11, -1, -1)),
     ],
@@ -53,6 +56,18 @@ def test_inputs_of_any_dtypes_and_strides_into_any_out(ops, rng, shape, dtypes):
 def test_transpositions_with_whole_and_ragged_tiles(ops, rng, shape, order, dtype):
     x = values(rng, shape, dtype).transpose(order)
     assert_same(ops.concat([x]), x)
+
+
+@pytest.mark.parametrize("shape", [(5000, 1), (1500, 2), (700, 3), (9, 1025), (2, 4099)])
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "int64"])
+def test_strided_inputs_that_take_turns_along_the_rows(ops, rng, shape, dtype):
+    rows, width = shape
+    arrays = [
+        values(rng, (rows, 2 * width), dtype)[:, ::2],
+        values(rng, (width + 1, rows), dtype).T,
+        values(rng, (rows, width), "uint8")[::-1],
+    ]
+    assert_same(ops.concat(arrays, 1), np.concatenate(arrays, 1))
 
 
 def test_a_bool_is_copied_as_it_is_and_cast_as_one(ops):

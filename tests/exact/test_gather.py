@@ -73,6 +73,13 @@ def test_every_row_width_across_tiles(ops, rng, width):
     assert_same(ops.gather_nd(x, (ids,), out=out), x[ids])
 
 
+@pytest.mark.parametrize("width", [1023, 1024, 2047, 2049, 5003])
+@pytest.mark.parametrize("dtype", ["int64", "complex128"])
+def test_rows_of_wide_words_about_as_long_as_a_tile(ops, rng, width, dtype):
+    x, ids = values(rng, (5, width), dtype), rng.integers(0, 5, 9)
+    assert_same(ops.gather_nd(x, (ids,)), x[ids])
+
+
 def test_negative_indices_count_from_the_end(ops):
     assert ops.gather_nd(np.array([7, 8, 9]), ([-3, -1, 0, 2],)).tolist() == [7, 9, 7, 9]
 

@@ -102,6 +102,17 @@ def test_runs_of_any_length_cross_every_share(ops, rng, count, size, width, skew
     assert_same(ops.segment_reduce(x, segments, reduce="max", return_arg=True)[1], arg)
 
 
+@pytest.mark.parametrize("width", [1, 8, 33])
+@pytest.mark.parametrize("reduce", ["min", "max"])
+def test_the_first_of_equal_zeros_wins_in_a_run_of_any_length(ops, rng, reduce, width):
+    offsets = np.cumsum([0, 1, 3, 5000, 2, 70, 30_000, 9])
+    x = rng.choice(np.array([0.0, -0.0], "float32"), (offsets[-1], width))
+    segments, firsts = Made("Segments.from_offsets", offsets), offsets[:-1]
+    assert_same(ops.segment_reduce(x, segments, reduce=reduce), x[firsts])
+    result, arg = ops.segment_reduce(x, segments, reduce=reduce, return_arg=True)
+    assert_same((result, arg), (x[firsts], np.repeat(firsts[:, None], width, 1)))
+
+
 def test_segment_reduce_into_an_out_that_overlaps_x(ops):
     x, segments = (
         np.arange(8, dtype="float32"),

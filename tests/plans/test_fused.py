@@ -38,5 +38,24 @@ def test_scatter_and_gather_neither_check_nor_sort_a_segments(plan_of):
     ):
         assert not any(stage.waits for stage in plan.stages)
         assert not any(
-            own.kernel.name.startswith(("check", "count_digits")) for own in plan.launches
+            own.kernel.name.startswith(("check", "move_records")) for own in plan.launches
         )
+
+
+gpu_only = pytest.mark.parametrize("plan_of", ["gpu"], indirect=True)
+
+
+@gpu_only
+@pytest.mark.parametrize("width", [1, 16, 100])
+def test_a_fold_takes_two_launches(plan_of, width):
+    plan = plan_of("segment_reduce", array((EDGES, width)), sketched_segments(True))
+    assert sum(own.kernel.name.startswith("fold") for own in plan.launches) == 2
+
+
+@gpu_only
+@pytest.mark.parametrize(("cells", "passes"), [(32, 1), (1000, 2), (20_000, 3)])
+def test_a_middling_sort_takes_a_launch_for_each_pass(plan_of, cells, passes):
+    ids, updates = array(90_000, "int64"), array((90_000, 48))
+    plan = plan_of("scatter", (cells, 48), (ids,), updates, reduce="add")
+    names = [own.kernel.name for own in plan.launches if "fold" not in own.kernel.name]
+    assert names[:-1] == ["make_records_gpu", *["move_records_gpu"] * passes]

@@ -18,6 +18,8 @@ from dpops._ops.scatter.totals import MOST_SCALED_BITS, add_scaled, add_whole, h
 Engine = Callable[[Job], None]
 # A store of up to this many bytes is never torn by another item's.
 _ATOMIC_STORE_BYTES = 8
+# Sorting a row costs about what the atomics of this many elements do, on an NVIDIA H200.
+_NARROW_WIDTH = 4
 
 
 def _any_winner_will_do(job: Job) -> bool:
@@ -59,7 +61,7 @@ def _totals_pay(job: Job) -> bool:
     tuning, cells = job.plan.tuning, job.cells
     if cells.span > cells.positions * tuning.totals_per_update or cells.positions >> 30:
         return False
-    if cells.row_bytes >= SECTOR_BYTES:
+    if cells.row_bytes >= SECTOR_BYTES or cells.width > _NARROW_WIDTH:
         return job.nbytes <= tuning.atomic_row_bytes
     return cache_windows(job, 12 * cells.width) <= tuning.atomic_windows
 
@@ -106,4 +108,5 @@ def choose_engine(job: Job) -> Engine:
         return add_atomically
     elif _totals_pay(job) and (engine := _totals_engine(job)):
         return engine
-    return scatter_few if is_few else reduce_by_sorting
+    is_light = not on_gpu or job.nbytes <= tuning.few_bytes  # or one long run would hold it up
+    return scatter_few if is_few and is_light else reduce_by_sorting

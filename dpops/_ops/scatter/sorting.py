@@ -7,7 +7,7 @@ from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
 from dpops._core.layout import CACHE_LINE_BYTES
 from dpops._indices.locator import listed_cells
-from dpops._indices.runs import Runs, empty_runs, sort_runs, write_records
+from dpops._indices.runs import Runs, empty_runs, sort_runs
 from dpops._ops.fold_runs import fold_runs
 from dpops._ops.scatter.folds import fold_for
 from dpops._ops.scatter.job import Job
@@ -38,10 +38,9 @@ def _sorted_runs(job: Job) -> Runs:
             locator=cells.locator,
         )
         return runs
-    drops = job.indices.rule.mode == "drop"
-    write_records(plan, runs, cells.locator, drops)
+    runs = sort_runs(plan, runs, cells.locator, drops=job.indices.rule.mode == "drop")
     confirm_for_out(job)
-    return sort_runs(plan, runs, drops)
+    return runs
 
 
 def put_last(job: Job) -> None:

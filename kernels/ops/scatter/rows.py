@@ -96,20 +96,27 @@ class Source(NamedTuple):
 
     rows: type
     row_of: Callable[..., Bytes]  # (position)
-    # (positions, numbers): for WORDS_PER_ITEM positions, their rows' numbers, or negative for none
-    number_several: Callable[..., None]
+    number_of: Callable[..., int]  # (position): its row's number, or a negative one for none
+    # (positions, numbers): the same for WORDS_PER_ITEM, unless it returns False for a rare index
+    number_several: Callable[..., bool]
     for_column: Callable[..., Any]  # (column): the rows, as that column sees them
     # Of the bits' type, a function of (bits that were read, position): the update's own bits
     weigher: Callable[[Vector], Callable[..., Value]]
 
 
 @device_function
-def _own_numbers(rows: Rows, positions: Pointer, numbers: Pointer) -> None:
+def _own_numbers(rows: Rows, positions: Pointer, numbers: Pointer) -> bool:
     for step in range(WORDS_PER_ITEM):
         numbers[step] = positions[step]
+    return True
 
 
 _unweighted = device_function(lambda rows, bits, position: bits)
 UPDATES = Source(
-    Rows, update_row, _own_numbers, device_function(lambda rows, _: rows), lambda _: _unweighted
+    Rows,
+    update_row,
+    device_function(lambda rows, position: position),
+    _own_numbers,
+    device_function(lambda rows, _: rows),
+    lambda _: _unweighted,
 )

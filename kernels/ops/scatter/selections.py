@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from numba.core.types import int64
 
+from kernels.intrinsics.integers import trailing_zeros
 from kernels.intrinsics.memory import accessors, load, store
 from kernels.intrinsics.types import Bytes, Int64s, Value, Vector, device_function
-from kernels.intrinsics.vectors import convert, lane, or_lanes, pair, where
+from kernels.intrinsics.vectors import convert, lane, lane_numbers, or_lanes, pair, where
 from kernels.ops.scatter.folds import Fold
 from kernels.ops.scatter.rows import UPDATES, Rows, Source, cell_row, column_reader
 
@@ -88,6 +89,7 @@ def _lane_finisher(itemsize: int, lanes: int, source: Source) -> Callable[..., N
     """For a CPU. A rank gives back its bits, but a float's zeros and NaNs must be fetched."""
     bits, ranks, labels = bits_of(itemsize, lanes), Vector("int32", lanes), Vector("int64", lanes)
     rank, write_winner = ranker(itemsize, lanes), winner_writer(itemsize, False, source)
+    read_update, source_row = _update_reader(bits_of(itemsize), False, source), source.row_of
     sign_bit = -1 << 8 * itemsize - 1
 
     @device_function
@@ -95,22 +97,28 @@ def _lane_finisher(itemsize: int, lanes: int, source: Source) -> Callable[..., N
         rows: Rows, options: Selection, cell: int, column: int, best: Value, count: int
     ) -> None:
         first, own = column * lanes, convert(best >> 32, ranks)
-        value, is_hidden = own ^ options.flip, options.is_bool
-        if options.infinity:
-            hidden = where(value == 0, 1, where(own == options.nan_rank, 1, convert(0, ranks)))
-            value, is_hidden = where(value < 0, (0 - value) | sign_bit, value), or_lanes(hidden)
-        if is_hidden or options.has_labels:
+        if options.is_bool or options.has_labels:
             for number in range(lanes):
                 key = convert(lane(best, number), int64)
                 write_winner(rows, options, cell, first + number, key >> 32, key & 0xFFFFFFFF)
             return
-        address = cell_row(rows, cell) + first * itemsize
+        value, address = own ^ options.flip, cell_row(rows, cell) + first * itemsize
         arg, old = options.arg + (cell * (rows.cell_bytes // itemsize) + first), load(bits, address)
         wins = convert(own, labels) - (1 - options.include_self << 32) < convert(
             rank(options, old), labels
         )
+        hidden = 0
+        if options.infinity:
+            is_hidden = wins & ((value == 0) | (own == options.nan_rank))
+            hidden = or_lanes(where(is_hidden, convert(1, ranks) << lane_numbers(ranks), 0))
+            value = where(value < 0, (0 - value) | sign_bit, value)
         store(address, where(wins, convert(value, bits), old))
         store(arg, where(wins, best & 0xFFFFFFFF, load(labels, arg)))
+        while hidden:
+            number, hidden = trailing_zeros(hidden), hidden & hidden - 1
+            position = convert(lane(best, number), int64) & 0xFFFFFFFF
+            update = read_update(rows, source_row(rows, position), position, first + number)
+            store(address + number * itemsize, update)
 
     return finish
 

@@ -11,7 +11,7 @@ from kernels.intrinsics.vectors import convert, reinterpret
 from kernels.ops.scatter.folds import Fold, arithmetic
 from kernels.ops.scatter.rows import Source
 from kernels.ops.scatter.selections import selection
-from kernels.ops.segments.picks import Picks, pick_several, picked
+from kernels.ops.segments.picks import Picks, picked, read_several
 
 
 class Messages(NamedTuple):
@@ -53,13 +53,18 @@ def part_of(rows: Messages, nbytes: int, head: int) -> Messages:
 
 
 @device_function
-def _row_of(rows: Messages, position: int) -> Bytes:
-    return rows.updates + picked(rows.picks, position) * rows.update_bytes
+def _number_of(rows: Messages, position: int) -> int:
+    return picked(rows.picks, position)
 
 
 @device_function
-def _number_several(rows: Messages, positions: Pointer, numbers: Pointer) -> None:
-    pick_several(rows.picks, positions, numbers)
+def _row_of(rows: Messages, position: int) -> Bytes:
+    return rows.updates + _number_of(rows, position) * rows.update_bytes
+
+
+@device_function
+def _number_several(rows: Messages, positions: Pointer, numbers: Pointer) -> bool:
+    return read_several(rows.picks, positions, numbers)
 
 
 @device_function
@@ -93,7 +98,7 @@ def messages(dtype: str) -> Source:
 
         return weigh
 
-    return Source(Messages, _row_of, _number_several, _for_column, weigher)
+    return Source(Messages, _row_of, _number_of, _number_several, _for_column, weigher)
 
 
 def message_fold(name: str, dtype: str, lanes: int, aligned: bool, state: str = "") -> Fold:

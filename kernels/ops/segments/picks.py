@@ -44,12 +44,9 @@ def picked(picks: Picks, position: int) -> int:
     return checked(picks, _index_at(picks, position))
 
 
-_pick_each = rolled(picked)
-
-
 @device_function
-def pick_several(picks: Picks, positions: Pointer, numbers: Pointer) -> None:
-    """For WORDS_PER_ITEM positions, with no branch between their loads."""
+def read_several(picks: Picks, positions: Pointer, numbers: Pointer) -> bool:
+    """WORDS_PER_ITEM indices, with no branch between their loads. True if all are inside."""
     if picks.index_bytes == 8:
         for step in range(WORDS_PER_ITEM):
             numbers[step] = pointer_to(int64, picks.indices)[positions[step] * picks.stride]
@@ -62,5 +59,13 @@ def pick_several(picks: Picks, positions: Pointer, numbers: Pointer) -> None:
     are_inside = True
     for step in range(WORDS_PER_ITEM):
         are_inside &= below(numbers[step], picks.length)
-    if not are_inside:
+    return are_inside
+
+
+_pick_each = rolled(picked)
+
+
+@device_function
+def pick_several(picks: Picks, positions: Pointer, numbers: Pointer) -> None:
+    if not read_several(picks, positions, numbers):
         _pick_each(picks, positions, numbers)
