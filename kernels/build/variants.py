@@ -74,7 +74,7 @@ CONSTANTS = {
 
 
 # These spill on some GPU, by too little for its driver to choose the large register file.
-NEED_REGISTERS = {f"gather_words_{width}_gpu" for width in WIDTHS}
+NEED_REGISTERS = {"pass_min_float64_2_group", *(f"gather_words_{width}_gpu" for width in WIDTHS)}
 
 
 class Variant(NamedTuple):
@@ -222,7 +222,7 @@ def _folds() -> dict[tuple[Any, ...], folds.Fold]:
         *(("add", dtype, _gpu_lanes(dtype)) for dtype in FLOATS),
         *(("bits", dtype, 1) for dtype in SIGNED),
         *(("mul", dtype, 1) for dtype in SIGNED + FLOATS),
-        *(("min", dtype, _gpu_lanes(dtype)) for dtype in FLOATS + SIGNED[2:]),
+        *(("min", dtype, _gpu_lanes(dtype)) for dtype in (*FLOATS, "int32")),
         ("odd", "uint8", 1),
     ]
 
@@ -254,7 +254,8 @@ def _sorted_scatter() -> Iterator[Variant]:
     for width in WIDTHS:
         yield Variant("few_put", (width,), "group", few.put_few(word(width)))
     for (family, *details), fold in _folds().items():
-        yield Variant(family, tuple(details), "group", runs.fold_runs(fold))
+        ahead = 2 if details == ["add", "float64", 2] else WORDS_PER_ITEM  # more would spill
+        yield Variant(family, tuple(details), "group", runs.fold_runs(fold, ahead=ahead))
         yield Variant(f"few_{family}", tuple(details), "group", few.fold_few(fold))
 
 
