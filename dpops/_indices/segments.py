@@ -55,7 +55,8 @@ def segmented(views: list[View], is_in_order: bool, drops: bool) -> Segmented:
 
 def check_vector(name: str, view: View) -> None:
     if len(view.shape) != 1:
-        raise ValueError(f"{name} must have one axis, got shape {view.shape}")
+        advice = "; pass the array itself, not in a tuple" if view.shape[:-1] == (1,) else ""
+        raise ValueError(f"{name} must have one axis, got shape {view.shape}{advice}")
     if view.dtype.kind not in "iu":
         raise TypeError(f"{name} must be integers, got dtype {view.dtype}")
 
@@ -103,7 +104,7 @@ def checked_offsets(plan: Builder) -> tuple[View, View]:
     (given,) = plan.operands
     check_vector("offsets", given)
     if not given.size:
-        raise ValueError("offsets must start at 0, got none")
+        raise ValueError("offsets must start at 0, got an empty array")
     offsets = plan.empty(given.shape, INT64, result=True)
     copy(plan, offsets, given)
     report_fall(plan, offsets, starts_at_zero=True)

@@ -105,10 +105,11 @@ def _result_dtype(plan: Builder, own: list[DType], asked: Any) -> DType:
 def concat(
     plan: Builder, inputs: list[View], axis: Any, dtype: Any, casting: Any = "same_kind"
 ) -> View:
-    own_dtypes = list(dict.fromkeys([view.dtype for view in inputs]))
+    all_dtypes = [view.dtype for view in inputs]
+    own_dtypes = list(dict.fromkeys(all_dtypes))
     dtype = _result_dtype(plan, own_dtypes, dtype)
     for own in own_dtypes:
-        dtypes.castable("an array", own, dtype, casting)
+        dtypes.castable(f"arrays[{all_dtypes.index(own)}]", own, dtype, casting)
     if casting == "unsafe":
         inputs = [copyable_as(plan, view, dtype) for view in inputs]
     joined, out = join(inputs, axis), plan.out

@@ -211,7 +211,7 @@ BAD_CALLS = [
     ("concat([x, ids])", ValueError, "arrays must have the same shape but for axis 0"),
     ("concat([x[0, 0]])", ValueError, "arrays of rank 0"),
     ("concat([x], 2)", AxisError, "axis 2 is out of range"),
-    ("concat([x], dtype='int32')", TypeError, "an array of dtype float32 cannot be cast to int32"),
+    ("concat([ids, x[0]], dtype='i4')", TypeError, r"arrays\[1\] of dtype float32 cannot be cast"),
     ("concat([x], dtype=object)", TypeError, "dtype must hold numbers"),
     ("concat([x, x], out=out)", ValueError, "out must have the result's shape"),
     (
@@ -254,6 +254,7 @@ BAD_CALLS = [
     ("segment_reduce(x[:, :5], four, out=out)", ValueError, "out must have the result's shape"),
     ("segment_softmax(x.astype(int), four)", TypeError, "x must be float16, float32 or float64"),
     ("gather_reduce(x, [0, 1, 2, 4], four, out=out)", IndexError, "index 4 is out of range"),
+    ("gather_reduce(x, ([0] * 4,), four)", ValueError, "indices must have one .*not in a tuple"),
     ("gather_reduce(x, ids, four, out=out)", ValueError, "indices must have a row for each"),
     ("gather_reduce(x, [0] * 4, four, weights=[1, 2])", ValueError, "weights must have shape"),
     ("gather_reduce(x, [0] * 4, four, reduce='mul')", ValueError, "reduce must be one of"),
