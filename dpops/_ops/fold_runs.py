@@ -69,10 +69,11 @@ def fold_runs(plan: Builder, fold: Fold, runs: Runs) -> None:
             row_words = ceil_div(width * fold.state_bytes, INT64.itemsize)
             scratch = plan.empty((2 * tiles * (2 + row_words),), INT64)
             left = (1, scratch, scratch.at(2 * tiles), scratch.at(4 * tiles))
+        takes_whole_runs = given is not _NO_CARRIES and left is _NO_CARRIES
         launch(
             plan,
             fold.family,
-            tiles * tiling.strips * (2 if last else 1),
+            tiles * tiling.strips * (2 if takes_whole_runs else 1),
             share=1,
             rows=fold.rows,
             options=fold.options,
