@@ -87,6 +87,11 @@ def listed_cells(cells: View, cell_count: int) -> Locator:
     return _locator([(cells.size, 0, 1)], [Coordinate(cells, cell_count, 1)], _DROP_NEGATIVE, 0)
 
 
+def claimed_cells(winners: View, positions: int) -> Locator:
+    """Each position is its own cell, and is dropped where `winners` is negative."""
+    return _locator([(winners.size, 1, 1)], [Coordinate(winners, positions, 0)], _DROP_NEGATIVE, 0)
+
+
 def coordinate_passes(
     plan: Builder, coordinates: Sequence[Coordinate], rule: Rule
 ) -> list[tuple[Locator, int]]:

@@ -6,12 +6,12 @@ from typing import Any
 from dpops._core import checks, dtypes
 from dpops._core.builder import Builder, checked_nbytes
 from dpops._core.launch import launch
-from dpops._core.layout import CACHE_LINE_BYTES, Shape, View, widest_word
+from dpops._core.layout import CACHE_LINE_BYTES, Shape, View, inverse, widest_word
 from dpops._core.manifest import CONSTANTS, FAMILIES
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.cells import address_cells
 from dpops._indices.locator import Locator
-from dpops._indices.shapes import Indexing
+from dpops._indices.shapes import Indexing, nd_indexing
 from dpops._indices.walks import memory_order, walk_over
 from dpops._ops.output import deliver, destination
 from dpops._primitives.copy import packed_once
@@ -73,6 +73,17 @@ def gather_rows(
         options = {"row_bytes": row_bytes, "past_cache": out.nbytes >= plan.tuning.past_cache_bytes}
     unit_bytes = max(2 * unit, CACHE_LINE_BYTES * unit // row_bytes)
     launch(plan, family, out.nbytes // unit, unit_bytes=unit_bytes, **common, **options)
+
+
+def picked_rows(plan: Builder, x: View, ids: View) -> View:
+    """`x[ids % len(x)]` in scratch, with its axes in the order that they have in memory."""
+    indices = CheckedIndices(plan, nd_indexing(x.shape, (ids,), 0, None), "wrap", True)
+    order = memory_order(indices.indexing, x)
+    walk = walk_over(indices, x, order)
+    picked, cells = plan.empty(walk.shape, x.dtype), address_cells(plan, indices, x, walk)
+    source = (cells.start, cells.cell_bytes)
+    gather_rows(plan, picked, cells.row_bytes, source, cells.span, source, cells.locator)
+    return picked.transposed(inverse(order))
 
 
 def _arrange(plan: Builder, indices: CheckedIndices, x: View) -> tuple[View, Shape]:

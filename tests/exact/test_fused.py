@@ -82,6 +82,16 @@ def test_gather_reduce_in_every_kernel(ops, rng, row, dtype):
         check_gather_reduce(ops, rng, 5000, row, "zipf", dtype, reduce, return_arg)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("reduce", ["add", "min"])
+def test_gather_reduce_of_aligned_rows(ops, rng, dtype, reduce):
+    """A GPU reads these as vectors."""
+    segments, ids = drawn_segments(rng, 5000, 400, "zipf")
+    x, indices = values(rng, (50, 8), dtype, reduce), rng.integers(0, 50, 5000)
+    expected, _ = expect.reduced(x[indices], ids, 400, reduce, 0)
+    assert_same(ops.gather_reduce(x, indices, segments, reduce=reduce), expected)
+
+
 @pytest.mark.parametrize("width", [1, 16, 100])
 def test_a_sparse_product_is_scipys_and_repeats_bit_for_bit(ops, rng, width):
     matrix = scipy.sparse.random(3000, 2000, 0.01, "csr", "float32", rng)

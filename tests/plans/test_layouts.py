@@ -88,6 +88,19 @@ def test_a_set_into_strided_old_values_moves_only_the_winners(plan_of):
     assert strided == [*plain[:-1], f"copy_16_{plan_of.row}", plain[-1]]
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [array((ROWS, 2 * WIDTH))[:, ::2], array((WIDTH, ROWS)).T, array(updates.shape, "int16")],
+)
+def test_a_set_packs_and_casts_only_the_winners(plan_of, rows):
+    plain, awkward = (plan_of("scatter", table, (ids,), own) for own in (updates, rows))
+    assert awkward.scratch_bytes <= plain.scratch_bytes + 2 * table.nbytes
+
+
+def test_a_set_leaves_short_rows_unread_if_most_lose(plan_of):
+    assert "claim" in " ".join(kernels(plan_of("scatter", table, (ids,), updates)))
+
+
 def test_a_cpu_prefetches_middling_rows_only_from_a_large_source(plan_of):
     small, large = (kernels(plan_of("gather_nd", array((n, 25)), (ids,))) for n in (1000, ROWS))
     wanted = (["gather_short_rows_cpu"], ["gather_rows_cpu"])

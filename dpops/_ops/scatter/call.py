@@ -8,6 +8,7 @@ from dpops._core.builder import SAME_ADDRESS, Builder
 from dpops._core.dtypes import INT64
 from dpops._core.layout import DType, Shape, View, contiguous_strides, merge_axes
 from dpops._indices.bounds import CheckedIndices
+from dpops._indices.cells import address_cells
 from dpops._indices.locator import weighted_positions
 from dpops._indices.runs import Runs
 from dpops._indices.shapes import Indexing, broadcasts
@@ -15,8 +16,10 @@ from dpops._indices.walks import memory_order, walk_over
 from dpops._ops.output import deliver
 from dpops._ops.reductions import Reduction, reduction_for
 from dpops._ops.scatter.choose import choose_engine
-from dpops._ops.scatter.job import Options, make_job
+from dpops._ops.scatter.claims import are_worth_picking, gather_picked
+from dpops._ops.scatter.job import Job, Options, make_job
 from dpops._ops.scatter.start import initialize
+from dpops._ops.scatter.updates import Updates
 from dpops._primitives.copy import packed, packed_once
 from dpops._primitives.fill import full
 
@@ -67,10 +70,15 @@ def _update(
     indexing = indices.indexing
     order = memory_order(indexing, out)
     updates = updates.broadcast_to(indexing.gathered_shape).transposed(order)
+    walk = walk_over(indices, out, order)
+    sets = options.reduction.reducer == "set"
+    if sets and are_worth_picking(plan, updates, walk, indexing.lengths, out):
+        cells = address_cells(plan, indices, out, walk)
+        gather_picked(Job(plan, indices, out, before, cells, Updates(updates, 0), options))
+        return
     if updates.dtype != out.dtype or (plan.is_out(out) and plan.aliasing(updates)):
         updates = packed_once(plan, updates, out.dtype)
     weights = _label_weights(indexing) if options.arg else ()
-    walk = walk_over(indices, out, order)
     job = make_job(plan, indices, walk, out, before, updates, options, weights)
     choose_engine(job)(job)
 

@@ -33,8 +33,11 @@ def _cells_are_few(job: Job) -> bool:
 
 
 def _can_claim(job: Job) -> bool:
-    is_long = job.cells.row_bytes >= job.plan.tuning.claim_row_bytes
-    return is_long and _cells_are_few(job) and job.cells.positions < 1 << 31
+    """The more updates a cell gets, the shorter the rows that are worth leaving unread."""
+    cells = job.cells
+    crowd = max(1, cells.positions / cells.span) if cells.row_bytes > _ATOMIC_STORE_BYTES else 1
+    is_long = cells.row_bytes * crowd**2 >= job.plan.tuning.claim_row_bytes
+    return is_long and _cells_are_few(job) and cells.positions < 1 << 31
 
 
 def _rewrites_result(job: Job) -> bool:

@@ -1,18 +1,28 @@
 """Engines for reduce="set" that find each cell's last position, and copy only those rows."""
 
+from itertools import compress
+from math import prod
+
 import numpy as np
 
+from dpops._core.builder import Builder
 from dpops._core.dtypes import INT32
-from dpops._core.layout import View
-from dpops._indices.locator import listed_cells
-from dpops._ops.gather import gather_rows
+from dpops._core.layout import Shape, View, contiguous_from, single_stride
+from dpops._indices.locator import Locator, claimed_cells, listed_cells
+from dpops._indices.walks import Walk
+from dpops._ops.gather import gather_rows, picked_rows
 from dpops._ops.reductions import reduction_for
 from dpops._ops.scatter.atomics import tally
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.owners import apply_in_order
 from dpops._ops.scatter.puts import put
 from dpops._ops.scatter.start import confirm_for_out, start_apart
+from dpops._primitives.copy import packed
 from dpops._primitives.fill import constant_row, full
+
+# With fewer updates for each cell, or fewer elements in a row, packing all is as quick as picking
+# the winners. Measured on two cores of an Intel Xeon.
+_CAST_CROWD, _STRIDED_CROWD, _SHORTEST_ROW = 2, 4, 4
 
 
 def _claim(job: Job) -> View:
@@ -32,10 +42,9 @@ def put_winners(job: Job) -> None:
     put(job, slots=_claim(job))
 
 
-def gather_winners(job: Job) -> None:
+def _rewrite(job: Job, source: tuple[View, int], source_rows: int, winners: Locator) -> None:
     """Write every row of the result once: from its winner, or else from the old values."""
     plan, out, cells = job.plan, job.out, job.cells
-    winners = listed_cells(_claim(job), cells.positions)
     if job.before and not job.before.is_contiguous:
         job = start_apart(job)
     before = (
@@ -43,4 +52,39 @@ def gather_winners(job: Job) -> None:
         if job.before
         else (constant_row(plan, cells.width, out.dtype, 0), 0)
     )
-    gather_rows(plan, out, cells.row_bytes, job.updates[:2], cells.positions, before, winners)
+    gather_rows(plan, out, cells.row_bytes, source, source_rows, before, winners)
+
+
+def gather_winners(job: Job) -> None:
+    positions = job.cells.positions
+    _rewrite(job, job.updates[:2], positions, listed_cells(_claim(job), positions))
+
+
+def are_worth_picking(plan: Builder, updates: View, walk: Walk, lengths: Shape, out: View) -> bool:
+    """Whether these rows need packing or a cast, most of them lose, and their cells tile `out`."""
+    rank = len(walk.shape) - walk.row_rank
+    positions, reached = updates.shape[:rank], prod(compress(walk.shape, walk.walks_data))
+    has_rows = contiguous_from(updates.shape, updates.strides) <= rank
+    crowd = _CAST_CROWD if has_rows else _STRIDED_CROWD
+    return (
+        (updates.dtype != out.dtype or not has_rows)
+        and crowd * out.size <= updates.once().size == updates.size
+        and prod(updates.shape[rank:]) >= _SHORTEST_ROW
+        and updates.nbytes > crowd * plan.tuning.small_bytes
+        and out.is_contiguous
+        and out.size == reached * prod(lengths)
+        and prod(positions) < 1 << 31
+        and single_stride(positions, updates.strides[:rank]) is not None
+    )
+
+
+def gather_picked(job: Job) -> None:
+    """As `gather_winners`, for updates as they were given. Only the winners are packed and cast."""
+    plan, cells, updates, rank = job.plan, job.cells, job.updates.start, len(job.cells.shape)
+    stride = single_stride(cells.shape, updates.strides[:rank]) or 0
+    shape, strides = (cells.positions, *updates.shape[rank:]), (stride, *updates.strides[rank:])
+    winners = _claim(job)
+    picked = picked_rows(plan, updates.at(0, shape, strides), winners)
+    if picked.dtype != job.out.dtype or not picked.is_contiguous:
+        picked = packed(plan, picked, job.out.dtype)
+    _rewrite(job, (picked, cells.row_bytes), cells.span, claimed_cells(winners, cells.positions))
