@@ -24,7 +24,7 @@ _TILE_CELLS: int = CONSTANTS["group_size"] * CONSTANTS["words_per_item"]
 def _are_short(plan: Builder, row_bytes: int, source_rows: int) -> bool:
     """Whether a CPU's tight loop beats the one that prefetches rows and streams whole lines."""
     tuning = plan.tuning
-    is_cached = source_rows * row_bytes <= tuning.private_copy_bytes
+    is_cached = source_rows * row_bytes <= tuning.shared_cache_bytes
     long_bytes = tuning.long_cached_row_bytes if is_cached else tuning.long_row_bytes
     return row_bytes < long_bytes and row_bytes % CACHE_LINE_BYTES != 0
 

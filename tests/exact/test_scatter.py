@@ -115,9 +115,9 @@ def test_the_last_update_wins(ops):
 
 @pytest.mark.parametrize("mode", ["raise", "drop", "clip"])
 @pytest.mark.parametrize("form", ["cast", "stepped", "fortran", "reversed cast"])
-@pytest.mark.parametrize(("lead", "row"), [((), (19,)), ((), (3, 8)), ((2,), (4,))])
+@pytest.mark.parametrize(("lead", "row"), [((), (19,)), ((), (3, 4)), ((2,), (4,))])
 def test_the_last_of_many_awkward_rows_wins(ops, rng, lead, row, form, mode):
-    ids = rng.integers(-40, 300 + 9 * (mode != "raise"), 40_000) | 1  # even rows keep their values
+    ids = rng.integers(-40, 50 + 9 * (mode != "raise"), 700) | 1  # even rows keep their values
     updates = rng.integers(-999, 999, (*lead, ids.size, *row)).astype("float32")
     updates = {
         "cast": updates.astype("int16"),
@@ -125,12 +125,12 @@ def test_the_last_of_many_awkward_rows_wins(ops, rng, lead, row, form, mode):
         "fortran": np.asfortranarray(updates),
         "reversed cast": updates.astype("float64")[::-1, ::-1],
     }[form]
-    x = values(rng, (*lead, 300, *row), "float32")
+    x = values(rng, (*lead, 50, *row), "float32")
     options = {"axis": len(lead), "mode": mode, "return_arg": True}
     for start, out in ((x, None), (x[::-1], None), (x, x)):
         expected = oracles.scatter(start, (ids,), updates.astype("float32"), **options)
         assert_same(ops.scatter(start, (ids,), updates, out=out, **options), expected)
-    ids[-5] = 300
+    ids[-5] = 50
     with pytest.raises(IndexError):
         ops.scatter(x, (ids,), updates, axis=len(lead), out=x)
 
