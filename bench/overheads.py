@@ -151,12 +151,10 @@ def _scaling() -> str:
     small, large = _growing_calls(2**22), _growing_calls(10 * 2**22)
     rows = []
     for name in small:
-        scratch = _scratch_bytes(large[name]) / max(1, _scratch_bytes(small[name]))
+        scratch = " to ".join(f"{_scratch_bytes(own[name]) / 1e6:.1f}" for own in (small, large))
         time = _seconds(large[name]) / _seconds(small[name])
-        rows.append([name, f"{time:.1f}", f"{scratch:.1f}" if scratch else "none"])
-    return table(
-        ["From 2^22 elements to ten times that", "Time grows by", "Scratch grows by"], rows
-    )
+        rows.append([name, f"{time:.1f}", scratch])
+    return table(["From 2^22 elements to ten times that", "Time grows by", "Scratch, MB"], rows)
 
 
 def _in_place() -> str:
