@@ -17,7 +17,7 @@ class Tuning(NamedTuple):
     transpose_side: int  # of the tiles in which a copy changes the order of axes
     chunk_records: int  # the most sorted records that one item folds
     cells_per_update: int  # up to here, a slot per cell beats sorting
-    claim_row_bytes: int  # from here, set finds the winners first and copies only those
+    claim_row_bytes: int  # from here, or sooner if most rows lose, set copies only the winners
     tall_rows: int  # from here, concat works on bands of rows
     chunk_per_item: int = 0  # and on a GPU, the most for each item that shares a row
     owner_positions: int = 0  # of few positions, those that one GPU group should sort

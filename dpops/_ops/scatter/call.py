@@ -15,8 +15,8 @@ from dpops._indices.shapes import Indexing, broadcasts
 from dpops._indices.walks import memory_order, walk_over
 from dpops._ops.output import deliver
 from dpops._ops.reductions import Reduction, reduction_for
-from dpops._ops.scatter.choose import choose_engine
-from dpops._ops.scatter.claims import are_worth_picking, gather_picked
+from dpops._ops.scatter.choose import are_worth_picking, choose_engine
+from dpops._ops.scatter.claims import gather_picked
 from dpops._ops.scatter.job import Job, Options, make_job
 from dpops._ops.scatter.start import initialize
 from dpops._ops.scatter.updates import Updates

@@ -1,9 +1,14 @@
 """The one place that chooses a scatter's engine."""
 
 from collections.abc import Callable
+from itertools import compress
+from math import prod
 
+from dpops._core.builder import Builder
 from dpops._core.dtypes import NAMES
 from dpops._core.launch import can_run
+from dpops._core.layout import Shape, View, contiguous_from, single_stride
+from dpops._indices.walks import Walk
 from dpops._ops.scatter.atomics import SECTOR_BYTES, add_atomically, atomic_family, cache_windows
 from dpops._ops.scatter.claims import gather_winners, put_winners
 from dpops._ops.scatter.few import scatter_few
@@ -20,6 +25,9 @@ Engine = Callable[[Job], None]
 _ATOMIC_STORE_BYTES = 8
 # Sorting a row costs about what the atomics of this many elements do, on an NVIDIA H200.
 _NARROW_WIDTH = 4
+# With fewer updates for each cell, or fewer elements in a row, packing all is as quick as picking
+# the winners. Estimates, from an Intel Xeon's times for 3, 5 and 40 updates and 8 to 300 elements.
+_CAST_CROWD, _STRIDED_CROWD, _SHORTEST_ROW = 2, 4, 4
 
 
 def _any_winner_will_do(job: Job) -> bool:
@@ -79,6 +87,27 @@ def _totals_engine(job: Job) -> Engine | None:
     is_scalable = not cells.positions // cells.batches >> MOST_SCALED_BITS
     return (
         add_scaled if is_scalable and can_run(plan, f"{reduction.reducer}_scaled_{name}") else None
+    )
+
+
+def are_worth_picking(plan: Builder, updates: View, walk: Walk, lengths: Shape, out: View) -> bool:
+    """Whether these rows need packing or a cast, most of them lose, and their cells tile `out`.
+
+    This comes before `choose_engine`, as making a job packs all the updates.
+    """
+    rank = len(walk.shape) - walk.row_rank
+    positions, reached = updates.shape[:rank], prod(compress(walk.shape, walk.walks_data))
+    has_rows = contiguous_from(updates.shape, updates.strides) <= rank
+    crowd = _CAST_CROWD if has_rows else _STRIDED_CROWD
+    return (
+        (updates.dtype != out.dtype or not has_rows)
+        and crowd * out.size <= updates.once().size == updates.size
+        and prod(updates.shape[rank:]) >= _SHORTEST_ROW
+        and updates.nbytes > crowd * plan.tuning.small_bytes
+        and out.is_contiguous
+        and out.size == reached * prod(lengths)
+        and prod(positions) < 1 << 31
+        and single_stride(positions, updates.strides[:rank]) is not None
     )
 
 

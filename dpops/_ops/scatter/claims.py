@@ -1,15 +1,10 @@
 """Engines for reduce="set" that find each cell's last position, and copy only those rows."""
 
-from itertools import compress
-from math import prod
-
 import numpy as np
 
-from dpops._core.builder import Builder
 from dpops._core.dtypes import INT32
-from dpops._core.layout import Shape, View, contiguous_from, single_stride
+from dpops._core.layout import View, single_stride
 from dpops._indices.locator import Locator, claimed_cells, listed_cells
-from dpops._indices.walks import Walk
 from dpops._ops.gather import gather_rows, picked_rows
 from dpops._ops.reductions import reduction_for
 from dpops._ops.scatter.atomics import tally
@@ -19,10 +14,6 @@ from dpops._ops.scatter.puts import put
 from dpops._ops.scatter.start import confirm_for_out, start_apart
 from dpops._primitives.copy import packed
 from dpops._primitives.fill import constant_row, full
-
-# With fewer updates for each cell, or fewer elements in a row, packing all is as quick as picking
-# the winners. Measured on two cores of an Intel Xeon.
-_CAST_CROWD, _STRIDED_CROWD, _SHORTEST_ROW = 2, 4, 4
 
 
 def _claim(job: Job) -> View:
@@ -58,24 +49,6 @@ def _rewrite(job: Job, source: tuple[View, int], source_rows: int, winners: Loca
 def gather_winners(job: Job) -> None:
     positions = job.cells.positions
     _rewrite(job, job.updates[:2], positions, listed_cells(_claim(job), positions))
-
-
-def are_worth_picking(plan: Builder, updates: View, walk: Walk, lengths: Shape, out: View) -> bool:
-    """Whether these rows need packing or a cast, most of them lose, and their cells tile `out`."""
-    rank = len(walk.shape) - walk.row_rank
-    positions, reached = updates.shape[:rank], prod(compress(walk.shape, walk.walks_data))
-    has_rows = contiguous_from(updates.shape, updates.strides) <= rank
-    crowd = _CAST_CROWD if has_rows else _STRIDED_CROWD
-    return (
-        (updates.dtype != out.dtype or not has_rows)
-        and crowd * out.size <= updates.once().size == updates.size
-        and prod(updates.shape[rank:]) >= _SHORTEST_ROW
-        and updates.nbytes > crowd * plan.tuning.small_bytes
-        and out.is_contiguous
-        and out.size == reached * prod(lengths)
-        and prod(positions) < 1 << 31
-        and single_stride(positions, updates.strides[:rank]) is not None
-    )
 
 
 def gather_picked(job: Job) -> None:
