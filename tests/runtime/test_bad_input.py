@@ -211,7 +211,11 @@ BAD_CALLS = [
     ("concat([x, ids])", ValueError, "arrays must have the same shape but for axis 0"),
     ("concat([x[0, 0]])", ValueError, "arrays of rank 0"),
     ("concat([x], 2)", AxisError, "axis 2 is out of range"),
-    ("concat([ids, x[0]], dtype='i4')", TypeError, r"arrays\[1\] of dtype float32 cannot be cast"),
+    (
+        "concat([ids, x[0]], dtype='int32')",
+        TypeError,
+        r"arrays\[1\] of dtype float32 cannot be cast to int32",
+    ),
     ("concat([x], dtype=object)", TypeError, "dtype must hold numbers"),
     ("concat([x, x], out=out)", ValueError, "out must have the result's shape"),
     (
