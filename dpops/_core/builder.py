@@ -61,6 +61,7 @@ class Builder:
             for slot, (shape, strides, dtype, low_bits, _) in enumerate(layouts)
         ]
         self._held_bytes = sum([prod(own[0]) * own[2].itemsize for own in layouts])
+        self._operand_count = len(layouts)
         self.out = None if aliasing is None else self.operands.pop()
         self._aliasing = aliasing or b""
         self._usm_types = [layout[4] for layout in layouts]
@@ -125,7 +126,8 @@ class Builder:
         if self._pending:
             self._end_stage(False, None)
         own = [Result(v.slot, v.shape, v.dtype.char) for v in results if v and v is not self.out]
-        return Plan(tuple(self._memory), tuple(self._stages), tuple(own), self._held_bytes)
+        memory, stages = tuple(self._memory), tuple(self._stages)
+        return Plan(self._operand_count, memory, stages, tuple(own), self._held_bytes)
 
     def _add(self, memory: Memory, usm_type: str | None) -> int:
         self._memory.append(memory)

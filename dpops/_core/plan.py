@@ -22,7 +22,7 @@ COUNT = -1
 class Buffer(NamedTuple):
     nbytes: int
     usm_type: str
-    is_result: bool
+    is_result: bool  # it is made so that it can be returned, though a later step may consume it
 
 
 class CountedBuffer(NamedTuple):
@@ -81,6 +81,7 @@ class Result(NamedTuple):
 
 
 class Plan(NamedTuple):
+    operand_count: int  # `out` included
     memory: tuple[Memory, ...]
     stages: tuple[Stage, ...]
     results: tuple[Result, ...]  # `out` is not among them
@@ -92,7 +93,12 @@ class Plan(NamedTuple):
 
     @property
     def scratch_bytes(self) -> int:
-        return sum(own.nbytes for own in self.memory if type(own) is Buffer and not own.is_result)
+        """Of every buffer that the call does not return."""
+        returned = {result.slot for result in self.results}
+        buffers = enumerate(self.memory, self.operand_count)
+        return sum(
+            own.nbytes for slot, own in buffers if type(own) is Buffer and slot not in returned
+        )
 
     def __str__(self) -> str:
         lines: list[Any] = []
