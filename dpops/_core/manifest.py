@@ -28,7 +28,7 @@ class Packing(NamedTuple):
     word_bytes: tuple[int, ...]  # what each pointer must be aligned to
     scalars: Callable[[Sequence[Any]], tuple[Any, ...]]
     scalar_format: struct.Struct
-    block_format: struct.Struct  # a number for each pointer, then the packed scalars
+    block_format: struct.Struct  # an address or an offset for each pointer, then the scalars
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +44,23 @@ class Kernel:
         return _FOLDER / f"{self.name}.spv"
 
     @cached_property
+    def takes_addresses(self) -> bool:
+        """Otherwise each pointer's allocation is a real argument, and the block has its offset."""
+        return self.shape == "cpu"
+
+    @cached_property
     def packing(self) -> Packing:
         kinds = [*kinds_of(self.parameters), "pointer1", "int64"]
         pointers = [at for at, kind in enumerate(kinds) if kind not in _SCALARS]
         scalars = [at for at, kind in enumerate(kinds) if kind in _SCALARS]
         scalar_format = struct.Struct("".join(_SCALARS[kinds[at]] for at in scalars))
+        pointer_format = "Q" if self.takes_addresses else "q"
         return Packing(
             itemgetter(*pointers),
             tuple(int(kinds[at].removeprefix("pointer")) for at in pointers),
             itemgetter(*scalars),
             scalar_format,
-            struct.Struct(f"{len(pointers)}q{scalar_format.size}s"),
+            struct.Struct(f"{len(pointers)}{pointer_format}{scalar_format.size}s"),
         )
 
 

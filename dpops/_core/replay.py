@@ -27,7 +27,8 @@ from dpops._core.plan import (
 )
 from dpops._core.target import Target
 
-# A handle that keeps memory alive, and its address.
+# A handle that keeps memory alive, and its address. An address is unsigned: device memory on
+# Intel's discrete GPUs lies at 2^63 and above.
 Allocation = tuple[Any, int]
 _EMPTY_MAILBOX = bytes(MAILBOX_BYTES)
 _ALL_RECEIPTS = bytes([1]) * (MAILBOX_BYTES - FIRST_RECEIPT)
@@ -206,4 +207,4 @@ Binding = tuple[Executor, list[Any], list[int], Sequence[Layout]]
 def _table(need: Addresses, addresses: list[int]) -> bytes:
     slots = need.slots
     own = addresses[: len(slots)] if type(slots) is range else [addresses[slot] for slot in slots]
-    return array("q", map(add, own, need.offsets) if need.offsets else own).tobytes() + need.tail
+    return array("Q", map(add, own, need.offsets) if need.offsets else own).tobytes() + need.tail

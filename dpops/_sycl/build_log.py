@@ -9,6 +9,8 @@ from typing import Any
 
 import dpctl
 
+from dpops._sycl.opencl import loader
+
 _MOST_HANDLES, _MOST_TEXT_BYTES = 64, 1 << 20
 _CL_ALL_DEVICES, _CL_DEVICE_NAME, _CL_BUILD_LOG = 0xFFFFFFFF, 0x102B, 0x1183
 _ZE_DEVICE_PROPERTIES, _ZE_CONTEXT, _ZE_MODULE = 0x3, 0xD, 0x1B
@@ -35,8 +37,7 @@ def _listed(ask: Callable[[Any, Any], int], count_first: bool = False) -> Iterat
 
 
 def _opencl_log(name: bytes, spirv: bytes, options: bytes, text: Any) -> None:
-    cl = ctypes.CDLL("OpenCL.dll" if os.name == "nt" else "libOpenCL.so.1")
-    cl.clCreateContext.restype = cl.clCreateProgramWithIL.restype = c_void_p
+    cl = loader()
     size, every = c_size_t(len(text)), c_uint64(_CL_ALL_DEVICES)
     for platform in _listed(partial(cl.clGetPlatformIDs, _MOST_HANDLES)):
         for device in _listed(partial(cl.clGetDeviceIDs, platform, every, _MOST_HANDLES)):

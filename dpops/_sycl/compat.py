@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from ctypes import PYFUNCTYPE, c_char_p, c_void_p, py_object, pythonapi
 from importlib.util import find_spec
 from operator import attrgetter
 from typing import Any
@@ -27,6 +28,16 @@ else:
     _compiler = importlib.import_module("dpctl.program")
     build_spirv = _compiler.create_program_from_spirv
     BuildError = _compiler.SyclProgramCompilationError
+
+
+def bundle_from_address(address: int) -> Any:
+    """What `build_spirv` returns, around a copy of the sycl::kernel_bundle at this address."""
+    exports = sys.modules[BuildError.__module__].__pyx_capi__
+    capsule = exports.get("SyclKernelBundle_Make") or exports["SyclProgram_Make"]
+    name = PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", pythonapi))(capsule)
+    unwrap = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", pythonapi))
+    return PYFUNCTYPE(py_object, c_void_p)(unwrap(capsule, name))(address)
+
 
 # Without it, every dpnp call waits for its own work, and expects the same of others.
 _orders: Any = getattr(dpctl.utils, "SequentialOrderManager", None)
@@ -72,3 +83,5 @@ intel_device_id = intel_device_info_device_id
 address_of = attrgetter("_pointer")
 as_dpnp = dpnp.ndarray._create_from_usm_ndarray
 as_tensor = attrgetter("_array_obj")
+# An extension that is linked to the SYCL runtime.
+SYCL_EXTENSION = sys.modules[dpctl.SyclQueue.__module__].__file__

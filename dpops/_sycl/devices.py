@@ -15,6 +15,8 @@ from dpops._core.replay import Allocation, Mailbox, Workspace
 from dpops._cpu_runtime import NO_DEVICE_ADVICE
 from dpops._sycl import compat
 from dpops._sycl.build_log import build_log
+from dpops._sycl.layouts import check_struct
+from dpops._sycl.opencl import build_for_context
 
 
 class Loaded(NamedTuple):
@@ -76,6 +78,7 @@ class SyclWorkspace(Workspace):
         self.kernels: dict[Kernel, Loaded] = {}
         self.wide_kernels: dict[Kernel, Loaded] = {}
         self._building = threading.Lock()
+        check_struct(self.queue)
         super().__init__()
 
     def new_mailbox(self) -> Mailbox:
@@ -101,8 +104,12 @@ class SyclWorkspace(Workspace):
     def _build(self, kernel: Kernel, is_wide: bool) -> Loaded:
         device, spirv = self.queue.sycl_device, kernel.path.read_bytes()
         options = build_options(kernel, device.backend.name, device.is_gpu, is_wide)
+        shares_context = (
+            device.backend.name == "opencl" and self.queue.sycl_context.device_count > 1
+        )
+        build = build_for_context if shares_context else compat.build_spirv
         try:
-            bundle = compat.build_spirv(self.queue, spirv, options)
+            bundle = build(self.queue, spirv, options)
         except compat.BuildError as error:
             raise compat.BuildError(
                 f"kernel {kernel.name} did not build for {self.device.name}, driver "

@@ -111,11 +111,11 @@ class SyclExecutor(Executor):
         follows: list[Any],
     ) -> tuple[Any, list[tuple[Any, ...]]]:
         """One block of all the launches' arguments, and what `submit_async` takes for each."""
-        workspace, contents, submissions = self.workspace, b"", []
+        workspace, contents, submissions = self.workspace, bytearray(), []
         for kernel, items, group_size, slots, offsets, scalars in launches:
             arguments, is_wide = [None, c_int64(len(contents))], False
             numbers = map(add, map(addresses.__getitem__, slots), offsets)
-            if kernel.shape != "cpu":
+            if not kernel.takes_addresses:
                 bases = [getattr(memories[slot], "usm_data", memories[slot]) for slot in slots]
                 arguments += bases
                 numbers = map(int.__sub__, numbers, map(address_of, bases))
@@ -133,7 +133,7 @@ class SyclExecutor(Executor):
             submissions.append(
                 (entry, arguments, [round_up(items, group_size)], [group_size], follows)
             )
-        block, _ = workspace.resident(contents)
+        block, _ = workspace.resident(bytes(contents))
         for submission in submissions:
             submission[1][0] = block
         return block, submissions

@@ -32,11 +32,12 @@ _USM_TYPES = {
 # PyUSMArrayObject in 64-bit words. The dtype's number and the flags share one.
 _TYPE, _DATA, _RANK, _SHAPE, _DTYPE, _BASE, _WORDS = 1, 3, 4, 5, 7, 8, 11
 _C_CONTIGUOUS = 1
-_is_struct_known = tensor.usm_ndarray.__basicsize__ == 8 * _WORDS
+# The struct is not read before `check_struct` has found it as it is described here.
+_is_struct_known = False
 # All of memory. It starts at an object's first field, so that an address is the offset to its own.
 _MEMORY = memoryview((ctypes.c_char * (sys.maxsize >> 4 << 3)).from_address(8 * _DATA))
 _read_fields = struct.Struct(f"Q{8 * (_DTYPE - _DATA - 1)}xii").unpack_from
-_ALL_WORDS = np.frombuffer(_MEMORY, np.int64)
+_ALL_WORDS = np.frombuffer(_MEMORY, np.uint64)
 # From here NumPy reads the structs faster than a loop, and up to there their layouts are kept.
 _MANY = range(100, 10_000)
 
@@ -51,7 +52,30 @@ _interned = lru_cache(maxsize=8)(lambda *fields: _Interned())
 
 
 def _words(addresses: Any, number: Any) -> Any:
-    return _ALL_WORDS[(addresses >> 3) + (number - _DATA)]
+    """The words with this number, counted from each of these addresses on the host."""
+    return _ALL_WORDS[(addresses >> 3).view(np.int64) + (number - _DATA)]
+
+
+def _fields_agree(array: Any) -> bool:
+    """No pointer is followed before the fields around it have been found in their places."""
+    address, dtype, flags = _read_fields(_MEMORY, id(array))
+    start = np.array([id(array)], np.uint64)
+    rank, shape, base = _words(start, np.c_[[_RANK, _SHAPE, _BASE]])
+    return (
+        (address, dtype) == (address_of(array), array.dtype.num)
+        and bool(flags & _C_CONTIGUOUS) == array.flags.c_contiguous
+        and (rank.astype(np.int32)[0], base[0]) == (array.ndim, id(array.usm_data))
+        and tuple(_words(shape, np.arange(array.ndim))) == array.shape
+    )
+
+
+def check_struct(queue: dpctl.SyclQueue) -> None:
+    """Compare the struct with the attributes, since a later dpnp may lay it out otherwise."""
+    global _is_struct_known
+    plain = tensor.usm_ndarray((2, 3, 5), "i2", buffer_ctor_kwargs={"queue": queue})
+    has_size = tensor.usm_ndarray.__basicsize__ == 8 * _WORDS
+    # The strided array goes first. It has no null pointer that could be taken for its shape.
+    _is_struct_known = has_size and all(map(_fields_agree, (plain[1, ::2], plain)))
 
 
 def _describe_each(values: Sequence[Any]) -> Description | None:
@@ -68,7 +92,7 @@ def _describe_each(values: Sequence[Any]) -> Description | None:
         if _is_struct_known:
             address, dtype, flags = _read_fields(_MEMORY, id(array))
         else:
-            address, dtype, flags = address_of(array), array.dtype.num, 0
+            address, dtype, flags = address_of(array), array.dtype.num, array.flags.c_contiguous
         strides = None if flags & _C_CONTIGUOUS else array.strides
         usm_type = _USM_TYPES.get(type(array.usm_data)) or array.usm_type
         arrays.append(array)
@@ -85,11 +109,11 @@ def _describe_many(values: Sequence[Any]) -> Description | None:
         return None
     arrays = list(map(as_tensor, values))
     queues, rank = list(map(attrgetter("sycl_queue"), arrays)), arrays[0].ndim
-    objects = np.fromiter(map(id, arrays), np.int64, len(arrays))
+    objects = np.fromiter(map(id, arrays), np.uint64, len(arrays))
     data, ranks, shapes, kinds, bases = _words(
         objects, np.c_[[_DATA, _RANK, _SHAPE, _DTYPE, _BASE]]
     )
-    are_plain = (ranks.astype(np.int32) == rank) & (kinds >> 32 & _C_CONTIGUOUS)
+    are_plain = (ranks.astype(np.int32) == rank) & (kinds >> 32 & _C_CONTIGUOUS > 0)
     if not are_plain.all() or queues.count(queues[0]) < len(queues):
         return None
     lengths = _words(shapes, np.arange(rank)[:, None])
