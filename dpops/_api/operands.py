@@ -1,11 +1,11 @@
 """Operands in any form but the usual one: on the host, from another library, or unfit."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from dpops._core import dtypes
+from dpops._core import dtypes, promotion
 from dpops._core.device import Device
 from dpops._core.replay import Binding, Runtime
 
@@ -20,6 +20,10 @@ DeviceArray = Any
 # That, or a NumPy array, a list or a scalar.
 AnyArray = Any
 HostArray = np.ndarray[Any, Any]
+Mode = Literal["raise", "clip", "wrap", "drop", "fill"]
+# The reductions that pick one of their values, so that they can name it, and all of scatter's.
+PickingReduce = Literal["set", "min", "max", "fmin", "fmax"]
+Reduce = Literal[PickingReduce, "add", "sub", "mul", "mean", "and", "or", "xor"]
 DLPACK_HOST, _DLPACK_SYCL = 1, 14
 _NO_BFLOAT16 = "dpnp has no bfloat16, so convert it to float32, or move its bits as int16"
 
@@ -97,10 +101,17 @@ class Operands:
         else:
             self.anywhere("indices", value, "int64")
 
-    def updates(self, value: AnyArray, asked: Any = None, name: str = "updates") -> None:
+    def updates(
+        self,
+        value: AnyArray,
+        asked: Any = None,
+        name: str = "updates",
+        reduce: str = "set",
+        return_arg: bool = False,
+    ) -> None:
         """Those from the host are cast here, so that a device without fp64 never sees a double.
 
-        They take the dtype of `x`, or else the one `asked` for.
+        The result has the dtype of `x`, or else the one `asked` for, or else that of `out`.
         """
         if self._admit(name, value):
             return
@@ -108,25 +119,31 @@ class Operands:
         on_device = self._on_device
 
         def cast(device: Device) -> HostArray:
-            like = on_device.get("x", on_device.get("out") if is_weak else None)
-            dtype = dtypes.nearest_supported(array.dtype, device) if like is None else like.dtype
             if asked is not None and "x" not in on_device:
                 dtype = dtypes.supported("dtype", asked, device)
-            if is_weak:
+            elif (like := on_device.get("x", on_device.get("out"))) is not None:
+                dtype = like.dtype
+            else:
+                return array.astype(dtypes.nearest_supported(array.dtype, device), copy=False)
+            if is_weak and (dtype.kind in "biu" or not array.size):
                 return dtypes.weakly_cast(name, array, dtype)
             dtypes.castable(name, array.dtype, dtype)
-            return array.astype(dtype, copy=False)
+            return promotion.cast_on_host(
+                array, dtype, str(reduce), device, are_python_numbers=is_weak, return_arg=return_arg
+            )
 
         self._add_from_host(cast)
 
-    def values(self, value: AnyArray, x: DeviceArray, *, assigns: bool) -> None:
+    def values(
+        self, value: AnyArray, x: DeviceArray, *, assigns: bool, reduce: str = "set"
+    ) -> None:
         """For a part of `x`. With `assigns`, those from the host are cast as NumPy would."""
         if assigns and self._runtime.device_array(value) is None:
             array, like = on_host(self._runtime, value), self._runtime.device_array(x)
             self._numbers("values", array)
             self._add_from_host(lambda device: np.array(array, like.dtype))
         else:
-            self.updates(value, name="values")
+            self.updates(value, name="values", reduce=reduce)
 
     def host_floats(self, name: str, value: AnyArray) -> None:
         """Those from the host lose their precision only on a device without fp64."""

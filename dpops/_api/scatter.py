@@ -131,7 +131,7 @@ def scatter(
             admit_segments(operands, arrays)
         else:
             operands.indices(indices, may_be_tuple=True)
-        operands.updates(updates, dtype)
+        operands.updates(updates, dtype, reduce=reduce, return_arg=return_arg)
 
     shape, is_segmented = x if isinstance(x, tuple) else None, isinstance(indices, Segments)
     form: tuple[Any, ...]
@@ -199,7 +199,7 @@ def scatter_elements(
         if shape is None:
             operands.old_values(x)
         operands.indices(indices, may_be_tuple=False)
-        operands.updates(updates, dtype)
+        operands.updates(updates, dtype, reduce=reduce, return_arg=return_arg)
 
     shape = x if isinstance(x, tuple) else None
     values = (x, indices, updates) if shape is None else (indices, updates)

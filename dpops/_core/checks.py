@@ -1,7 +1,7 @@
 """Checks of plain arguments, shared by the operations."""
 
 import operator
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -30,10 +30,16 @@ def axis_number(axis: Any, rank: int) -> int:
     return number % rank
 
 
-def choice(name: str, value: Any, allowed: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in allowed:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, got {value!r}")
-    return value
+def choice(
+    name: str, value: Any, allowed: Collection[str], spellings: Mapping[str, str] | None = None
+) -> str:
+    """`spellings` maps the words of other libraries to ours, which the error then suggests."""
+    if isinstance(value, str) and value in allowed:
+        return value
+    meant = spellings.get(value) if spellings and isinstance(value, str) else None
+    advice = f"; did you mean {meant!r}?" if meant in allowed else ""
+    options = ", ".join(map(repr, allowed))
+    raise ValueError(f"{name} must be one of {options}, got {value!r}{advice}")
 
 
 def output(out: View | None, shape: Shape, dtype: DType) -> None:

@@ -1,4 +1,4 @@
-"""The rules of dtypes: casting, promotion, and numbers from the host."""
+"""Dtypes: which a device has, which casts are allowed, and numbers from the host."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,7 +8,8 @@ import numpy as np
 from dpops._core.device import Device
 from dpops._core.layout import DType
 
-BYTE, INT32, INT64, FLOAT32 = map(np.dtype, ("uint8", "int32", "int64", "float32"))
+BYTE, INT32, INT64, UINT64 = map(np.dtype, ("uint8", "int32", "int64", "uint64"))
+FLOAT32, FLOAT64 = map(np.dtype, ("float32", "float64"))
 _KIND_ORDER = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
 # What a device needs for a dtype, and the dtype that stands in for it otherwise.
 _ASPECTS = {"e": ("fp16", "f"), "d": ("fp64", "f"), "D": ("fp64", "F")}

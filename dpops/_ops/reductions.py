@@ -1,5 +1,6 @@
 """The one table of reductions. Its reducers are those of kernels/common/reducers.py."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,17 @@ _TABLE = {
 }
 # fmt: on
 _COLUMNS = {"f": 0, "i": 1, "u": 1, "b": 2, "c": 3}
+# What NumPy, torch and JAX call them.
+_OTHER_SPELLINGS = {
+    "sum": "add",
+    "subtract": "sub",
+    "prod": "mul",
+    "multiply": "mul",
+    "amin": "min",
+    "minimum": "min",
+    "amax": "max",
+    "maximum": "max",
+}
 
 
 class Reduction(NamedTuple):
@@ -47,6 +59,7 @@ class Reduction(NamedTuple):
     sign: int
     averages: bool
     picks: bool
+    name: str  # as the caller gives it
 
     @property
     def selects(self) -> bool:
@@ -72,14 +85,18 @@ class Reduction(NamedTuple):
         return highest if self.reducer == "min" else lowest
 
 
+def checked_name(name: Any, allowed: Collection[str] = _TABLE) -> str:
+    return checks.choice("reduce", name, allowed, _OTHER_SPELLINGS)
+
+
 def reduction_for(name: Any, dtype: DType) -> Reduction:
-    row = _TABLE[checks.choice("reduce", name, _TABLE)]
+    row = _TABLE[checked_name(name)]
     reducer = str(row[_COLUMNS[dtype.kind]])
     if not reducer:
         raise TypeError(f"reduce={name!r} is not defined for dtype {dtype}")
     if dtype.kind == "b":
-        return Reduction(reducer, BYTE, 1, False, row.picks)
+        return Reduction(reducer, BYTE, 1, False, row.picks, name)
     if dtype.kind == "u" and not (row.picks or row.averages):
         dtype = np.dtype(f"i{dtype.itemsize}")  # sums and products have the same bits
     number = real_part(dtype) if reducer == "add" else dtype
-    return Reduction(reducer, number, row.sign, row.averages, row.picks)
+    return Reduction(reducer, number, row.sign, row.averages, row.picks, name)

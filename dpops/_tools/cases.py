@@ -106,11 +106,21 @@ def scatter(reduce: str, rows: int, count: int, width: int, dtype: str, way: str
     )
 
 
+def wider_max(rows: int, count: int, dtype: str, updates_dtype: str) -> Case:
+    return Case(
+        "scatter",
+        (_data(rows, dtype), _ids(rows, count), _ids(3, count, 3).astype(updates_dtype)),
+        lambda x, ids, updates: dpops.scatter(x, (ids,), updates, reduce="max"),
+        lambda x, ids, updates: _reduced(x, ids, updates, "max"),
+    )
+
+
 def columns(size: int, dtype: str) -> Case:
     """By a Segments, along the second axis of new zeros."""
 
     def ours(ids: Any, updates: Any) -> Any:
-        return dpops.scatter((3, size), dpops.Segments(ids, size), updates, reduce="add", axis=1)
+        index = dpops.Segments(ids, size)
+        return dpops.scatter((3, size), index, updates, reduce="add", axis=1, dtype=dtype)
 
     def numpys(ids: Array, updates: Array) -> Array:
         return _reduced(np.zeros((size, 3), dtype), ids, updates.T, "add").T

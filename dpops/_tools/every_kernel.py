@@ -49,6 +49,7 @@ def _reductions() -> Iterator[Case]:
     for dtype in _WORDS:
         yield cases.scatter("max", 50, 300, 1, dtype, "arg")
     yield cases.scatter("add", 9001, 5000, 1, "int32", "in place")
+    yield cases.wider_max(9001, 300, "int32", "uint64")
     yield from (cases.columns(size, dtype) for size in (49, 50, 52) for dtype in ("int8", "int64"))
 
 

@@ -26,6 +26,7 @@ from kernels.ops.scatter import (
     contests,
     few,
     folds,
+    mixed_signs,
     owners,
     puts,
     runs,
@@ -251,6 +252,8 @@ def _sorted_scatter() -> Iterator[Variant]:
     yield Variant("count_digits", (), "cpu", sort.count_digits_cpu)
     yield Variant("move_records", (), "cpu", sort.move_records_cpu)
     yield Variant("keep_last", (), "any", records.keep_last)
+    yield Variant("find_last", (), "any", records.find_last)
+    yield Variant("keep_old_winners", (), "any", mixed_signs.keep_old_winners)
     for width in WIDTHS:
         yield Variant("few_put", (width,), "group", few.put_few(word(width)))
     for (family, *details), fold in _folds().items():

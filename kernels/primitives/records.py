@@ -8,6 +8,7 @@ from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, i
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.types import Int64s, Pointer, device_function
+from kernels.primitives.rising import first_near
 from kernels.primitives.sort import RECORDS_PER_ITEM, Pass, count_held, held_records
 
 
@@ -101,3 +102,16 @@ def keep_last(runs: Runs, cells: Int64s, work: Work) -> None:
         cell = cell_at(runs, at)
         is_last = at + 1 == runs.size or cell_at(runs, at + 1) != cell
         cells[position_at(runs, at)] = cell if is_last and cell < runs.cell_count else -1
+
+
+def find_last(runs: Runs, lasts: Int64s, work: Work) -> None:
+    """Give each position the last position of its run, or -1 if it is dropped. Unit: records."""
+    begin, end = item_share(work)
+    run_end = begin
+    for at in range(begin, end):
+        cell, last = cell_at(runs, at), -1
+        if cell < runs.cell_count:
+            if at == run_end:
+                run_end = first_near(runs.records, at, runs.size, cell + 1 << runs.position_bits)
+            last = position_at(runs, run_end - 1)
+        lasts[position_at(runs, at)] = last

@@ -37,6 +37,7 @@ def check(ops, name, rng, shape, reduction, indices, rules):
     x = shape if rng.random() < 0.15 else x
     options = rules | {
         "reduce": reduce,
+        "dtype": dtype,
         "include_self": rng.random() < 0.6,
         "deterministic": reduce == "set" or rng.random() < 0.6,
         "return_arg": reduce in ("set", *ORDERING) and rng.random() < 0.3,
@@ -157,7 +158,8 @@ def test_contested_rows_stay_whole(ops, rng, rows, deterministic):
 @pytest.mark.parametrize("dtype", ["float32", "int32", "float64", "int64"])
 def test_no_update_is_lost(ops, rng, dtype, cells, deterministic):
     ids, updates = rng.integers(0, cells, 150_001), rng.integers(-9, 9, 150_001).astype(dtype)
-    result = ops.scatter((cells,), (ids,), updates, reduce="add", deterministic=deterministic)
+    options = {"reduce": "add", "deterministic": deterministic, "dtype": dtype}
+    result = ops.scatter((cells,), (ids,), updates, **options)
     assert_same(result, np.bincount(ids, updates, cells).astype(dtype))
 
 

@@ -80,7 +80,7 @@ def test_every_reduction_of_every_dtype_has_kernels_for_many_updates(plan_of):
     for reduce in REDUCTIONS:
         for dtype in (dtype for dtype in DTYPES if is_defined(reduce, dtype)):
             options = {"reduce": reduce, "return_arg": reduce in ORDERING and dtype[0] == "u"}
-            plan = plan_of("scatter", (99,), (many,), array(50_000, dtype), **options)
+            plan = plan_of("scatter", (99,), (many,), array(50_000, dtype), dtype=dtype, **options)
             assert plan.results[0][1:] == ((99,), np.dtype(dtype).char)
 
 

@@ -121,10 +121,17 @@ def _scatter(x, updates, plan, reduce="set", include_self=True, return_arg=False
     return (result, arg) if return_arg else result
 
 
+def picked_dtype(dtype, reduce):
+    numpys = {"add": np.sum, "sub": np.sum, "mul": np.prod, "mean": np.mean}.get(reduce)
+    return numpys(np.ones(1, dtype)).dtype if numpys else np.dtype(dtype)
+
+
 def _scatter_with(find_positions):
-    def scatter(x, indices, updates, deterministic=True, **options):
+    def scatter(x, indices, updates, deterministic=True, dtype=None, **options):
         if isinstance(x, tuple):
-            x = np.zeros(x, updates.dtype)
+            reduce = options.get("reduce", "set")
+            x = np.zeros(x, dtype or picked_dtype(updates.dtype, reduce))
+            options.setdefault("include_self", reduce == "add")  # a sum starts from +0.0
         own = {k: options.pop(k) for k in ("reduce", "include_self", "return_arg") if k in options}
         return _scatter(x, updates, find_positions(x.shape, indices, **options), **own)
 

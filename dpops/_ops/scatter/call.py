@@ -3,7 +3,7 @@
 from math import prod
 from typing import Any
 
-from dpops._core import checks, dtypes
+from dpops._core import checks, dtypes, promotion
 from dpops._core.builder import SAME_ADDRESS, Builder
 from dpops._core.dtypes import INT64
 from dpops._core.layout import DType, Shape, View, contiguous_strides, merge_axes
@@ -14,14 +14,18 @@ from dpops._indices.runs import Runs
 from dpops._indices.shapes import Indexing, broadcasts
 from dpops._indices.walks import memory_order, walk_over
 from dpops._ops.output import deliver
-from dpops._ops.reductions import Reduction, reduction_for
+from dpops._ops.reductions import Reduction, checked_name, reduction_for
 from dpops._ops.scatter.choose import are_worth_picking, choose_engine
 from dpops._ops.scatter.claims import gather_picked
 from dpops._ops.scatter.job import Job, Options, make_job
 from dpops._ops.scatter.start import initialize
 from dpops._ops.scatter.updates import Updates
+from dpops._ops.scatter.widening import reduce_widened
 from dpops._primitives.copy import packed, packed_once
 from dpops._primitives.fill import full
+
+# From zeros, these give the same numbers whether the old values take part or not.
+_UNCHANGED_BY_ZEROS = ("set", "add", "sub", "or", "xor")
 
 
 def _check_updates(updates: View, indexing: Indexing, dtype: DType) -> None:
@@ -76,11 +80,17 @@ def _update(
         cells = address_cells(plan, indices, out, walk)
         gather_picked(Job(plan, indices, out, before, cells, Updates(updates, 0), options))
         return
-    if updates.dtype != out.dtype or (plan.is_out(out) and plan.aliasing(updates)):
-        updates = packed_once(plan, updates, out.dtype)
+    name, return_arg = options.reduction.name, options.arg is not None
+    working = promotion.working_dtype(out.dtype, updates.dtype, name, plan.device, return_arg)
+    if updates.dtype != working or (plan.is_out(out) and plan.aliasing(updates)):
+        updates = packed_once(plan, updates, working)
     weights = _label_weights(indexing) if options.arg else ()
     job = make_job(plan, indices, walk, out, before, updates, options, weights)
-    choose_engine(job)(job)
+    if working == out.dtype:
+        choose_engine(job)(job)
+    else:
+        options = job.options._replace(reduction=reduction_for(name, working))
+        reduce_widened(job._replace(options=options), prod(_label_shape(indexing)))
 
 
 def scatter_into(
@@ -91,7 +101,10 @@ def scatter_into(
     updates: View,
     options: Options,
 ) -> None:
-    """With checked arguments. `before` is `out` itself, other old values, or None for zeros."""
+    """With checked arguments. `before` is `out` itself, other old values, or None for zeros.
+
+    The reduction is that of the dtype of `out`. The updates may be wider: see `promotion`.
+    """
     indexing, arg = indices.indexing, options.arg
     if 0 in out.shape + indexing.gathered_shape:
         indices.check()
@@ -116,13 +129,14 @@ def checked_reduction(reduce: Any, dtype: DType, return_arg: bool) -> Reduction:
     return reduction
 
 
-def _result_dtype(plan: Builder, x: View | Shape, updates: View, asked: Any) -> DType:
-    own = x.dtype if isinstance(x, View) else updates.dtype
+def result_dtype(plan: Builder, x: View | None, updates: View, reduce: str, asked: Any) -> DType:
+    """That of `x`, or else the one asked for, or else that of `out`, or else the rule's."""
     if asked is None:
-        return own
+        like = x or plan.out
+        return like.dtype if like else promotion.result_dtype(updates.dtype, reduce, plan.device)
     dtype = dtypes.supported("dtype", asked, plan.device)
-    if isinstance(x, View) and dtype != own:
-        raise TypeError(f"dtype must be that of x, {own}, unless x is a shape; got {dtype}")
+    if x and dtype != x.dtype:
+        raise TypeError(f"dtype must be that of x, {x.dtype}, unless x is a shape; got {dtype}")
     return dtype
 
 
@@ -132,7 +146,7 @@ def scatter(
     indexing: Indexing,
     updates: View,
     reduce: Any,
-    include_self: bool,
+    include_self: bool | None,
     mode: Any,
     wrap_negative: bool,
     deterministic: bool,
@@ -142,7 +156,10 @@ def scatter(
 ) -> tuple[View, View | None]:
     """The result and, if asked for, the winners' positions. A shape for `x` stands for zeros."""
     before, out = x if isinstance(x, View) else None, plan.out
-    shape, dtype = x.shape if isinstance(x, View) else x, _result_dtype(plan, x, updates, dtype)
+    shape = x.shape if isinstance(x, View) else x
+    dtype = result_dtype(plan, before, updates, checked_name(reduce), dtype)
+    if include_self is None:  # the engines are quickest where the old values take part
+        include_self = before is not None or reduce in _UNCHANGED_BY_ZEROS
     reduction = checked_reduction(reduce, dtype, return_arg)
     _check_updates(updates, indexing, dtype)
     checks.output(out, shape, dtype)

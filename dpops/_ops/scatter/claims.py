@@ -16,7 +16,7 @@ from dpops._primitives.copy import packed
 from dpops._primitives.fill import constant_row, full
 
 
-def _claim(job: Job) -> View:
+def last_positions(job: Job) -> View:
     """For each cell, the last position that addresses it, or -1. This also checks the indices."""
     plan, cells = job.plan, job.cells
     slots = full(plan, (cells.span,), INT32, -1)
@@ -30,7 +30,7 @@ def _claim(job: Job) -> View:
 
 
 def put_winners(job: Job) -> None:
-    put(job, slots=_claim(job))
+    put(job, slots=last_positions(job))
 
 
 def _rewrite(job: Job, source: tuple[View, int], source_rows: int, winners: Locator) -> None:
@@ -48,7 +48,7 @@ def _rewrite(job: Job, source: tuple[View, int], source_rows: int, winners: Loca
 
 def gather_winners(job: Job) -> None:
     positions = job.cells.positions
-    _rewrite(job, job.updates[:2], positions, listed_cells(_claim(job), positions))
+    _rewrite(job, job.updates[:2], positions, listed_cells(last_positions(job), positions))
 
 
 def gather_picked(job: Job) -> None:
@@ -56,7 +56,7 @@ def gather_picked(job: Job) -> None:
     plan, cells, updates, rank = job.plan, job.cells, job.updates.start, len(job.cells.shape)
     stride = single_stride(cells.shape, updates.strides[:rank]) or 0
     shape, strides = (cells.positions, *updates.shape[rank:]), (stride, *updates.strides[rank:])
-    winners = _claim(job)
+    winners = last_positions(job)
     picked = picked_rows(plan, updates.at(0, shape, strides), winners)
     if picked.dtype != job.out.dtype or not picked.is_contiguous:
         picked = packed(plan, picked, job.out.dtype)

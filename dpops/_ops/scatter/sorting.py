@@ -3,9 +3,10 @@
 It needs no atomics on the result, and its cost follows the updates, not the result's size.
 """
 
+from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
-from dpops._core.layout import CACHE_LINE_BYTES
+from dpops._core.layout import CACHE_LINE_BYTES, View
 from dpops._indices.locator import listed_cells
 from dpops._indices.runs import Runs, empty_runs, sort_runs
 from dpops._ops.fold_runs import fold_runs
@@ -15,7 +16,7 @@ from dpops._ops.scatter.puts import put
 from dpops._ops.scatter.start import confirm_for_out, start_apart
 
 
-def _sorted_runs(job: Job) -> Runs:
+def sorted_runs(job: Job) -> Runs:
     """This also checks the indices."""
     plan, cells, known = job.plan, job.cells, job.known
     is_upright = cells.start.offset == job.out.offset
@@ -43,15 +44,19 @@ def _sorted_runs(job: Job) -> Runs:
     return runs
 
 
+def cells_of_last(plan: Builder, runs: Runs) -> View:
+    """For each position, its cell if it is that cell's last, and else -1."""
+    cells = plan.empty((runs.size,), INT64)
+    launch(plan, "keep_last", cells.size, unit_bytes=CACHE_LINE_BYTES, runs=runs, cells=cells)
+    return cells
+
+
 def put_last(job: Job) -> None:
     """Copy the rows through a locator that drops all but the last position of each cell."""
-    runs = _sorted_runs(job)
-    cells = job.plan.empty((runs.size,), INT64)
-    launch(job.plan, "keep_last", cells.size, unit_bytes=CACHE_LINE_BYTES, runs=runs, cells=cells)
-    put(job, listed_cells(cells, job.cells.span))
+    put(job, listed_cells(cells_of_last(job.plan, sorted_runs(job)), job.cells.span))
 
 
 def reduce_by_sorting(job: Job) -> None:
-    runs, fold = _sorted_runs(job), fold_for(job)
+    runs, fold = sorted_runs(job), fold_for(job)
     start_apart(job)
     fold_runs(job.plan, fold, runs)

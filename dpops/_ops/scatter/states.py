@@ -40,7 +40,7 @@ class _Layout(NamedTuple):
 
 def state_family(job: Job) -> str:
     """Every selection is a minimum of signed numbers, once its order is flipped."""
-    _, number, _, averages, _ = reduction = job.options.reduction
+    _, number, _, averages, *_ = reduction = job.options.reduction
     if job.options.arg:
         return f"reduce_select_{number.itemsize}"
     if reduction.selects:

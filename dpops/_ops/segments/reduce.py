@@ -145,5 +145,5 @@ def segment_reduce(
         plan.constant(np.asarray(filler)).broadcast_to(shape) if any(filler.tobytes()) else shape
     )
     indexing = nd_indexing(shape, (segments.ids,), 0, None)
-    options = (False, "drop", False, True, return_arg, None, segments.runs)
+    options = (False, "drop", False, True, return_arg, x.dtype, segments.runs)
     return scatter(plan, start, indexing, x, reduce, *options)

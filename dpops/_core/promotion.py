@@ -1,0 +1,78 @@
+"""The one rule for the dtypes of a reduction: that of its result, and that of its arithmetic.
+
+A result is as if the old values and the updates met in NumPy's promoted type, and were then cast
+once. Integers never meet as floats: they are compared and averaged by value. Wherever casting the
+updates first gives the same result, that is done, because it is cheaper.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from dpops._core.device import Device
+from dpops._core.dtypes import FLOAT32, FLOAT64, INT64, UINT64, nearest_supported, real_part
+from dpops._core.layout import DType
+
+_SUMS = ("add", "sub", "mean")
+_SELECTIONS = ("min", "max", "fmin", "fmax")
+# A float32 sum of fewer than 2**63 terms of up to this size cannot overflow.
+_LARGEST_SAFE_TERM = 2.0**64
+
+
+def result_dtype(updates: DType, reduce: str, device: Device) -> DType:
+    """Where dpops picks it: NumPy's dtype for a sum, a product or a mean of these updates."""
+    if updates.kind in "biu" and reduce == "mean":
+        return nearest_supported(FLOAT64, device)
+    if updates.kind in "biu" and reduce in ("add", "sub", "mul"):
+        return UINT64 if updates.kind == "u" else INT64
+    return updates
+
+
+def _sums_in_float32(result: DType, reduce: str) -> bool:
+    """Such a sum's error bound leaves room for rounding each update to float32."""
+    return reduce in _SUMS and real_part(result) == FLOAT32
+
+
+def working_dtype(
+    result: DType, updates: DType, reduce: str, device: Device, return_arg: bool = False
+) -> DType:
+    """The dtype that updates are cast to and reduced in. They cast to `result` by "same_kind".
+
+    For a signed result this can be uint64, in which case the old values stay signed.
+    """
+    if reduce == "set" or result.kind == "b":
+        return result
+    if result.kind in "iu":
+        if reduce != "mean" and reduce not in _SELECTIONS:
+            return result  # wrapping before or after gives the same bits
+        return UINT64 if updates == UINT64 else np.promote_types(result, updates)
+    if reduce in _SELECTIONS and not return_arg:
+        return result  # rounding keeps the order, though it can make ties
+    if updates.kind in "biu" and _sums_in_float32(result, reduce):
+        return result
+    return nearest_supported(np.promote_types(result, updates), device)
+
+
+def cast_on_host(
+    updates: np.ndarray[Any, Any],
+    result: DType,
+    reduce: str,
+    device: Device,
+    *,
+    are_python_numbers: bool,
+    return_arg: bool = False,
+) -> np.ndarray[Any, Any]:
+    """The updates in their working dtype or, if their values allow it, in the result's."""
+    working = working_dtype(result, updates.dtype, reduce, device, return_arg)
+    if working == result:
+        return updates.astype(result, copy=False)
+    with np.errstate(all="ignore"):
+        narrow = updates.astype(result)
+        fits = (narrow == updates) | (updates != updates)
+        if _sums_in_float32(result, reduce):
+            sizes = np.abs(updates)
+            fits = (fits | (sizes >= np.finfo(FLOAT32).tiny)) & ~(sizes > _LARGEST_SAFE_TERM)
+    # A product rounds at each factor, so typed factors keep their precision even if they fit.
+    if fits.all() and (are_python_numbers or reduce != "mul"):
+        return narrow
+    return updates.astype(working, copy=False)

@@ -1,0 +1,21 @@
+"""min and max of signed old values and uint64 updates, which no one dtype holds."""
+
+from kernels.common.work import Work, item_share
+from kernels.intrinsics.integers import below
+from kernels.intrinsics.types import Int64s
+
+
+def keep_old_winners(
+    old: Int64s, best: Int64s, is_max: int, arg: Int64s, wants_arg: int, no_winner: int, work: Work
+) -> None:
+    """Unit: elements. `best` holds the bits of each one's best update. A tie goes to `old`."""
+    begin, end = item_share(work)
+    for at in range(begin, end):
+        if is_max:
+            update_wins = old[at] < 0 or below(old[at], best[at])
+        else:
+            update_wins = old[at] >= 0 and below(best[at], old[at])
+        if not update_wins:
+            best[at] = old[at]
+            if wants_arg:
+                arg[at] = no_winner
