@@ -2,8 +2,8 @@ import dpctl
 
 from dpops._api.calls import public
 from dpops._core import checks
+from dpops._sycl.block_cache import BlockCache
 from dpops._sycl.executor import SyclExecutor
-from dpops._sycl.pool import Pool
 from dpops._sycl.queues import live_executors
 
 
@@ -40,6 +40,8 @@ def pool_size(queue: dpctl.SyclQueue | None = None) -> int:
 def release_pool(queue: dpctl.SyclQueue | None = None) -> None:
     """Wait for pending work, then free the idle blocks. Arrays in use are not affected.
 
+    Without this call, an idle block is freed within five seconds.
+
     Parameters
     ----------
     queue : dpctl.SyclQueue, optional
@@ -54,12 +56,14 @@ def release_pool(queue: dpctl.SyclQueue | None = None) -> None:
     for executor in _executors("release_pool", queue):
         executor.wait()
         executor.in_flight.retire()
-        executor.pool.shrink(0)
+        executor.pool.release()
 
 
 @public
 def pool_limit() -> int:
-    """Return the most bytes that each queue's pool may hold idle.
+    """Return the most bytes that dpops may hold idle on each device.
+
+    Whatever this limit is, it holds no more than an eighth of a device's memory.
 
     Returns
     -------
@@ -70,17 +74,18 @@ def pool_limit() -> int:
     >>> dpops.pool_limit() == 2**30
     True
     """
-    return Pool.limit_bytes
+    return BlockCache.limit_bytes
 
 
 @public
 def set_pool_limit(nbytes: int) -> None:
-    """Set the most bytes that each queue's pool may hold idle, and free what exceeds it.
+    """Set the most bytes that dpops may hold idle on each device, and free what exceeds it.
 
     Parameters
     ----------
     nbytes : int
-        1 GiB at the start. 0 turns the pool off.
+        1 GiB at the start. 0 turns the pool off. A device's queues share the limit, and it counts
+        only up to an eighth of the device's memory.
 
     Examples
     --------
@@ -89,6 +94,6 @@ def set_pool_limit(nbytes: int) -> None:
     0
     >>> dpops.set_pool_limit(2**30)
     """
-    Pool.limit_bytes = checks.non_negative("set_pool_limit: nbytes", nbytes)
+    BlockCache.limit_bytes = checks.non_negative("set_pool_limit: nbytes", nbytes)
     for executor in live_executors():
-        executor.pool.shrink(Pool.limit_bytes)
+        executor.pool.cache.sweep()

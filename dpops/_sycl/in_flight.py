@@ -1,31 +1,27 @@
 """Calls that have returned but not finished, and the memory that they keep alive.
 
 dpctl's own way, a host task for each call, doubles the cost of a small call and takes the GIL on
-the runtime's thread. Here each call lets go of what earlier ones held, and so does one thread of
-ours, for the calls that nothing follows.
+the runtime's thread. Here each call lets go of what earlier ones held, and so does the sweeper,
+for the calls that nothing follows.
 """
 
 import atexit
 import threading
-import time
 from collections import deque
-from queue import SimpleQueue
 from typing import Any
 
 import dpctl
 
+from dpops._sycl import sweeper
 from dpops._sycl.pool import MIN_POOLED_BYTES
 from dpops._sycl.waiting import Turn
 
 # A call first waits for the oldest, while the others are this many or hold this much. One is always
 # left, so that the device has work while the host prepares more.
 MOST_CALLS, MOST_BYTES = 16, 64 << 20
-_SWEEP_SECONDS = 0.05
 _COMPLETE = dpctl.event_status_type.complete
 
 _busy: set["InFlight"] = set()
-# Not an Event, whose lock is taken in Python code: Ctrl-C there leaves it held for ever.
-_wake_ups: SimpleQueue[bool] = SimpleQueue()
 # Reentrant, as letting go of an array can run any destructor.
 _lock = threading.RLock()
 
@@ -41,11 +37,11 @@ class InFlight:
 
     def add(self, event: dpctl.SyclEvent, nbytes: int, memories: list[Any]) -> None:
         with _lock:
+            if not self.calls:
+                _busy.add(self)
+                sweeper.schedule(self.retire)
             self._nbytes, self.last = self._nbytes + nbytes, (event,)
             self.calls.append((event, nbytes, memories))
-            _busy.add(self)
-        if _wake_ups.empty():
-            _wake_ups.put(True)
 
     def retire(self) -> None:
         """Let go of finished calls. Each follows the one before, so the last speaks for all."""
@@ -59,6 +55,7 @@ class InFlight:
                 calls.popleft()
             if not calls:
                 _busy.discard(self)
+                sweeper.cancel(self.retire)
 
     def make_room(self) -> None:
         """Before a call, which may then reuse the memory of earlier ones."""
@@ -79,19 +76,8 @@ class InFlight:
         self.retire()
 
 
-def _sweep() -> None:
-    while _wake_ups.get():
-        while _busy:
-            time.sleep(_SWEEP_SECONDS)
-            for calls in _busy.copy():
-                calls.retire()
-
-
 @atexit.register
 def _finish_all() -> None:
-    """No memory is freed under a kernel, and our thread is left with nothing to touch."""
+    """No memory may be freed under a running kernel."""
     for calls in _busy.copy():
         calls.finish()
-
-
-threading.Thread(target=_sweep, name="dpops", daemon=True).start()

@@ -8,7 +8,7 @@ import dpctl
 from dpops._core.device import Device
 from dpops._core.target import target_for
 from dpops._core.tuning import Tuning
-from dpops._sycl import compat
+from dpops._sycl import compat, sweeper
 from dpops._sycl.devices import workspace_for
 from dpops._sycl.executor import SyclExecutor
 
@@ -25,6 +25,7 @@ def live_executors() -> list[SyclExecutor]:
             executor.in_flight.retire()
             is_key_only = compat.outside_references(executor) <= 1
             if is_key_only and not executor.in_flight.calls:
+                executor.pool.release()
                 del executors[executor.queue]
         return list(executors.values())
 
@@ -32,10 +33,10 @@ def live_executors() -> list[SyclExecutor]:
 def _free_memory() -> None:
     for executor in live_executors():
         executor.in_flight.finish()
-        executor.wait()  # dpnp's pending work holds loans too
+        executor.wait()  # dpnp's pending work holds pooled blocks too
     time.sleep(_RELEASE_SECONDS)
     for executor in live_executors():
-        executor.pool.shrink(0)
+        executor.pool.release()
 
 
 def executor_for(
@@ -45,6 +46,7 @@ def executor_for(
     with _changing:
         if queue not in executors:
             live_executors()
+            sweeper.start()
             compat.start_ordering(queue)
             workspace = workspace_for(queue.sycl_context, queue.sycl_device)
             target = target_for(device or workspace.device, tuning)

@@ -1,12 +1,15 @@
 """Interruptions, failed kernels, and programs that never wait or never clean up."""
 
+import ast
 import contextlib
 import gc
 import itertools
+import math
 import signal
 import sys
 import threading
 import time
+from pathlib import Path
 
 import dpctl
 import dpnp
@@ -16,14 +19,21 @@ import pytest
 import dpops
 from dpops._api.calls import plans
 from dpops._core.manifest import KERNELS
-from dpops._sycl import compat, devices, in_flight
+from dpops._sycl import block_cache, compat, devices, in_flight
 from dpops._sycl.executor import SyclExecutor
 from dpops._sycl.queues import executor_for, executors
+from tests.runtime.interrupts import interrupt_at, without_collection
 from tests.runtime.test_startup import output_of
 from tests.support.busy import slowly_counted
 
 pytestmark = pytest.mark.unpoisoned
 MIB = 1 << 20
+
+
+@pytest.fixture(autouse=True)
+def idle_blocks_stay(monkeypatch):
+    """These tests count idle blocks, however slowly they run."""
+    monkeypatch.setattr(block_cache, "KEEP_SECONDS", math.inf)
 
 
 def test_a_loop_that_never_waits_reuses_a_few_blocks(row, queue):
@@ -51,6 +61,24 @@ def test_the_last_call_lets_go_of_its_inputs_with_no_further_call(queue):
     while pool.idle_bytes < 8 * MIB and time.monotonic() < deadline:
         time.sleep(0.01)
     assert pool.idle_bytes == 8 * MIB
+
+
+@pytest.mark.linux
+def test_a_child_forked_before_any_array_lets_go_of_finished_calls():
+    code = """
+import os, time, dpops, dpnp
+from dpops._sycl.queues import executor_for
+if os.fork():
+    raise SystemExit(os.waitstatus_to_exitcode(os.wait()[1]))
+x = dpnp.ones(1 << 20)
+dpops.concat([x])
+executor, deadline = executor_for(x.sycl_queue), time.monotonic() + 60
+held = lambda: (len(executor.in_flight.calls), executor.pool.idle_bytes)
+while any(held()) and time.monotonic() < deadline:
+    time.sleep(0.05)
+print(held())
+"""
+    assert output_of(code) == "(0, 0)"
 
 
 def test_a_program_may_end_with_calls_in_flight():
@@ -84,6 +112,45 @@ def test_cached_plans_keep_no_array_alive(queue):
     assert dpops.pool_size() == 4 * MIB
 
 
+def test_no_python_code_runs_when_a_block_returns(queue):
+    """Python would discard a KeyboardInterrupt that is raised there."""
+    results, functions = [dpops.concat([dpnp.ones(MIB, dtype="int32")])], []
+    dpops.release_pool()
+    with without_collection():
+        sys.setprofile(lambda frame, event, _: event == "call" and functions.append(frame.f_code))
+        results.clear()
+        sys.setprofile(None)
+    assert [code for code in functions if code.co_filename.endswith(".py")] == []
+    assert dpops.pool_size() == 4 * MIB
+
+
+def test_the_package_has_no_destructor_in_python():
+    for path in Path(dpops.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            assert not (isinstance(node, ast.FunctionDef) and node.name == "__del__"), path
+            if isinstance(node, ast.Attribute):
+                assert not ast.unparse(node).startswith(("weakref.finalize", "weakref.Weak")), path
+
+
+@pytest.mark.linux
+def test_no_ctrl_c_is_lost_in_a_loop_of_pooled_results(rng):
+    x, lost = dpnp.ones(10_000), 0
+    dpops.concat([x])
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for delay in rng.uniform(1e-4, 2e-3, 500).tolist():
+            with without_collection(), contextlib.suppress(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                while signal.getitimer(signal.ITIMER_REAL)[0]:
+                    dpops.concat([x])
+                for _ in range(100):  # the signal may still be on its way
+                    time.sleep(0.05)
+                lost += 1
+            assert not lost
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+
+
 @pytest.mark.linux
 @pytest.mark.parametrize("reduce", ["set", "mean"])
 def test_ctrl_c_leaves_out_untouched_or_complete(row, rng, reduce):
@@ -112,23 +179,12 @@ def test_ctrl_c_leaves_out_untouched_or_complete(row, rng, reduce):
 
 
 def test_ctrl_c_at_any_function_of_a_call_leaves_no_lock_held(queue):
-    """A profile function's error surfaces where a signal's can: at a call, and after one of C."""
     x = dpnp.ones(8)
 
     def interrupted_at(step):
-        def count_down(frame, event, argument):
-            nonlocal step
-            if event in ("call", "c_return") and frame.f_code.co_filename.endswith(".py"):
-                step -= 1
-                if step < 0:
-                    raise KeyboardInterrupt
-
         time.sleep(0.12)  # so that the call has to wake the thread that lets go of arrays
-        with contextlib.suppress(KeyboardInterrupt):
-            sys.setprofile(count_down)
-            kept = dpops.concat([x, x])
-            sys.setprofile(None)
-            return kept
+        with contextlib.suppress(KeyboardInterrupt), interrupt_at(step):
+            return dpops.concat([x, x])
 
     dpops.concat([x, x])
     for step in itertools.count():

@@ -1,4 +1,9 @@
+import contextlib
+import gc
+import itertools
 import threading
+import time
+from types import SimpleNamespace
 
 import dpctl
 import dpctl.memory
@@ -7,9 +12,11 @@ import numpy as np
 import pytest
 
 import dpops
-from dpops._sycl import pool
+from dpops._sycl import block_cache, pool, sweeper
 from dpops._sycl.compat import tensor
 from dpops._sycl.queues import executor_for, queue_with
+from tests.runtime.interrupts import interrupt_at
+from tests.runtime.test_startup import output_of
 from tests.support.busy import slowly_counted
 
 pytestmark = pytest.mark.unpoisoned
@@ -17,11 +24,43 @@ MIB = 1 << 20
 
 
 @pytest.fixture(autouse=True)
-def empty_pool():
-    limit = dpops.pool_limit()
-    dpops.release_pool()
-    yield
-    dpops.set_pool_limit(limit)
+def clock(monkeypatch):
+    """The pool starts empty, and its time passes only when a test adds to `clock.seconds`."""
+
+    def forget_all():
+        dpops.release_pool()
+        dpops.set_pool_limit(0)
+        dpops.set_pool_limit(limit)
+
+    limit, clock = dpops.pool_limit(), SimpleNamespace(seconds=0.0)
+    forget_all()
+    monkeypatch.setattr(block_cache, "time", SimpleNamespace(monotonic=lambda: clock.seconds))
+    yield clock
+    forget_all()
+
+
+@pytest.fixture
+def allocations(monkeypatch):
+    """The size of each block that the pool has asked the driver for."""
+    sizes, fresh = [], pool.Pool._fresh
+
+    def counted(self, memory_type, nbytes, queue):
+        sizes.extend([nbytes] if nbytes >= pool.MIN_POOLED_BYTES else [])
+        return fresh(self, memory_type, nbytes, queue)
+
+    monkeypatch.setattr(pool.Pool, "_fresh", counted)
+    return sizes
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return condition()
+
+
+def untouched(queue, nbytes):
+    return executor_for(queue).allocate(nbytes, "device")[0]
 
 
 def result(value, nbytes=4 * MIB, **placement):
@@ -154,3 +193,139 @@ def test_an_allocation_that_fails_twice_is_a_memory_error(queue):
     with pytest.raises(MemoryError, match="could not allocate"):
         executor_for(queue_with(queue, device=boundless)).allocate(1 << 55, "device")
     assert (dpnp.asnumpy(result(3)) == 3).all()
+
+
+def test_idle_blocks_go_back_with_no_further_call(queue, clock):
+    result(1), result(1, MIB, usm_type="host")
+    own = executor_for(queue).pool
+    assert own.idle_bytes == 5 * MIB
+    clock.seconds += 4.5
+    assert eventually(lambda: own.idle_bytes == 0)
+    assert eventually(lambda: own.cache.sweep not in sweeper._tasks)
+
+
+def test_a_result_that_outlives_its_reservation_is_freed_at_once(queue, clock):
+    kept = result(1)
+    clock.seconds += 4.5
+    executor_for(queue).pool.cache.sweep()
+    assert (dpnp.asnumpy(kept) == 1).all()
+    del kept
+    assert dpops.pool_size() == 0
+
+
+@pytest.mark.linux
+def test_the_process_shrinks_when_the_pool_is_left_alone():
+    """With the real clock, and by the system's count rather than the pool's."""
+    code = """
+import mmap, time, dpops, dpnp
+resident = lambda: int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE
+x = dpnp.ones(1 << 20, dtype="uint8")
+results = [dpops.concat([x] * 40) for _ in range(4)]
+x.sycl_queue.wait()
+goal, deadline = resident() - (120 << 20), time.monotonic() + 60
+del results
+while resident() > goal and time.monotonic() < deadline:
+    time.sleep(0.1)
+print(resident() <= goal)
+"""
+    assert output_of(code) == "True"
+
+
+def test_a_steady_loop_keeps_its_blocks_while_others_go_back(queue, clock, allocations):
+    burst = [result(1, nbytes) for nbytes in (4 * MIB, 4 * MIB, 4 * MIB, 2 * MIB)]
+    del burst
+    for _ in range(30):
+        result(1), result(1, MIB)
+        clock.seconds += 1
+        executor_for(queue).pool.cache.sweep()
+    assert allocations == [4 * MIB] * 3 + [2 * MIB, MIB]
+    assert dpops.pool_size() == 5 * MIB
+
+
+def test_a_block_under_those_of_a_steady_loop_goes_back(queue, clock):
+    old = untouched(queue, MIB)
+    for step in range(20):
+        first, second = untouched(queue, MIB), untouched(queue, MIB)
+        del first
+        if step == 6:
+            del old
+        busy = untouched(queue, MIB)
+        del second
+        clock.seconds += 1
+        executor_for(queue).pool.cache.sweep()
+        assert step < 12 or dpops.pool_size() == MIB
+        del busy
+
+
+@pytest.mark.parametrize("live", [1, 8], ids=["the last result", "results of eight seconds"])
+def test_a_loop_keeps_its_blocks_when_those_in_use_exceed_the_limit(
+    queue, clock, allocations, live
+):
+    dpops.set_pool_limit(6 * MIB)
+    results = []
+    for _ in range(30):
+        results = [*results, untouched(queue, 4 * MIB)][-live:]
+        clock.seconds += 1
+        executor_for(queue).pool.cache.sweep()
+    assert len(allocations) == live + 1
+
+
+def test_results_that_pile_up_do_not_push_out_a_loops_scratch(queue, allocations):
+    dpops.set_pool_limit(10 * MIB)
+    results = []
+    for _ in range(30):
+        untouched(queue, 4 * MIB)
+        results.append(untouched(queue, MIB))
+    assert allocations.count(4 * MIB) == 1
+
+
+def test_all_the_queues_of_a_device_hold_at_most_an_eighth_of_it(queue):
+    device = queue.sycl_device
+    eighth = device.global_mem_size // 8
+    queues = [queue, dpctl.SyclQueue(device), dpctl.SyclQueue(dpctl.SyclContext(device), device)]
+    pools = [executor_for(own).pool for own in queues]
+    dpops.set_pool_limit(1 << 60)
+    blocks = [untouched(own, eighth // 5) for own in queues * 3]
+    while blocks:
+        blocks.pop()
+        assert sum(own.idle_bytes for own in pools) <= eighth
+    assert dpops.pool_size() > eighth // 2
+
+
+def test_a_block_over_an_eighth_of_the_device_is_not_kept(queue):
+    dpops.set_pool_limit(1 << 60)
+    untouched(queue, queue.sycl_device.global_mem_size // 8 + 1)
+    assert dpops.pool_size() == 0
+
+
+def test_a_result_that_a_finalizer_revives_keeps_its_block():
+    revived = []
+
+    class Holder:
+        def __del__(self):
+            revived.append(self.array)
+
+    holder = Holder()
+    holder.array, holder.cycle = result(1), holder
+    del holder
+    gc.collect()
+    result(2)
+    assert (dpnp.asnumpy(revived[0]) == 1).all()
+
+
+def test_ctrl_c_at_any_function_of_an_allocation_leaves_the_pool_sound(queue):
+    dpops.set_pool_limit(3 * MIB)
+    for step in itertools.count():
+        is_interrupted = True
+        with contextlib.suppress(KeyboardInterrupt), interrupt_at(step):
+            for nbytes in (MIB, MIB, 2 * MIB, 3 * MIB):
+                untouched(queue, nbytes)
+            is_interrupted = False
+        blocks = [untouched(queue, MIB) for _ in range(5)]
+        assert len({block._pointer for block in blocks}) == 5
+        del blocks
+        executor_for(queue).pool.cache.sweep()
+        assert dpops.pool_size() == 3 * MIB, step
+        if not is_interrupted:
+            break
+    assert step > 40
