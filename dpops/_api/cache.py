@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -48,13 +49,26 @@ def weight_of(operands: int, plan: Plan | None = None) -> int:
     return nbytes + (_MEMBER_BYTES * len(plan.launches) if plan else 0)
 
 
+@dataclass(slots=True)
+class Entry:
+    key: Hashable
+    value: Any
+    nbytes: int
+    hits: int = 0
+
+
 class PlanCache:
-    """The oldest entries go first. A hit changes nothing, so it takes no lock."""
+    """The least used entries go first, by the CLOCK algorithm with a count of hits.
+
+    To make room, the entries are visited in a circle. One with no hits is dropped, and any other
+    has its count halved. Whoever gets an entry adds 1 to its `hits`, so that a hit takes no lock,
+    calls no Python function and hashes its key once.
+    """
 
     def __init__(self, limit_bytes: int) -> None:
         self.limit_bytes, self.nbytes = limit_bytes, 0
-        self._entries: dict[Hashable, Any] = {}
-        self._by_age: deque[tuple[Hashable, int]] = deque()
+        self._entries: dict[Hashable, Entry] = {}
+        self._circle: deque[Entry] = deque()
         self._lock = threading.RLock()
         self.get = self._entries.get
 
@@ -64,11 +78,18 @@ class PlanCache:
     def add(self, key: Hashable, value: Any, nbytes: int) -> None:
         if nbytes > self.limit_bytes // 2:
             return
+        entry = Entry(key, value, nbytes)
+        # Ctrl-C strikes at function calls, so none comes between a change and its count.
         with self._lock:
-            self._by_age.append((key, nbytes))
-            self.nbytes += nbytes
-            self._entries[key] = value
-            while self.nbytes > self.limit_bytes and self._by_age:
-                oldest, freed = self._by_age.popleft()
-                self.nbytes -= freed
-                self._entries.pop(oldest, None)
+            while self.nbytes + nbytes > self.limit_bytes:
+                visited = self._circle[0]
+                if visited.hits:
+                    visited.hits //= 2
+                    self._circle.rotate(-1)
+                else:
+                    del self._circle[0], self._entries[visited.key]
+                    self.nbytes -= visited.nbytes
+            if key not in self._entries:  # another thread may have planned the same call
+                self._entries[key] = entry
+                self.nbytes += nbytes
+                self._circle.append(entry)

@@ -114,12 +114,16 @@ def execute(
         if out is not None:
             if not runtime.is_writable(arrays[-1]):
                 raise ValueError(f"{out_name} is read-only")
-            extents = plans.get(key)
-            if extents is None:
+            if entry := plans.get(key):
+                extents = entry.value
+                entry.hits += 1
+            else:
                 plans.add(key, extents := _Extents(layouts), weight_of(len(layouts)))
             key = (extents, aliasing := extents.aliasing(addresses))
-        plan = plans.get(key)
-        if plan is None:
+        if entry := plans.get(key):
+            plan = entry.value
+            entry.hits += 1
+        else:
             plan = _make_plan(name, planner, executor.target, layouts, aliasing, options)
             plans.add(key, plan, weight_of(len(layouts), plan))
 

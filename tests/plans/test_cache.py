@@ -114,3 +114,54 @@ def test_a_wrong_kernel_argument_is_refused_when_the_plan_is_made(plan_of, chang
     assert len(plan_fill(lambda out: {}).launches) == 1
     with pytest.raises(KernelArgumentError, match=f"fill_8_any .*{message}"):
         plan_fill(change)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_passing_shapes_do_not_push_out_the_plans_of_a_loop(plan_of, monkeypatch, in_place):
+    monkeypatch.setattr(calls, "plans", PlanCache(100_000))
+
+    def loop():
+        return [
+            plan_of("concat", [array(n)] * 2, out=array(2 * n) if in_place else None)
+            for n in (1, 2, 3)
+        ]
+
+    first = loop()
+    for length in range(10, 500):
+        plan_of("concat", [array(length)])
+        if length % 10 == 0:
+            assert all(plan is kept for plan, kept in zip(loop(), first, strict=True))
+    assert len(calls.plans) < 100
+
+
+def test_the_least_used_entry_goes_first_even_if_it_is_the_newest():
+    cache = PlanCache(3)
+    for key, hits in {"often": 9, "sometimes": 4, "once": 1}.items():
+        cache.add(key, key, 1)
+        cache.get(key).hits += hits
+    cache.add("new", "new", 1)
+    assert [key for key in ("often", "sometimes", "once", "new") if not cache.get(key)] == ["once"]
+
+
+def test_a_new_loop_takes_the_place_of_one_that_has_ended():
+    cache = PlanCache(100)
+
+    def misses(keys):
+        count = 0
+        for key in keys:
+            if entry := cache.get(key):
+                entry.hits += 1
+            else:
+                cache.add(key, "plan", 1)
+                count += 1
+        return count
+
+    assert sum(misses(range(100)) for _ in range(200)) == 100
+    assert [misses(range(100, 190)) for _ in range(10)][-1] == 0
+
+
+def test_a_key_that_two_threads_add_is_counted_once():
+    cache = PlanCache(10)
+    cache.add("key", "plan", 4)
+    cache.add("key", "equal plan", 4)
+    assert (len(cache), cache.nbytes, cache.get("key").value) == (1, 4, "plan")
