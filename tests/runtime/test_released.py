@@ -1,23 +1,56 @@
 """Every call that a release allowed still binds, with the same defaults."""
 
-import ast
-import inspect
-from pathlib import Path
-
 import pytest
 
-import dpops
+from tests.runtime.released import current, is_kept, recorded, updated
 
-RELEASED = Path(__file__).with_name("released.txt").read_text().splitlines()
+RECORDED, CURRENT = recorded(), current()
+OLD = "(a, /, b, c=1, *, d='x')"
 
 
-@pytest.mark.parametrize("line", RELEASED, ids=lambda line: line.partition("(")[0])
-def test_a_released_signature_is_kept(line):
-    (function,) = ast.parse(f"def {line}: ...").body
-    old, new = function.args, inspect.signature(getattr(dpops, function.name))
-    positional = [argument.arg for argument in old.args]
-    assert list(new.parameters)[: len(positional)] == positional
-    new.bind(*positional)
-    defaults = [*zip(old.args[::-1], old.defaults[::-1], strict=False)]
-    for argument, default in [*defaults, *zip(old.kwonlyargs, old.kw_defaults, strict=True)]:
-        assert new.parameters[argument.arg].default == ast.literal_eval(default)
+@pytest.mark.parametrize("name", RECORDED)
+def test_a_released_name_is_kept(name):
+    assert is_kept(RECORDED[name], CURRENT.get(name)), (
+        f"if this break is meant, run `python -m tests.runtime.released '{name}'` "
+        f"and give the upgrade step in CHANGELOG.md"
+    )
+
+
+def test_every_public_name_and_argument_is_in_the_record():
+    assert updated(RECORDED, CURRENT, ()) == RECORDED, "run `python -m tests.runtime.released`"
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        OLD,
+        "(a, b, c=1, d='x')",
+        "(a, /, b=0, c=1, e=2, *, f=None, d='x')",
+    ],
+)
+def test_a_signature_may_grow(new):
+    assert is_kept(OLD, new)
+    assert updated({"f": OLD}, {"f": new, "g": ""}, ()) == {"f": new, "g": ""}
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        "(a, /, b, c=1)",
+        "(a, /, b, c=True, *, d='x')",
+        "(a, /, b, c=1, *, d='y')",
+        "(a, /, b, c, *, d='x')",
+        "(a, /, b, *, c=1, d='x')",
+        "(a, b, /, c=1, *, d='x')",
+        "(a, /, e, c=1, *, d='x')",
+        "(a, /, b, e=0, c=1, *, d='x')",
+        "(a, /, b, c=1, *, d='x', e)",
+        "",
+        None,
+    ],
+)
+def test_a_break_is_recorded_only_on_purpose(new):
+    package = {} if new is None else {"f": new}
+    assert not is_kept(OLD, new)
+    assert updated({"f": OLD}, package, ()) == {"f": OLD}
+    assert updated({"f": OLD}, package, ["f"]) == package
