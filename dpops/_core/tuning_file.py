@@ -25,17 +25,29 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
+def _decode(text: bytes) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        line = error.doc.split("\n")[error.lineno - 1].strip()
+        raise ValueError(
+            f"it stops being JSON at line {error.lineno}, column {error.colno}, in {line[:80]!r} "
+            f"({error.msg}). JSON has no comments, no separators in numbers, and no comma before }}"
+        ) from None
+
+
 def _parse(text: bytes) -> tuple[str, dict[str, int]]:
-    contents = json.loads(text, object_pairs_hook=_without_repeats)
+    contents = _decode(text)
     if not isinstance(contents, dict):
         raise ValueError("it must hold a JSON object")
-    version, _, row, numbers = map(contents.get, _KEYS)
-    if type(version) is not int or version != VERSION:
+    version, _, spelling, numbers = map(contents.get, _KEYS)
+    if type(version) not in (int, float) or version != VERSION:
         raise ValueError(f'"version" must be {VERSION} for this dpops, got {json.dumps(version)}')
     if unknown := contents.keys() - set(_KEYS):
         raise ValueError(f'"{min(unknown)}" is not one of {", ".join(_KEYS)}')
-    if not isinstance(row, str) or row not in TUNINGS:
-        raise ValueError(f'"row" must be one of {", ".join(TUNINGS)}, got {json.dumps(row)}')
+    row = str(spelling).strip().lower()
+    if row not in TUNINGS:
+        raise ValueError(f'"row" must be one of {", ".join(TUNINGS)}, got {json.dumps(spelling)}')
     if not isinstance(numbers, dict):
         raise ValueError(f'"numbers" must be an object, got {json.dumps(numbers)}')
     allowed = ranges(TUNINGS[row])
@@ -55,7 +67,7 @@ def with_named_file(row: str, tuning: Tuning) -> Tuning:
     if not path:
         return tuning
     try:
-        own_row, numbers = _parse(Path(path).expanduser().read_bytes())
+        own_row, numbers = _parse(Path(os.path.expanduser(path)).read_bytes())
     except (OSError, ValueError) as error:
         raise ValueError(
             f"{VARIABLE} names {path}, which cannot be used: {error}. "

@@ -1,11 +1,13 @@
 """`python -m dpops tune`, and the file that it writes."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import dpops
 from dpops._core import tuning_file
+from dpops._core.target import target_for
 from dpops._core.tuning import TUNINGS, ranges
 from dpops._sycl.queues import executor_for
 from dpops._tools import tune
@@ -25,6 +27,8 @@ VERSION_1 = """{
 }
 """
 CHANGED = TUNINGS["cpu"]._replace(shares_per_unit=2, window_bytes=65536)
+# Files of format 1 that set every number of their row, none to its shipped value at the time.
+RELEASED = Path(__file__).with_name("tuning-v1")
 
 
 @pytest.fixture
@@ -45,12 +49,49 @@ def test_version_1_opens_as_editors_save_it(path, encoding, text):
 
 
 @pytest.mark.parametrize(
+    ("old", "new"), [('"version": 1', '"version": 1.0'), ('"cpu"', '"CPU"'), ('"cpu"', '" cpu "')]
+)
+def test_another_spelling_of_the_same_value_opens(path, old, new):
+    path.write_text(VERSION_1.replace(old, new))
+    assert named_row() == CHANGED
+
+
+@pytest.fixture(params=["cpu", "bmg"])
+def released_file(request, monkeypatch):
+    """The row and the numbers of a file that DPOPS_TUNING now names."""
+    path = RELEASED / f"{request.param}.json"
+    monkeypatch.setenv("DPOPS_TUNING", str(path))
+    return request.param, json.loads(path.read_bytes())["numbers"]
+
+
+def test_a_released_file_opens_whole(queue, released_file):
+    row, numbers = released_file
+    device = executor_for(queue).target.device._replace(name=f"tuned {row}", family=row)
+    assert target_for(device).tuning._asdict() == TUNINGS[row]._asdict() | numbers
+
+
+def test_a_released_file_changes_plans_and_no_result(queue, released_file):
+    row, _ = released_file
+    shipped, tuned = Rig(queue, TUNINGS[row]), Rig(queue, named_row(row))
+    changed = []
+    for case in tune.workloads((200_003,)):
+        assert check(shipped, [case], quick=True)
+        assert check(tuned, [case], quick=True)
+        changed.append([p.launches for p in tuned.plans] != [p.launches for p in shipped.plans])
+    assert any(changed)
+    assert not all(changed)
+
+
+@pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
         (VERSION_1, "", "line 1"),
         (VERSION_1, "[]", "must hold a JSON object"),
         ("65536", "65536,", "line [78]"),
         ('"version": 1', '"version": 2', '"version" must be 1 for this dpops, got 2'),
+        ('"row"', '// mine\n"row"', "at line 4, column 3, in '// mine' .*JSON has no comments"),
+        ("65536", "65,536", "at line 7, .*65,536.*no separators in numbers"),
+        ('"version": 1', '"version": true', '"version" must be 1 for this dpops, got true'),
         ('"version": 1,', "", '"version" must be 1'),
         ('"device"', '"devise"', '"devise" is not one of version, device'),
         ('"cpu"', '"arc"', '"row" must be one of bmg, cpu'),
@@ -85,6 +126,12 @@ print(queues.executor_for(devices.queue_for("cpu")).target.tuning.window_bytes)
 """
     assert output_of(code) == "65536"
     assert output_of(code, DPOPS_TUNING="") == str(TUNINGS["cpu"].window_bytes)
+
+
+def test_a_file_in_an_unknown_home_is_named(monkeypatch):
+    monkeypatch.setenv("DPOPS_TUNING", "~tuning.json")
+    with pytest.raises(ValueError, match=r"^DPOPS_TUNING names ~tuning\.json"):
+        named_row()
 
 
 def test_a_missing_file_stops_the_self_check(path):
