@@ -2,7 +2,7 @@
 
 import threading
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import dpctl
 import dpctl.memory
@@ -17,11 +17,7 @@ from dpops._sycl import compat
 from dpops._sycl.build_log import build_log
 from dpops._sycl.layouts import check_struct
 from dpops._sycl.opencl import build_for_context
-
-
-class Loaded(NamedTuple):
-    entry: Any  # dpctl's kernel
-    max_group_size: int
+from dpops._sycl.submissions import Loaded
 
 
 def queue_for(device: Any = None) -> dpctl.SyclQueue:

@@ -3,9 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable
-from ctypes import c_int64
 from itertools import repeat, starmap
-from operator import add, attrgetter
 from typing import Any
 
 import dpctl
@@ -13,7 +11,7 @@ import dpctl.memory
 import numpy as np
 
 from dpops._core.builder import too_large
-from dpops._core.layout import Shape, round_up
+from dpops._core.layout import Shape
 from dpops._core.plan import Launch, Plan, Refusal
 from dpops._core.replay import Allocation, Executor
 from dpops._core.target import Target
@@ -22,11 +20,8 @@ from dpops._sycl.compat import address_of, as_dpnp, tensor
 from dpops._sycl.devices import SyclWorkspace
 from dpops._sycl.in_flight import InFlight
 from dpops._sycl.pool import Pool
+from dpops._sycl.submissions import prepare
 from dpops._sycl.waiting import turn_to_wait
-
-# The largest buffer that an Intel GPU addresses by 32-bit offsets.
-NARROW_BYTES = (4 << 30) - 8192
-_nbytes = attrgetter("nbytes")
 
 
 class SyclExecutor(Executor):
@@ -83,7 +78,7 @@ class SyclExecutor(Executor):
         held_bytes: int | None,
     ) -> None:
         queue, follows = self.queue, compat.pending_events(self.queue)
-        block, submissions = self._prepare(launches, memories, addresses, follows)
+        block, submissions = prepare(self.workspace, launches, memories, addresses, follows)
         waits = held_bytes is None or not compat.IS_ASYNCHRONOUS
         try:
             with self._submitting:
@@ -102,38 +97,3 @@ class SyclExecutor(Executor):
         except BaseException:
             self.wait()  # nothing else may be keeping the memory, or ordering later work
             raise
-
-    def _prepare(
-        self,
-        launches: tuple[Launch, ...],
-        memories: list[Any],
-        addresses: list[int],
-        follows: list[Any],
-    ) -> tuple[Any, list[tuple[Any, ...]]]:
-        """One block of all the launches' arguments, and what `submit_async` takes for each."""
-        workspace, contents, submissions = self.workspace, bytearray(), []
-        for kernel, items, group_size, slots, offsets, scalars in launches:
-            arguments, is_wide = [None, c_int64(len(contents))], False
-            numbers = map(add, map(addresses.__getitem__, slots), offsets)
-            if not kernel.takes_addresses:
-                bases = [getattr(memories[slot], "usm_data", memories[slot]) for slot in slots]
-                arguments += bases
-                numbers = map(int.__sub__, numbers, map(address_of, bases))
-                is_wide = workspace.is_gpu and max(map(_nbytes, bases)) > NARROW_BYTES
-            loaded = None if is_wide else workspace.kernels.get(kernel)
-            entry, max_group_size = loaded or workspace.load(kernel, is_wide)
-            if max_group_size < group_size:
-                if kernel.shape != "any":
-                    raise RuntimeError(
-                        f"kernel {kernel.name} needs groups of {group_size} items, "
-                        f"but {self.target.device.name} allows it {max_group_size}"
-                    )
-                group_size = max_group_size
-            contents += kernel.packing.block_format.pack(*numbers, scalars)
-            submissions.append(
-                (entry, arguments, [round_up(items, group_size)], [group_size], follows)
-            )
-        block, _ = workspace.resident(bytes(contents))
-        for submission in submissions:
-            submission[1][0] = block
-        return block, submissions
