@@ -1,6 +1,7 @@
 """`at(x)[index]`: from a Python index to the entries and arrays that a plan takes."""
 
 import operator
+from math import prod
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -8,15 +9,16 @@ import numpy as np
 from dpops._api.cache import PlainTuple
 from dpops._api.calls import execute, public, runtime_in_use
 from dpops._api.errors import name_function, warn_of_lost_parts
-from dpops._api.operands import DLPACK_HOST, AnyArray, Array, DeviceArray, Operands, on_host
+from dpops._api.operands import DLPACK_HOST, AnyArray, Array, DeviceArray, Mode, Operands, on_host
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.layout import View
-from dpops._indices.selection import ARRAY, ELLIPSIS, HITS, Entry, has_operand
+from dpops._indices.selection import ARRAY, ELLIPSIS, HITS, Entry, axes_after_mask, has_operand
 from dpops._ops import at as at_op
 from dpops._ops.nonzero import nonzero
 
 _KINDS = "integers, slices, ..., None, and arrays of integers or bools"
+_NEEDS_METHOD = "at(x)[index] needs a method: .get(), .set(values), .add(values) and so on"
 
 
 def _bound(value: Any) -> int | None:
@@ -26,11 +28,25 @@ def _bound(value: Any) -> int | None:
         raise TypeError(f"a slice must have integers or None, got {value!r}") from None
 
 
+def _range_as_array(item: range) -> Any:
+    """NumPy would first make a Python integer of each."""
+    if not item:
+        return np.empty(0, INT64)
+    if (furthest := max(item[0], item[-1], key=abs)).bit_length() > 63:
+        raise IndexError(f"index {furthest} of {item} does not fit 64 bits")
+    try:
+        return item[0] + np.arange(len(item), dtype=INT64) * (item.step if item[1:] else 0)
+    except (MemoryError, OverflowError, ValueError):
+        raise MemoryError(f"{item} is too long to make an array of: write it as a slice") from None
+
+
 def _as_array(item: Any) -> Any:
     """An array on the device or the host, or an integer."""
     runtime = runtime_in_use()
     if (array := runtime.device_array(item)) is not None:
         return array
+    if type(item) is range:
+        return _range_as_array(item)
     is_array = hasattr(item, "__dlpack_device__")
     if hasattr(item, "__index__") and not (is_array or isinstance(item, bool | np.bool_)):
         return operator.index(item)
@@ -69,26 +85,50 @@ def _parsed(index: Any) -> tuple[list[Entry], list[Any]]:
 
 def _plan_hits(plan: Builder) -> tuple[View, None]:
     (mask,) = plan.operands
-    return nonzero(plan, mask if mask.shape else mask.at(0, (1,), (0,)), None, None, INT64, False)[
-        0
-    ], None
+    with_axis = mask if mask.shape else mask.at(0, (1,), (0,))
+    return nonzero(plan, with_axis, None, None, INT64, False)[0], None
 
 
-def _is_single(values: AnyArray) -> bool:
-    shape = getattr(values, "shape", None)
-    return (
-        isinstance(values, int | float | complex)
-        if shape is None
-        else not any(n != 1 for n in shape)
-    )
+def _shape_of(values: AnyArray) -> tuple[int, ...]:
+    """That of a list is judged by its first items. It is checked when it is uploaded."""
+    if isinstance(values, int | float | complex):
+        return ()
+    if isinstance(values, list | tuple):
+        return (len(values), *(_shape_of(values[0]) if values else ()))
+    if hasattr(values, "shape"):
+        return tuple(values.shape)
+    array = runtime_in_use().device_array(values)
+    return np.shape(values) if array is None else tuple(array.shape)
 
 
-def _are_typed_integers(values: AnyArray) -> bool:
-    return isinstance(values, np.ndarray | np.generic) and values.dtype.kind in "iu"
+def _differ_by_hit(values: AnyArray, x: DeviceArray, entries: list[Entry], mask: Any) -> bool:
+    shape = _shape_of(values)
+    if prod(shape) == 1:
+        return False
+    after = axes_after_mask(entries, len(_shape_of(x)), len(mask.shape))
+    return after < len(shape) and shape[-1 - after] != 1
+
+
+def as_assigned(function: str, values: AnyArray, x: DeviceArray) -> AnyArray:
+    """Refuse a NumPy scalar that ``x[0] = values`` would, such as NaN for an integer."""
+    is_scalar = isinstance(values, np.generic | np.ndarray) and not values.ndim
+    if not (is_scalar and values.dtype.kind in "iuf"):
+        return values
+    array = runtime_in_use().device_array(x)
+    if array is None or array.dtype.kind not in "iu":
+        return values
+    cell = np.empty((), array.dtype)
+    try:
+        cell[()] = float(values) if values.dtype.kind == "f" else values[()]
+    except (ValueError, OverflowError) as error:
+        raise type(error)(
+            f"{function}: values holds {values}, which does not fit {cell.dtype}"
+        ) from None
+    return cell[()]
 
 
 def _refuse_use(*operands: Any, **options: Any) -> NoReturn:
-    raise TypeError("at: at(x)[index] needs a method: .get(), .set(values), .add(values) and so on")
+    raise TypeError(f"at: {_NEEDS_METHOD}")
 
 
 class _NamesItsMethods:
@@ -112,8 +152,13 @@ class _Indexed(_NamesItsMethods):
     def __init__(self, x: DeviceArray, index: Any) -> None:
         self._x, self._index = x, index
 
-    def get(self, *, mode: str = "raise", fill_value: complex = 0) -> Array:
-        """``x[index]``, always as a new array."""
+    def __repr__(self) -> str:
+        return "<at(x)[index]: call .get() to read it, or .set(values), .add(values) and so on>"
+
+    def get(
+        self, *, mode: Mode = "raise", wrap_negative: bool = True, fill_value: complex = 0
+    ) -> Array:
+        """Return ``x[index]``, always as a new array. `dpops.at` describes the arguments."""
 
         def admit(operands: Operands) -> None:
             operands.data("x", self._x)
@@ -121,61 +166,131 @@ class _Indexed(_NamesItsMethods):
                 operands.anywhere(f"index array {number}", array)
 
         entries, arrays = self._resolved(None)
-        return execute(
-            "at", at_op.get, (self._x, *arrays), admit, None, (entries, mode, fill_value)
-        )
+        options = (entries, mode, wrap_negative, fill_value)
+        return execute("at", at_op.get, (self._x, *arrays), admit, None, options)
 
-    def set(self, values: AnyArray, *, mode: str = "raise", copy: bool = True) -> Array:
-        """``x[index] = values``. Of repeated indices, the last wins."""
+    def set(
+        self,
+        values: AnyArray,
+        *,
+        mode: Mode = "raise",
+        wrap_negative: bool = True,
+        copy: bool = True,
+    ) -> Array:
+        """Return a copy of `x` after ``x[index] = values``.
+
+        With ``copy=False``, update and return `x` itself. Of repeated indices, the last wins.
+        `dpops.at` describes the arguments.
+        """
         warn_of_lost_parts(values, self._x)
-        return self._update("set", values, mode, copy)
+        values = as_assigned("at", values, self._x)
+        return self._update("set", values, mode, wrap_negative, copy)
 
-    def add(self, values: AnyArray, *, mode: str = "raise", copy: bool = True) -> Array:
-        """``numpy.add.at(x, index, values)``."""
-        return self._update("add", values, mode, copy)
+    def add(
+        self,
+        values: AnyArray,
+        *,
+        mode: Mode = "raise",
+        wrap_negative: bool = True,
+        copy: bool = True,
+    ) -> Array:
+        """Return a copy of `x` with `values` added to ``x[index]``.
 
-    def subtract(self, values: AnyArray, *, mode: str = "raise", copy: bool = True) -> Array:
-        """``numpy.subtract.at(x, index, values)``."""
-        return self._update("sub", values, mode, copy)
+        With ``copy=False``, update and return `x` itself. Repeated indices all count, as in
+        `numpy.add.at`. `dpops.at` describes the arguments.
+        """
+        return self._update("add", values, mode, wrap_negative, copy)
 
-    def multiply(self, values: AnyArray, *, mode: str = "raise", copy: bool = True) -> Array:
-        """``numpy.multiply.at(x, index, values)``."""
-        return self._update("mul", values, mode, copy)
+    def subtract(
+        self,
+        values: AnyArray,
+        *,
+        mode: Mode = "raise",
+        wrap_negative: bool = True,
+        copy: bool = True,
+    ) -> Array:
+        """Return a copy of `x` with `values` subtracted from ``x[index]``.
 
-    def min(self, values: AnyArray, *, mode: str = "raise", copy: bool = True) -> Array:
-        """``numpy.minimum.at(x, index, values)``."""
-        return self._update("min", values, mode, copy)
+        With ``copy=False``, update and return `x` itself. Repeated indices all count, as in
+        `numpy.subtract.at`. `dpops.at` describes the arguments.
+        """
+        return self._update("sub", values, mode, wrap_negative, copy)
 
-    def max(self, values: AnyArray, *, mode: str = "raise", copy: bool = True) -> Array:
-        """``numpy.maximum.at(x, index, values)``."""
-        return self._update("max", values, mode, copy)
+    def multiply(
+        self,
+        values: AnyArray,
+        *,
+        mode: Mode = "raise",
+        wrap_negative: bool = True,
+        copy: bool = True,
+    ) -> Array:
+        """Return a copy of `x` with ``x[index]`` multiplied by `values`.
 
-    def _update(self, reduce: str, values: AnyArray, mode: str, copy: bool) -> Array:
+        With ``copy=False``, update and return `x` itself. Repeated indices all count, as in
+        `numpy.multiply.at`. `dpops.at` describes the arguments.
+        """
+        return self._update("mul", values, mode, wrap_negative, copy)
+
+    def min(
+        self,
+        values: AnyArray,
+        *,
+        mode: Mode = "raise",
+        wrap_negative: bool = True,
+        copy: bool = True,
+    ) -> Array:
+        """Return a copy of `x` with the smaller of ``x[index]`` and `values` in that place.
+
+        With ``copy=False``, update and return `x` itself. Repeated indices all count, as in
+        `numpy.minimum.at`. `dpops.at` describes the arguments.
+        """
+        return self._update("min", values, mode, wrap_negative, copy)
+
+    def max(
+        self,
+        values: AnyArray,
+        *,
+        mode: Mode = "raise",
+        wrap_negative: bool = True,
+        copy: bool = True,
+    ) -> Array:
+        """Return a copy of `x` with the larger of ``x[index]`` and `values` in that place.
+
+        With ``copy=False``, update and return `x` itself. Repeated indices all count, as in
+        `numpy.maximum.at`. `dpops.at` describes the arguments.
+        """
+        return self._update("max", values, mode, wrap_negative, copy)
+
+    def _update(
+        self, reduce: str, values: AnyArray, mode: Mode, wrap_negative: bool, copy: bool
+    ) -> Array:
         def admit(operands: Operands) -> None:
             if copy:
                 operands.data("x", x)
             for number, array in enumerate(arrays):
                 operands.anywhere(f"index array {number}", array)
-            if reduce in ("min", "max") and _are_typed_integers(values):
-                operands.anywhere("values", values)  # to be compared before they are cast
-            else:
-                operands.values(values, x, assigns=reduce == "set")
+            operands.values(values, x, assigns=reduce == "set", reduce=reduce)
 
         x, (entries, arrays) = self._x, self._resolved(values)
         own, out = ((x, *arrays, values), None) if copy else ((*arrays, values), x)
-        return execute("at", at_op.update, own, admit, out, (entries, reduce, mode), "x")
+        return execute(
+            "at", at_op.update, own, admit, out, (entries, reduce, mode, wrap_negative), "x"
+        )
 
     def _resolved(self, values: AnyArray) -> tuple[PlainTuple, list[Any]]:
-        """A mask becomes its hits, unless it is the only array and meets no more than one value."""
+        """A mask becomes its hits, unless it is the only array and all meet the same values."""
         try:
             entries, arrays = _parsed(self._index)
-        except (TypeError, ValueError, IndexError) as error:
+            is_lone_mask = len(arrays) == 1 and arrays[0].dtype.kind == "b"
+            if is_lone_mask and (
+                values is None or not _differ_by_hit(values, self._x, entries, arrays[0])
+            ):
+                return PlainTuple(entries), arrays
+        except (TypeError, ValueError, IndexError, MemoryError) as error:
             name_function(error, "at")
             raise
         for number, array in enumerate(arrays):
-            if array.dtype.kind == "b" and not (
-                len(arrays) == 1 and (values is None or _is_single(values))
-            ):
+            if array.dtype.kind == "b":
                 places = [at for at, entry in enumerate(entries) if has_operand(entry)]
                 entries[places[number]], arrays[number] = (HITS, *array.shape), _hits(array)
         return PlainTuple(entries), arrays
@@ -183,7 +298,8 @@ class _Indexed(_NamesItsMethods):
 
 def _hits(mask: Any) -> Any:
     if isinstance(mask, np.ndarray):
-        return np.argwhere(np.atleast_1d(mask)).T
+        # The copy refuses a vast broadcast at once, where a search of it would never end.
+        return np.argwhere(np.ascontiguousarray(mask)).T
     return execute(
         "at", _plan_hits, (mask,), lambda operands: operands.data("a mask", mask), None, ()
     )
@@ -198,6 +314,9 @@ class _At(_NamesItsMethods):
     def __getitem__(self, index: Any) -> _Indexed:
         return _Indexed(self._x, index)
 
+    def __repr__(self) -> str:
+        return "<at(x): index it and call a method, as in at(x)[index].get()>"
+
     __iter__, __setitem__ = None, _refuse_use
 
 
@@ -205,8 +324,9 @@ class _At(_NamesItsMethods):
 def at(x: DeviceArray) -> _At:
     """Read or update what any NumPy index selects: ``at(x)[index].get()``, ``.set(values)``.
 
-    The other updates are ``add``, ``subtract``, ``multiply``, ``min`` and ``max``. Repeated indices
-    all count, as in `numpy.add.at`, and with ``set`` the last wins.
+    The other updates are ``add``, ``subtract``, ``multiply``, ``min`` and ``max``. Each returns an
+    updated copy, unless ``copy=False``. Repeated indices all count, as in `numpy.add.at`, and with
+    ``set`` the last wins.
 
     Parameters
     ----------
@@ -215,10 +335,13 @@ def at(x: DeviceArray) -> _At:
         Integers, slices, None, ``...``, integer arrays, lists, ranges and masks, in any order, on
         the host or the device.
     values : array_like
-        They broadcast as in NumPy. ``set`` casts them as NumPy's assignment does, and the others
-        under "same_kind".
+        They broadcast as in NumPy. ``set`` casts them as NumPy's assignment does. The others take
+        what casts under "same_kind", compute in NumPy's promoted type, and cast the result once.
     mode : {"raise", "clip", "wrap", "drop", "fill"}
         As in `scatter`, for the arrays of integers.
+    wrap_negative : bool
+        Add the axis's length once to a negative index in an array, before `mode` applies. Plain
+        integers and slices always count from the end.
     fill_value : scalar
         For ``get``, the result where an index is dropped.
     copy : bool

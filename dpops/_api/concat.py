@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from dpops._api.calls import Planner, execute, public
 from dpops._api.operands import AnyArray, Array, DeviceArray, Operands
@@ -106,7 +106,7 @@ def concat_quantized(
     out_scale: float = 1.0,
     out_zero_point: int = 0,
     dtype: Any = None,
-    rounding: str = "onnx",
+    rounding: Literal["onnx", "acl"] = "onnx",
     out: DeviceArray | None = None,
 ) -> Array:
     """Join quantized arrays, bringing each to one scale and zero point in the same pass.

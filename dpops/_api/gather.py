@@ -1,7 +1,7 @@
 from typing import Any
 
 from dpops._api.calls import execute, public
-from dpops._api.operands import AnyArray, Array, DeviceArray, Operands
+from dpops._api.operands import AnyArray, Array, DeviceArray, Mode, Operands
 from dpops._api.segments import Segments, admit_segments, parts_of
 from dpops._core.builder import Builder
 from dpops._core.layout import View
@@ -39,7 +39,7 @@ def gather_nd(
     *,
     batch_dims: int = 0,
     axis: int | None = None,
-    mode: str = "raise",
+    mode: Mode = "raise",
     wrap_negative: bool = True,
     fill_value: complex = 0,
     out: DeviceArray | None = None,
@@ -111,7 +111,7 @@ def gather_elements(
     indices: AnyArray,
     *,
     axis: int = 0,
-    mode: str = "raise",
+    mode: Mode = "raise",
     wrap_negative: bool = True,
     fill_value: complex = 0,
     out: DeviceArray | None = None,

@@ -1,7 +1,7 @@
-from typing import Any
+from typing import Any, Literal, overload
 
 from dpops._api.calls import execute, public
-from dpops._api.operands import AnyArray, DeviceArray, Operands
+from dpops._api.operands import AnyArray, Array, DeviceArray, Operands
 from dpops._core.builder import Builder
 from dpops._core.layout import View
 from dpops._ops import compress as compress_op
@@ -17,6 +17,33 @@ def _plan_compress(plan: Builder, *options: Any) -> tuple[View, View | None]:
     return compress_op.compress(plan, x, condition, *options)
 
 
+@overload
+def nonzero(
+    x: DeviceArray,
+    *,
+    size: int | None = ...,
+    fill_value: int | None = ...,
+    dtype: Any = ...,
+    return_count: Literal[False] = ...,
+) -> Array: ...
+@overload
+def nonzero(
+    x: DeviceArray,
+    *,
+    size: int | None = ...,
+    fill_value: int | None = ...,
+    dtype: Any = ...,
+    return_count: Literal[True],
+) -> tuple[Array, Array]: ...
+@overload
+def nonzero(
+    x: DeviceArray,
+    *,
+    size: int | None = ...,
+    fill_value: int | None = ...,
+    dtype: Any = ...,
+    return_count: bool,
+) -> Array | tuple[Array, Array]: ...
 @public
 def nonzero(
     x: DeviceArray,
@@ -25,7 +52,7 @@ def nonzero(
     fill_value: int | None = None,
     dtype: Any = "int64",
     return_count: bool = False,
-) -> Any:
+) -> Array | tuple[Array, Array]:
     """Return the coordinates of the non-zero elements, in row-major order.
 
     NaN, subnormals and ``1j`` are non-zero; ``-0.0`` is zero.
@@ -72,6 +99,36 @@ def nonzero(
     )
 
 
+@overload
+def compress(
+    condition: AnyArray,
+    x: DeviceArray,
+    axis: int | None = ...,
+    *,
+    size: int | None = ...,
+    fill_value: complex = ...,
+    return_count: Literal[False] = ...,
+) -> Array: ...
+@overload
+def compress(
+    condition: AnyArray,
+    x: DeviceArray,
+    axis: int | None = ...,
+    *,
+    size: int | None = ...,
+    fill_value: complex = ...,
+    return_count: Literal[True],
+) -> tuple[Array, Array]: ...
+@overload
+def compress(
+    condition: AnyArray,
+    x: DeviceArray,
+    axis: int | None = ...,
+    *,
+    size: int | None = ...,
+    fill_value: complex = ...,
+    return_count: bool,
+) -> Array | tuple[Array, Array]: ...
 @public
 def compress(
     condition: AnyArray,
@@ -81,7 +138,7 @@ def compress(
     size: int | None = None,
     fill_value: complex = 0,
     return_count: bool = False,
-) -> Any:
+) -> Array | tuple[Array, Array]:
     """Keep the slices of `x` where `condition` is true, as `numpy.compress` does.
 
     Parameters

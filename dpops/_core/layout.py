@@ -58,6 +58,11 @@ class View(NamedTuple):
             return self
         return self.at(0, permuted(self.shape, order), permuted(self.strides, order))
 
+    def merged(self) -> "View":
+        """The same elements in the same order, with the fewest axes, and at least one."""
+        shape, strides = zip(*merge_axes(self.shape, self.strides) or [(1, 0)], strict=True)
+        return self.at(0, shape, strides)
+
     def once(self) -> "View":
         """Without the repeats of broadcasting."""
         if 0 not in self.strides:
@@ -129,6 +134,25 @@ def single_stride(shape: Shape, strides: Shape) -> int | None:
     """The one stride that walks these axes in row-major order, if there is one."""
     merged = merge_axes(shape, strides)
     return None if len(merged) > 1 else merged[0][1] if merged else 0
+
+
+def flat_parts(view: View, begin: int, end: int) -> list[View]:
+    """Views that together are these elements of `view`, counted in row-major order."""
+    if begin >= end or not view.shape:
+        return [view] * (begin < end)
+    inner, stride = prod(view.shape[1:]), view.strides[0]
+    first, last = ceil_div(begin, inner), end // inner
+
+    def within(row: int, low: int, high: int) -> list[View]:
+        own = view.at(row * stride, view.shape[1:], view.strides[1:])
+        return flat_parts(own, low - row * inner, high - row * inner)
+
+    if first > last:
+        return within(last, begin, end)
+    whole = [view.at(first * stride, (last - first, *view.shape[1:]), view.strides)] * (
+        last > first
+    )
+    return within(first - 1, begin, first * inner) + whole + within(last, last * inner, end)
 
 
 def is_read_across(view: View) -> bool:

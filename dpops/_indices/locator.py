@@ -133,6 +133,12 @@ def _add_passes(plan: Builder, count: int, passes: list[Locator]) -> View:
     return cells
 
 
+def resolved_indices(plan: Builder, indices: View, length: int, rule: Rule) -> View:
+    """Contiguous int64, each brought into range by the rule, or else negative."""
+    ((locator, count),) = coordinate_passes(plan, [Coordinate(indices, length, 1)], rule)
+    return _add_passes(plan, count, [locator]).reshaped(*indices.shape)
+
+
 def weighted_positions(plan: Builder, shape: Shape, weights: Shape) -> View:
     """For each position, the sum of its place along each axis times that axis's weight."""
     passes = _stride_passes(shape, weights, _DROP_NEGATIVE, 0)

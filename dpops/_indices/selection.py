@@ -84,6 +84,17 @@ def _are_adjacent(entries: Sequence[Entry]) -> bool:
     return places[-1] - places[0] < len(places)
 
 
+def axes_after_mask(entries: Sequence[Entry], rank: int, mask_rank: int) -> int:
+    """In an index with no other array, how many of the result's axes follow that of the hits."""
+    place = entries.index(ARRAY)
+    before, after = entries[:place], entries[place + 1 :]
+    if not _are_adjacent(entries):
+        before, after = (), (*before, *after)
+    named = sum([own is None or type(own) is tuple for own in after])
+    consumed = mask_rank + sum([type(own) in (int, tuple) for own in entries])
+    return named + (0 if ELLIPSIS in before else max(0, rank - consumed))
+
+
 def select(x: View, entries: Sequence[Entry], operands: Sequence[View]) -> Selection:
     own_operands = iter(operands)
     arrays = [next(own_operands) if has_operand(own) else None for own in entries]

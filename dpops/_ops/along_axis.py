@@ -4,11 +4,13 @@ from typing import Any
 
 from dpops._core import checks
 from dpops._core.builder import Builder
-from dpops._core.dtypes import BYTE
-from dpops._core.layout import View
+from dpops._core.dtypes import BYTE, INT64
+from dpops._core.layout import Shape, View, contiguous_strides
 from dpops._indices.bounds import CheckedIndices
+from dpops._indices.locator import resolved_indices
 from dpops._indices.shapes import Indexing, element_indexing, nd_indexing
 from dpops._ops.at import fitted
+from dpops._ops.elementwise import quotients
 from dpops._ops.gather import gather
 from dpops._ops.output import deliver
 from dpops._ops.reductions import reduction_for
@@ -17,38 +19,62 @@ from dpops._ops.scatter.job import Options
 from dpops._primitives.copy import flattened
 
 
+def _is_worth_unravelling(plan: Builder, x: View, indices: View) -> bool:
+    """Whether coordinates for these flat indices take less memory than a flat copy of `x`."""
+    rank = len(x.merged().shape)
+    return rank > 1 and indices.size * rank * INT64.itemsize + plan.tuning.small_bytes < x.nbytes
+
+
+def _unravelled(plan: Builder, x: View, flat: Indexing, mode: str) -> Indexing:
+    """Check flat indices, and return their coordinates in `x`, to be used with mode "wrap"."""
+    indices = CheckedIndices(plan, flat, mode, mode != "clip")
+    numbers = resolved_indices(plan, indices.coordinates[0], x.size, indices.rule)
+    indices.confirm()
+    leading = [quotients(plan, numbers, inner) for inner in contiguous_strides(x.shape)[:-1]]
+    return nd_indexing(x.shape, (*leading, numbers), 0, None)
+
+
+def _take_flat(plan: Builder, x: View, flat: Indexing, mode: str) -> View:
+    if _is_worth_unravelling(plan, x, flat.sources[0]):
+        return gather(plan, x.merged(), _unravelled(plan, x.merged(), flat, mode), "wrap", False, 0)
+    return gather(plan, flattened(plan, x), flat, mode, mode != "clip", 0)
+
+
 def take(plan: Builder, axis: Any, mode: Any) -> tuple[View]:
     x, indices = plan.operands
     checks.choice("mode", mode, ("raise", "wrap", "clip"))
-    if axis is None or not x.shape:
-        x, axis = flattened(plan, x), axis or 0
+    is_flat = axis is None or not x.shape
     as_integers = indices._replace(dtype=BYTE) if indices.dtype.kind == "b" else indices
-    indexing = nd_indexing(x.shape, (as_integers,), 0, axis)
+    indexing = nd_indexing(
+        (x.size,) if is_flat else x.shape, (as_integers,), 0, 0 if axis is None else axis
+    )
     indexing = indexing._replace(sources=(indices,), names=(("indices", indexing.axis),))
+    if is_flat:
+        return (_take_flat(plan, x, indexing, mode),)
     return (gather(plan, x, indexing, mode, mode != "clip", 0),)
 
 
-def _paired(x: View, indices: View, axis: Any) -> Indexing:
+def _paired(data_shape: Shape, indices: View, axis: Any) -> Indexing:
     """Off the axis, the two broadcast."""
     if indices.dtype.kind not in "iu":
         raise IndexError(f"indices must be integers, got dtype {indices.dtype}")
-    if len(indices.shape) != len(x.shape):
+    if len(indices.shape) != len(data_shape):
         raise ValueError(
             f"indices must have the rank of arr, or 1 with axis=None: got shape {indices.shape}"
         )
-    along, shape = checks.axis_number(axis, len(x.shape)), list(indices.shape)
-    for at, length in enumerate(x.shape):
+    along, shape = checks.axis_number(axis, len(data_shape)), list(indices.shape)
+    for at, length in enumerate(data_shape):
         if at != along and length != 1:
             if shape[at] not in (1, length):
                 raise IndexError(
-                    f"indices of shape {indices.shape} and arr of shape {x.shape} "
+                    f"indices of shape {indices.shape} and arr of shape {data_shape} "
                     f"must broadcast but for axis {along}"
                 )
             shape[at] = length
-    stretched = (*shape[:along], x.shape[along], *shape[along + 1 :])
+    stretched = (*shape[:along], data_shape[along], *shape[along + 1 :])
     indexing = element_indexing(stretched, indices.broadcast_to(tuple(shape)), along)
     walked = [
-        own if x.shape[at] == shape[at] else None for at, own in enumerate(indexing.data_axes)
+        own if data_shape[at] == shape[at] else None for at, own in enumerate(indexing.data_axes)
     ]
     return indexing._replace(sources=(indices,), data_axes=tuple(walked))
 
@@ -56,18 +82,23 @@ def _paired(x: View, indices: View, axis: Any) -> Indexing:
 def take_along_axis(plan: Builder, axis: Any) -> tuple[View]:
     x, indices = plan.operands
     if axis is None:
-        x, axis = flattened(plan, x), 0
-    return (gather(plan, x, _paired(x, indices, axis), "raise", True, 0),)
+        return (_take_flat(plan, x, _paired((x.size,), indices, 0), "raise"),)
+    return (gather(plan, x, _paired(x.shape, indices, axis), "raise", True, 0),)
 
 
 def put_along_axis(plan: Builder, axis: Any) -> tuple[()]:
     (given, values), out = plan.operands, plan.out
     assert out
     checks.output(out, out.shape, out.dtype)
-    x = flattened(plan, out) if axis is None else out
-    indexing = _paired(x, given, axis or 0)
-    values = fitted(plan, values, indexing.gathered_shape, x, "set")
-    indices = CheckedIndices(plan, indexing, "raise", True, writes_out=True)
+    x, mode = out, "raise"
+    indexing = _paired((out.size,), given, 0) if axis is None else _paired(out.shape, given, axis)
+    values = fitted(plan, values, indexing.gathered_shape, out, "set")
+    if axis is None and _is_worth_unravelling(plan, out, given):
+        x = out.merged()
+        indexing, mode = _unravelled(plan, x, indexing, mode), "wrap"
+    elif axis is None:
+        x = flattened(plan, out)
+    indices = CheckedIndices(plan, indexing, mode, True, writes_out=True)
     scatter_into(plan, x, x, indices, values, Options(reduction_for("set", x.dtype)))
     if not plan.is_out(x):
         deliver(plan, x.reshaped(*out.shape))

@@ -3,45 +3,31 @@
 from math import prod
 from typing import Any
 
-import numpy as np
-
 from dpops._core import checks, dtypes
 from dpops._core.builder import Builder, checked_nbytes
-from dpops._core.dtypes import INT64
-from dpops._core.layout import Shape, View, single_stride
+from dpops._core.layout import Shape, View
 from dpops._indices.bounds import CheckedIndices, checked_mode
 from dpops._indices.selection import Entry, Selection, select
 from dpops._indices.shapes import Indexing, broadcasts, nd_indexing
-from dpops._ops import elementwise
 from dpops._ops.casts import copyable_as
-from dpops._ops.compress import compress
+from dpops._ops.compress import compress_axes
+from dpops._ops.elementwise import update_elements
 from dpops._ops.gather import gather
-from dpops._ops.nonzero import nonzero
 from dpops._ops.pieces import copy_array
-from dpops._ops.reductions import Reduction, reduction_for
+from dpops._ops.reductions import reduction_for
 from dpops._ops.scatter.call import scatter_into
 from dpops._ops.scatter.job import Options
-from dpops._primitives.copy import copy, flattened, packed, packed_once
+from dpops._primitives.copy import copy, packed_once
 
 
-def _compressed(plan: Builder, selection: Selection) -> View:
-    """For a lone mask, whose axes become one."""
-    view, axis, mask = (
-        selection.view.transposed(selection.order),
-        selection.axis,
-        selection.pickers[0].array,
-    )
-    end = axis + len(mask.shape)
-    stride = single_stride(view.shape[axis:end], view.strides[axis:end])
-    if stride is None:
-        view = packed(plan, view)
-        stride = view.strides[end - 1]
-    shape = (*view.shape[:axis], prod(view.shape[axis:end]), *view.shape[end:])
-    view = view.at(0, shape, (*view.strides[:axis], stride, *view.strides[end:]))
-    return compress(plan, view, flattened(plan, mask), axis, None, 0, False)[0]
+def _mask_axes(selection: Selection) -> range:
+    """Those of the view, in the selection's order, that a lone mask covers."""
+    return range(selection.axis, selection.axis + selection.pickers[0].rank)
 
 
-def _integer_indexing(plan: Builder, selection: Selection, mode: str) -> Indexing:
+def _integer_indexing(
+    plan: Builder, selection: Selection, mode: str, wrap_negative: bool
+) -> Indexing:
     """As in NumPy, an array of rank 0 is checked even where the others select nothing."""
     indexing = selection.indexing([own.array for own in selection.pickers])
     if 0 in indexing.index_shape and mode == "raise":
@@ -49,22 +35,23 @@ def _integer_indexing(plan: Builder, selection: Selection, mode: str) -> Indexin
             if not own.array.shape:
                 alone = nd_indexing((selection.view.shape[own.first],), (own.array,), 0, None)
                 names = ((f"index[{own.number}]", own.axis),)
-                CheckedIndices(plan, alone._replace(names=names), mode, True).check()
+                CheckedIndices(plan, alone._replace(names=names), mode, wrap_negative).check()
     return indexing
 
 
-def get(plan: Builder, entries: tuple[Entry, ...], mode: Any, fill_value: Any) -> tuple[View]:
+def get(
+    plan: Builder, entries: tuple[Entry, ...], mode: Any, wrap_negative: bool, fill_value: Any
+) -> tuple[View]:
     x, *arrays = plan.operands
-    selection = select(x, entries, arrays)
-    view, pickers, _, order = selection
-    mode = checked_mode(mode)
+    selection, mode = select(x, entries, arrays), checked_mode(mode)
+    view, pickers = selection.view.transposed(selection.order), selection.pickers
     if not pickers:
         copy_array(plan, result := plan.empty(view.shape, x.dtype, result=True), view)
         return (result,)
     if pickers[0].is_mask:
-        return (_compressed(plan, selection),)
-    indexing = _integer_indexing(plan, selection, mode)
-    return (gather(plan, view.transposed(order), indexing, mode, True, fill_value),)
+        return (compress_axes(plan, view, pickers[0].array, _mask_axes(selection))[0],)
+    indexing = _integer_indexing(plan, selection, mode, wrap_negative)
+    return (gather(plan, view, indexing, mode, wrap_negative, fill_value),)
 
 
 def fitted(plan: Builder, values: View, shape: Shape, x: View, reduce: str) -> View:
@@ -79,54 +66,45 @@ def fitted(plan: Builder, values: View, shape: Shape, x: View, reduce: str) -> V
     return copyable_as(plan, own, x.dtype).broadcast_to(shape)
 
 
-def _padded_indexing(plan: Builder, selection: Selection) -> Indexing:
-    """A lone mask's hits with no wait for their number: the rest are out of range."""
-    mask = selection.pickers[0].array
-    hits, _ = nonzero(plan, mask, mask.size, None, INT64, False)
-    rows = range(len(mask.shape))
-    return selection.indexing([hits.at(row * mask.size, (mask.size,), (1,)) for row in rows])
+def _update_all(plan: Builder, out: View, old: View, values: View, reduce: str) -> None:
+    values = fitted(plan, values, out.shape, out, reduce)
+    if reduce != "set":
+        update_elements(plan, out, old, values, reduce)
+        return
+    overlaps = plan.is_out(out) and plan.aliasing(values)
+    copy(plan, out, packed_once(plan, values) if overlaps else values)
 
 
-def _update_all(plan: Builder, out: View, old: View, values: View, reduction: Reduction) -> None:
-    if reduction.reducer == "set":
-        is_clear = not (plan.is_out(out) and plan.aliasing(values))
-        copy(plan, out, values if is_clear else packed_once(plan, values))
-    elif elementwise.suits(out.dtype):
-        elementwise.update_elements(plan, out, old, values, reduction)
-    else:
-        indices = CheckedIndices(plan, nd_indexing(out.shape, (), 0, None), "drop", False)
-        scatter_into(plan, out, old, indices, values, Options(reduction))
+def _update_masked(
+    plan: Builder, out: View, old: View, values: View, reduce: str, selection: Selection
+) -> None:
+    """Every hit meets the same values, so the hits need no numbers, and nothing waits."""
+    mask, axes = selection.pickers[0].array, _mask_axes(selection)
+    before, after = out.shape[: axes.start], out.shape[axes.stop :]
+    values = fitted(plan, values, (*before, 1, *after), out, reduce)
+    if mask.size:
+        strides = (
+            *values.strides[: axes.start],
+            *[0] * len(axes),
+            *values.strides[axes.start + 1 :],
+        )
+        values = values.at(0, out.shape, strides)
+        mask = mask.at(0, out.shape, (0,) * len(before) + mask.strides + (0,) * len(after))
+        update_elements(plan, out, old, values, reduce, mask)
+    elif old is not out:
+        copy(plan, out, old)
 
 
-def update(plan: Builder, entries: tuple[Entry, ...], reduce: str, mode: Any) -> tuple[View]:
-    """In place if there is an `out`, which is then `x`. A mask comes with one value."""
+def update(
+    plan: Builder, entries: tuple[Entry, ...], reduce: str, mode: Any, wrap_negative: bool
+) -> tuple[View]:
+    """In place if there is an `out`, which is then `x`. With a mask, no value differs by hit."""
     *arrays, values = plan.operands
     x = plan.out or arrays.pop(0)
     if reduce == "sub" and x.dtype.kind == "b":
         raise TypeError("bools cannot be subtracted")
     checks.output(plan.out, x.shape, x.dtype)
     result = plan.out or plan.empty(x.shape, x.dtype, result=True)
-    are_wider = x.dtype.kind in "iu" and not np.can_cast(values.dtype, x.dtype)
-    if reduce in ("min", "max") and are_wider:  # wrapped to fit, a value would compare wrongly
-        dtypes.castable("values", values.dtype, x.dtype)
-        copy(plan, wide := plan.empty(x.shape, np.dtype(f"{x.dtype.kind}8")), x)
-        _update(plan, wide, wide, entries, arrays, values, reduce, mode)
-        copy(plan, result, wide)
-    else:
-        _update(plan, result, x, entries, arrays, values, reduce, mode)
-    return (result,)
-
-
-def _update(
-    plan: Builder,
-    result: View,
-    x: View,
-    entries: tuple[Entry, ...],
-    arrays: list[View],
-    values: View,
-    reduce: str,
-    mode: Any,
-) -> None:
     selection, reduction = select(x, entries, arrays), reduction_for(reduce, x.dtype)
     (view, pickers, _, order), mode = selection, checked_mode(mode)
     old = out = select(result, entries, arrays).view.transposed(order)
@@ -136,17 +114,12 @@ def _update(
         copy_array(plan, result, x)
 
     if not pickers:
-        _update_all(plan, out, old, fitted(plan, values, out.shape, x, reduce), reduction)
-        return
-    mask = pickers[0].array if pickers[0].is_mask else None
-    if mask and mask.shape == out.shape and out.is_contiguous and elementwise.suits(x.dtype):
-        values = fitted(plan, values, (1,), x, reduce).at(0).broadcast_to(out.shape)
-        elementwise.update_elements(plan, out, old, values, reduction, mask)
-        return
-    if mask:
-        indexing, mode = _padded_indexing(plan, selection), "drop"
+        _update_all(plan, out, old, values, reduce)
+    elif pickers[0].is_mask:
+        _update_masked(plan, out, old, values, reduce, selection)
     else:
-        indexing = _integer_indexing(plan, selection, mode)
-    values = fitted(plan, values, indexing.gathered_shape, x, reduce)
-    indices = CheckedIndices(plan, indexing, mode, True, result is x)
-    scatter_into(plan, out, old, indices, values, Options(reduction))
+        indexing = _integer_indexing(plan, selection, mode, wrap_negative)
+        values = fitted(plan, values, indexing.gathered_shape, x, reduce)
+        indices = CheckedIndices(plan, indexing, mode, wrap_negative, result is x)
+        scatter_into(plan, out, old, indices, values, Options(reduction))
+    return (result,)

@@ -1,52 +1,69 @@
 """compress: the row of each hit of the condition."""
 
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from dpops._core import checks, dtypes
+from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
-from dpops._core.layout import View, merge_axes, single_stride, widest_word
+from dpops._core.dtypes import INT64
+from dpops._core.layout import View, merge_axes, widest_word
 from dpops._core.manifest import CONSTANTS
 from dpops._core.plan import MAILBOX, Refusal
 from dpops._ops.hits import Hits
 from dpops._primitives.bitmap import as_elements, count_hits
-from dpops._primitives.copy import flattened, packed
 
 
-class _Rows(NamedTuple):
-    """As the kernels' `Kept` has them, in bytes."""
-
-    batches: int
-    batch_stride: int
-    row_stride: int
-    words: int
-    word_stride: int
-    word_bytes: int
-
-
-def _as_rows(plan: Builder, x: View, axis: int) -> _Rows | None:
-    """None if the strides are too many for the kernels."""
-    itemsize, batches = x.dtype.itemsize, prod(x.shape[:axis])
-    if not x.size:  # only padding is written
-        return _Rows(batches, 0, 0, prod(x.shape[axis + 1 :]), 0, itemsize)
-    batch_stride = single_stride(x.shape[:axis], x.strides[:axis])
-    row_strides = tuple([stride * itemsize for stride in x.strides[axis + 1 :]])
-    axes = list(merge_axes((*x.shape[axis + 1 :], itemsize), (*row_strides, 1)))
-    run_bytes = axes.pop()[0] if axes and axes[-1][1] == 1 else 1
-    if batch_stride is None or len(axes) > 1:
-        return None
-    strides = (batch_stride * itemsize, x.strides[axis] * itemsize)
-    words, word_stride = axes[0] if axes else (1, 0)
-    word_bytes = (
-        widest_word(run_bytes, x.low_bits, word_stride, *strides) if plan.on_gpu else run_bytes
+def _source_record(plan: Builder, x: View, axes: range) -> tuple[Any, ...]:
+    """The fields of the kernels' `Kept` that describe `x`, whose rows lie along these axes."""
+    itemsize, first, end = x.dtype.itemsize, axes.start, axes.stop
+    shape, strides = x.shape, tuple([stride * itemsize for stride in x.strides])
+    batch_axes, row_axes, word_axes = (
+        merge_axes(shape[:first], strides[:first]),
+        merge_axes(shape[first:end], strides[first:end]),
+        merge_axes((*shape[end:], itemsize), (*strides[end:], 1)),
     )
-    if word_bytes == run_bytes:
-        return _Rows(batches, *strides, words, word_stride, word_bytes)
-    return (
-        None if axes else _Rows(batches, *strides, run_bytes // word_bytes, word_bytes, word_bytes)
-    )
+    run_bytes = 1
+    if word_axes and word_axes[-1][1] == 1:
+        word_axes, run_bytes = word_axes[:-1], word_axes[-1][0]
+    word_bytes = run_bytes or 1  # a CPU copies at any alignment
+    if plan.on_gpu:
+        steps = [stride for _, stride in batch_axes + row_axes + word_axes]
+        word_bytes = widest_word(run_bytes, x.low_bits, *steps)
+    if word_bytes < run_bytes:
+        word_axes += ((run_bytes // word_bytes, word_bytes),)
+
+    table: list[int] = []
+    fields: list[int] = []
+    for own in (batch_axes, row_axes, word_axes):
+        inner, *outer = own[::-1] or [(1, 0)]
+        fields += *inner, len(table)
+        table += sum(outer, ())
+    words = prod(shape[end:]) * itemsize // word_bytes
+    batches = prod(shape[:first]) if words else 0
+    listed = plan.constant(np.array(table, INT64)) if table else UNUSED
+    return listed, not table, *fields, batches, words, word_bytes
+
+
+def compress_axes(
+    plan: Builder,
+    x: View,
+    condition: View,
+    axes: range,
+    size: int | None = None,
+    filler: View | None = None,
+    return_count: bool = False,
+) -> tuple[View, View | None]:
+    """These axes become one. `condition` has no more elements than they have, in any shape."""
+    before, after = x.shape[: axes.start], x.shape[axes.stop :]
+    hits = Hits(plan, condition, before, after, x.dtype, size, return_count)
+    source = _source_record(plan, x, axes)
+    family = f"compress_{source[-1]}" if plan.on_gpu else "compress"
+    kept = (hits.out, x, filler or x, *source, hits.past_cache_columns)
+    hits.write(family, [kept], splits_tiles=True)
+    return hits.out, hits.count
 
 
 def _cut_to_length(plan: Builder, condition: View, axis: int, length: int) -> View:
@@ -74,23 +91,12 @@ def compress(
             f"condition must have one axis or, with axis=None, the shape of x: "
             f"got condition of shape {condition.shape} for x of shape {x.shape}"
         )
-    if axis is None:
-        condition, x, axis = flattened(plan, condition), flattened(plan, x), 0
-    axis = checks.axis_number(axis, len(x.shape))
-    filler = x
+    first = 0 if axis is None else checks.axis_number(axis, len(x.shape))
+    axes, filler = range(first, len(x.shape) if axis is None else first + 1), None
     if size is not None:
         size = checks.non_negative("size", size)
         value = dtypes.scalar("fill_value", fill_value, x.dtype)
         filler = plan.constant(np.full(CONSTANTS["filler_bytes"] // x.dtype.itemsize, value))
-    if condition.size > x.shape[axis]:
-        condition = _cut_to_length(plan, condition, axis, x.shape[axis])
-
-    rows = _as_rows(plan, x, axis)
-    if rows is None:
-        x = packed(plan, x)
-        rows = _as_rows(plan, x, axis)
-    assert rows
-    hits = Hits(plan, condition, x.shape[:axis], x.shape[axis + 1 :], x.dtype, size, return_count)
-    family = f"compress_{rows.word_bytes}" if plan.on_gpu else "compress"
-    hits.write(family, [(hits.out, x, filler, *rows, hits.past_cache_columns)], splits_tiles=True)
-    return hits.out, hits.count
+    if condition.size > (length := prod(x.shape[first : axes.stop])):
+        condition = _cut_to_length(plan, condition, first, length)
+    return compress_axes(plan, x, condition, axes, size, filler, return_count)

@@ -1,54 +1,140 @@
 """Updates that need no indices: of every element of a view, or of those under a mask."""
 
+from typing import Any
+
+import numpy as np
+
+from dpops._core import promotion
 from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
-from dpops._core.dtypes import NAMES
-from dpops._core.launch import launch
-from dpops._core.layout import DType, View
-from dpops._core.manifest import CONSTANTS
-from dpops._ops.reductions import Reduction
+from dpops._core.dtypes import BYTE, INT64, NAMES, UINT64, real_part
+from dpops._core.launch import launch, share_count
+from dpops._core.layout import CACHE_LINE_BYTES, DType, View, ceil_div, round_up
+from dpops._core.manifest import CONSTANTS, FAMILIES
+from dpops._ops.reductions import Reduction, reduction_for
 from dpops._ops.scatter.folds import arithmetic_record
-from dpops._primitives.copy import copy, packed
+from dpops._primitives.copy import copy, packed_once
+from dpops._primitives.tiles import LANES, Tiling, follows, tiling
+
+_CPU_TILE: int = CONSTANTS["stage_bytes"]
+_EVERY_ELEMENT = np.ones(_CPU_TILE, BYTE)
+# From here on a row pays for a loop of its own. An estimate.
+_LONG_ROW = 4 * LANES
 
 
-def suits(dtype: DType) -> bool:
-    """A complex number is two of the kernel's."""
-    return dtype.kind != "c"
+def _runs(
+    plan: Builder, tiles: Tiling, by_vectors: bool, may_skip: bool, groups: int
+) -> dict[str, Any]:
+    """The kernels' `Runs`. With `may_skip`, a run that has no hit need not be written."""
+    columns, rows, itemsize = tiles.columns, tiles.rows, tiles.starts[1].dtype.itemsize
+    by_vectors = by_vectors and columns.out == tiles.starts[0].dtype.itemsize
+    size = tiles.width * tiles.height
+    joins = (
+        tiles.width == columns.length < _LONG_ROW
+        and follows(rows, columns, "out")
+        and (by_vectors or follows(rows, columns, "values"))
+    )
+    length = size if joins else tiles.width
+    masks_runs = may_skip and not (columns.mask or (joins and rows.mask)) and length <= _CPU_TILE
+    stages_mask = not masks_runs and (
+        columns.mask != 1 or (joins and not follows(rows, columns, "mask"))
+    )
+    stages_values = by_vectors and (
+        columns.values not in (0, itemsize) or (joins and not follows(rows, columns, "values"))
+    )
+    value_bytes = round_up(stages_values * size * itemsize, CACHE_LINE_BYTES)
+    stage_bytes = value_bytes + round_up(stages_mask * (size + LANES), CACHE_LINE_BYTES)
+    return {
+        "joins_rows": joins,
+        "by_vectors": by_vectors,
+        "masks_runs": masks_runs,
+        "all_hits": plan.constant(_EVERY_ELEMENT) if masks_runs else UNUSED,
+        "stages_mask": stages_mask,
+        "stages_values": stages_values,
+        "stages": plan.empty((groups * stage_bytes,), BYTE) if stage_bytes else UNUSED,
+        "stage_bytes": stage_bytes,
+        "value_bytes": value_bytes,
+    }
 
 
-def update_elements(
+def _family(reduction: Reduction, dtype: DType) -> str:
+    if reduction.reducer == "set" and dtype.kind != "c":
+        return f"update_int{8 * dtype.itemsize}"
+    return f"update_{NAMES[real_part(reduction.number)].removeprefix('u')}"
+
+
+def _launch(
     plan: Builder,
     out: View,
     old: View,
     values: View,
+    mask: View | None,
     reduction: Reduction,
-    mask: View | None = None,
+    operation: str,
+) -> None:
+    """`values` has the working dtype. `old` is `out` itself, or both are contiguous."""
+    family, is_wider = _family(reduction, values.dtype), values.dtype != out.dtype
+    most = FAMILIES["gpu"][family].tile if plan.on_gpu else _CPU_TILE
+    hits = mask or plan.constant(np.ones((), BYTE)).broadcast_to(out.shape)
+    tiles = tiling(plan, out, values, hits, most)
+    start, own_values, own_mask = tiles.starts
+    elements = {
+        "out": start,
+        "old": old.at((start.offset - out.offset) // out.dtype.itemsize),
+        "is_in_place": old is out,
+        "values": own_values,
+        "mask": own_mask,
+        "operation": CONSTANTS["elementwise"].index(operation),
+        "sign": reduction.sign,
+        "is_complex": out.dtype.kind == "c",
+        "halvings": (values.dtype.itemsize // out.dtype.itemsize).bit_length() - 1,
+        "lowest": np.iinfo(out.dtype).min if is_wider and out.dtype.kind == "i" else 0,
+        "are_unsigned": values.dtype.kind == "u",
+    }
+    arguments: dict[str, Any] = {"own": elements, "options": arithmetic_record(reduction, True)}
+    share = 1
+    if not plan.on_gpu:
+        share = ceil_div(tiles.size, share_count(plan, 2 * out.nbytes))
+        by_vectors = (
+            (out.dtype.kind == "f" or not is_wider)
+            and out.dtype.kind != "c"
+            and operation != "divide"
+        )
+        arguments["runs"] = _runs(
+            plan, tiles, by_vectors, old is out or not mask, ceil_div(tiles.size, share)
+        )
+    launch(plan, family, tiles.size, share=share, tiling=tiles.record(plan), **arguments)
+
+
+def _working_dtype(plan: Builder, out: View, values: View, reduce: str) -> DType:
+    """The kernels widen integers only to 64 bits, which order them as any promoted type does."""
+    working = promotion.working_dtype(out.dtype, values.dtype, reduce, plan.device)
+    return INT64 if working.kind in "iu" and working not in (out.dtype, UINT64) else working
+
+
+def update_elements(
+    plan: Builder, out: View, old: View, values: View, reduce: str, mask: View | None = None
 ) -> None:
     """All have one shape. `old` is `out` itself, or lies apart from it."""
-    if not out.is_contiguous:
-        own = packed(plan, old)
-        update_elements(plan, own, own, values, reduction, mask)
-        copy(plan, out, own)
+    if not out.size:
         return
-    if not old.is_contiguous:
+    working, in_place = _working_dtype(plan, out, values, reduce), plan.is_out(out)
+    is_plain = working == out.dtype and out.dtype.kind != "c"
+    if old is not out and not (is_plain and out.is_contiguous and old.is_contiguous):
         copy(plan, out, old)
         old = out
-    is_one = values.once().size == 1
-    values = values.once() if is_one else values
-    in_place = plan.is_out(out)
-    if (
-        values.dtype != out.dtype
-        or not values.is_contiguous
-        or (in_place and plan.aliasing(values))
-    ):
-        values = packed(plan, values, out.dtype)
-    if mask and (not mask.is_contiguous or (in_place and plan.aliasing(mask))):
-        mask = packed(plan, mask)
-    name = NAMES[reduction.number].removeprefix("u")
-    if reduction.reducer == "set":
-        name = f"int{8 * out.dtype.itemsize}"
-    operation = CONSTANTS["elementwise"].index(reduction.kernel)
-    own_mask = (mask or UNUSED, mask is not None)
-    elements = (out, old, old is out, values, not is_one, *own_mask, operation, reduction.sign)
-    options, unit_bytes = arithmetic_record(reduction, True), 2 * out.dtype.itemsize
-    launch(plan, f"update_{name}", out.size, unit_bytes=unit_bytes, own=elements, options=options)
+    if values.dtype != working or (in_place and plan.aliasing(values)):
+        values = packed_once(plan, values, working)
+    if mask and in_place and plan.aliasing(mask):
+        mask = packed_once(plan, mask)
+    reduction = reduction_for(reduce, values.dtype)
+    _launch(plan, out, old, values, mask, reduction, reduction.kernel)
+
+
+def quotients(plan: Builder, numbers: View, divisor: int) -> View:
+    """For contiguous int64 that are not negative."""
+    out, by = plan.empty(numbers.shape, INT64), plan.constant(np.array(divisor, INT64))
+    _launch(
+        plan, out, numbers, by.broadcast_to(out.shape), None, reduction_for("set", INT64), "divide"
+    )
+    return out

@@ -24,7 +24,7 @@ def keys_of(rows: View) -> dict[str, Any]:
 
 def extreme_keys(plan: Builder, x: View) -> View:
     """A short result that holds the lowest and the highest key of `x`, which is not empty."""
-    x = flattened(plan, x)
+    x = flattened(plan, x.once())
     while True:
         if plan.on_gpu:  # neighbouring items read neighbouring values
             items = min(share_count(plan, x.nbytes) * _GROUP_SIZE, ceil_div(x.size, 8))

@@ -11,7 +11,6 @@ from dpops._core.dtypes import INT32, INT64
 from dpops._core.layout import DType, Shape, View
 from dpops._core.manifest import CONSTANTS
 from dpops._ops.hits import Hits
-from dpops._primitives.copy import flattened
 
 _AXES: int = CONSTANTS["axes_per_launch"]
 
@@ -30,10 +29,18 @@ def _index_dtype(dtype: Any, largest: int) -> DType:
 
 
 def nonzero(
-    plan: Builder, x: View, size: Any, fill_value: Any, dtype: Any, return_count: bool
+    plan: Builder,
+    x: View,
+    size: Any,
+    fill_value: Any,
+    dtype: Any,
+    return_count: bool,
+    *,
+    is_flat: bool = False,
 ) -> tuple[View, View | None]:
-    """The coordinates and, if asked for, the count."""
-    shape, rank = x.shape, len(x.shape)
+    """The coordinates and, if asked for, the count. `is_flat` takes all the axes for one."""
+    shape = (x.size,) if is_flat else x.shape
+    rank = len(shape)
     pads_with_lengths = size is not None and fill_value is None
     dtype = _index_dtype(dtype, max(shape, default=0) - (not pads_with_lengths))
     pads = shape
@@ -70,5 +77,5 @@ def nonzero(
 
 def flat_nonzero(plan: Builder, x: View, size: int | None = None) -> View:
     """The hits' numbers in row-major order, with one axis. The padding is the size of `x`."""
-    hits, _ = nonzero(plan, flattened(plan, x), size, None, INT64, False)
+    hits, _ = nonzero(plan, x, size, None, INT64, False, is_flat=True)
     return hits.at(0, hits.shape[1:], (1,))

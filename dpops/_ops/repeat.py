@@ -21,10 +21,14 @@ from dpops._primitives.rising import count_below
 from dpops._primitives.scan import scan
 
 
-def _oriented(plan: Builder, x: View, axis: Any) -> tuple[View, int]:
+def _oriented(plan: Builder, x: View, axis: Any, most: int | None = None) -> tuple[View, int]:
+    """`most` is how many places along the axis the result can draw on."""
     if axis is None or not x.shape:
-        x = flattened(plan, x)
-    return x, checks.axis_number(0 if axis is None else axis, len(x.shape))
+        x = flattened(plan, x, most)
+    axis = checks.axis_number(0 if axis is None else axis, len(x.shape))
+    if most is not None and most < x.shape[axis]:
+        x = x.at(0, (*x.shape[:axis], most, *x.shape[axis + 1 :]), x.strides)
+    return x, axis
 
 
 def _first_outside(most: int, repeats: np.ndarray[Any, Any]) -> str:
@@ -86,7 +90,7 @@ def _spread(plan: Builder, x: View, axis: int, offsets: View, size: int) -> View
 
 
 def evenly(plan: Builder, axis: Any, each: int) -> tuple[View]:
-    x, axis = _oriented(plan, plan.operands[0], axis)
+    x, axis = _oriented(plan, plan.operands[0], axis, None if each else 0)
     checks.non_negative("repeats", each)
     before, after = x.shape[: axis + 1], x.shape[axis + 1 :]
     out = plan.empty((*before[:-1], before[-1] * each, *after), x.dtype, result=True)
@@ -116,6 +120,7 @@ def by_offsets(plan: Builder, axis: Any, size: int) -> tuple[View]:
 
 
 def to_size(plan: Builder, axis: Any, size: Any) -> tuple[View]:
-    (x, axis), repeats = _oriented(plan, plan.operands[0], axis), plan.operands[1]
-    offsets = _offsets(plan, repeats, x.shape[axis], waits=False)
-    return (_spread(plan, x, axis, offsets, checks.non_negative("size", size)),)
+    (x, repeats), size = plan.operands, checks.non_negative("size", size)
+    # With one count for all, the result ends within `size` places, or holds none of them.
+    x, axis = _oriented(plan, x, axis, size if repeats.size == 1 else None)
+    return (_spread(plan, x, axis, _offsets(plan, repeats, x.shape[axis], waits=False), size),)

@@ -11,6 +11,7 @@ from dpops._core.builder import Builder
 from dpops._core.dtypes import BYTE, INT64
 from dpops._core.launch import launch
 from dpops._core.layout import CACHE_LINE_BYTES, View, single_stride
+from dpops._core.limits import check_readable
 from dpops._indices.runs import Runs
 from dpops._indices.shapes import nd_indexing
 from dpops._ops.gather import gather
@@ -37,6 +38,7 @@ def extent(plan: Builder, axis: Any) -> tuple[View]:
         raise TypeError(f"ar of dtype {x.dtype} is not supported: complex numbers are not sorted")
     if axis is not None:
         checks.axis_number(axis, len(x.shape))
+    check_readable(plan.device, x.size)
     return (extreme_keys(plan, x) if x.size else full(plan, (1,), INT64, 0, result=True),)
 
 

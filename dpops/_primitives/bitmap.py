@@ -5,17 +5,22 @@ from typing import NamedTuple
 from dpops._core.builder import Builder
 from dpops._core.dtypes import BYTE, INT64
 from dpops._core.launch import launch, share_of
-from dpops._core.layout import WIDEST_WORD_BYTES, View, ceil_div, round_up
-from dpops._primitives.copy import packed
+from dpops._core.layout import WIDEST_WORD_BYTES, View, ceil_div, contiguous_strides, round_up
+from dpops._core.limits import check_readable
+from dpops._core.manifest import CONSTANTS
+from dpops._primitives.copy import copy_flat, packed
 from dpops._primitives.scan import scan
 
 # The bits that are zero in a zero of either sign.
 _MAGNITUDES = {"e": (1 << 15) - 1, "f": (1 << 31) - 1, "d": (1 << 63) - 1, "D": (1 << 63) - 1}
 _MAGNITUDES["F"] = _MAGNITUDES["f"] << 32 | _MAGNITUDES["f"]
+# A strided array is packed a band at a time: in this many bands, each of at least as many times
+# the size that counts as small. An estimate.
+_BANDS = 16
 
 
 class Elements(NamedTuple):
-    start: View
+    start: View  # strided only if there are too many for one group, and then with no lead
     size: int
     lead: int  # the bits before the first element's
     magnitude: int
@@ -31,22 +36,45 @@ class Bitmap(NamedTuple):
     starts: tuple[View, View]
 
 
+def _is_direct(x: View) -> bool:
+    return x.is_contiguous and not x.low_bits % x.dtype.itemsize
+
+
 def as_elements(plan: Builder, x: View) -> Elements:
-    itemsize = x.dtype.itemsize
-    if not x.is_contiguous or x.low_bits % itemsize:
+    if not _is_direct(x) and x.size <= CONSTANTS["whole_bits"]:
         x = packed(plan, x)
-    lead = x.low_bits % WIDEST_WORD_BYTES // itemsize
+    lead = x.low_bits % WIDEST_WORD_BYTES // x.dtype.itemsize if _is_direct(x) else 0
     return Elements(x, x.size, lead, _MAGNITUDES.get(x.dtype.char, -1))
+
+
+def _band_size(plan: Builder, x: View) -> int:
+    """A band of a transposed array takes at least a widest word from each line that it reads."""
+    x, itemsize = x.merged(), x.dtype.itemsize
+    least = max(ceil_div(x.size, _BANDS), _BANDS * plan.tuning.small_bytes // itemsize)
+    for stride, elements in zip(x.strides, contiguous_strides(x.shape), strict=True):
+        if stride:
+            least = max(least, WIDEST_WORD_BYTES // abs(stride * itemsize) * elements)
+    return min(least, x.size)
 
 
 def count_hits(
     plan: Builder, x: Elements, total: View, report: View | None = None, hit_bytes: int = 0
 ) -> Bitmap:
     """Read `x` once. `hit_bytes` is the later work for a hit, which a CPU's tiles share out."""
-    itemsize = x.start.dtype.itemsize
+    check_readable(plan.device, x.size)
+    view, itemsize = x.start, x.start.dtype.itemsize
     family = f"pack_bits_{itemsize}"
-    tile_bits = share_of(plan, family, x.bits, itemsize + hit_bytes)
-    tiles = ceil_div(x.bits, tile_bits)
+    band_bits = x.bits if _is_direct(view) else _band_size(plan, view)
+    tile_bits = share_of(plan, family, band_bits, itemsize + hit_bytes)
+    tiles, band_bits = ceil_div(x.bits, tile_bits), round_up(band_bits, tile_bits)
     words, counts = plan.empty((tiles * tile_bits // 8,), BYTE), plan.empty((tiles,), INT64)
-    launch(plan, family, x.bits, share=tile_bits, x=x, bitmap=words, counts=counts)
+    band = x
+    if not _is_direct(view):
+        band = x._replace(start=plan.empty((min(band_bits, x.size),), view.dtype))
+    for first in range(0, x.bits, band_bits):
+        if band is not x:
+            band = band._replace(size=min(band_bits, x.size - first))
+            copy_flat(plan, band.start, view, first, first + band.size)
+        bitmap, own_counts = words.at(first // 8), counts.at(first // tile_bits)
+        launch(plan, family, band.bits, share=tile_bits, x=band, bitmap=bitmap, counts=own_counts)
     return Bitmap(words, tile_bits, scan(plan, counts, total, report))

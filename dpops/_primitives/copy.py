@@ -15,6 +15,7 @@ from dpops._core.layout import (
     View,
     ceil_div,
     contiguous_strides,
+    flat_parts,
     round_up,
     single_stride,
     widest_word,
@@ -128,8 +129,19 @@ def packed_all(plan: Builder, views: Sequence[View], dtype: DType | None = None)
     return copies
 
 
-def flattened(plan: Builder, view: View) -> View:
+def copy_flat(plan: Builder, to: View, view: View, begin: int, end: int) -> None:
+    """These elements of `view`, counted in row-major order, to the start of contiguous `to`."""
+    parts = flat_parts(view.merged(), begin, end)
+    starts = accumulate([part.size for part in parts], initial=0)
+    places = [to.at(at).reshaped(*part.shape) for at, part in zip(starts, parts, strict=False)]
+    copy_all(plan, zip(places, parts, strict=True))
+
+
+def flattened(plan: Builder, view: View, most: int | None = None) -> View:
+    """With one axis, and cut off after `most` elements."""
+    size = view.size if most is None else min(most, view.size)
     stride = single_stride(view.shape, view.strides)
-    if stride is None:
-        view, stride = packed(plan, view), 1
-    return view.at(0, (view.size,), (stride,))
+    if stride is not None:
+        return view.at(0, (size,), (stride,))
+    copy_flat(plan, own := plan.empty((size,), view.dtype), view, 0, size)
+    return own

@@ -1,9 +1,9 @@
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
 from dpops._api.calls import Planner, execute, public, runtime_in_use
-from dpops._api.operands import AnyArray, Array, DeviceArray, Operands
+from dpops._api.operands import AnyArray, Array, DeviceArray, Operands, on_host
 from dpops._core import checks
 from dpops._ops import bincount as bincount_op
 from dpops._ops import repeat as repeat_op
@@ -22,7 +22,7 @@ def _run(function: str, planner: Planner, arrays: dict[str, AnyArray], *options:
     return execute(function, planner, tuple(arrays.values()), admit, None, options)
 
 
-def _on_host(array: Array) -> list[int]:
+def _listed(array: Array) -> list[int]:
     runtime = runtime_in_use()
     values: list[int] = runtime.to_host(runtime.device_array(array)).tolist()
     return values
@@ -53,7 +53,7 @@ def bincount(
 
     least = checks.non_negative("bincount: minlength", minlength)
     if size is None:
-        extremes = _on_host(_run("bincount", bincount_op.extent, {"x": x}))
+        extremes = _listed(_run("bincount", bincount_op.extent, {"x": x}))
         if min(extremes, default=0) < 0:
             raise ValueError(f"bincount: x must not be negative, got {min(extremes)}")
         size = max(least, max(extremes, default=-1) + 1)
@@ -61,6 +61,22 @@ def bincount(
         raise ValueError(f"bincount: minlength {least} exceeds size {size}")
     values = (x,) if weights is None else (x, weights)
     return execute("bincount", bincount_op.count, values, admit, None, (size,))
+
+
+def _check_host_counts(repeats: AnyArray) -> None:
+    """Any that are not integers are refused later, as on the device."""
+    runtime = runtime_in_use()
+    if runtime.device_array(repeats) is not None:
+        return
+    try:
+        counts = np.asarray(on_host(runtime, repeats))
+    except (TypeError, ValueError):
+        return
+    if counts.dtype.kind in "iu":
+        counts = counts[(*[slice(None if stride else 1) for stride in counts.strides], ...)]
+        if (bad := counts[counts.astype(np.int64) < 0]).size:
+            rule = "not be negative" if bad[0] < 0 else "be under 2**63"
+            raise ValueError(f"repeat: repeats must {rule}, got {bad[0]}")
 
 
 @public
@@ -76,8 +92,7 @@ def repeat(
     [7 7 9 0]
     """
     if size is not None:
-        if isinstance(repeats, int | list | tuple | np.ndarray) and np.min(repeats, initial=0) < 0:
-            raise ValueError(f"repeat: repeats must not be negative, got {np.min(repeats)}")
+        _check_host_counts(repeats)
         return _run("repeat", repeat_op.to_size, {"a": a, "repeats": repeats}, axis, size)
     if isinstance(repeats, int | np.integer):
         return _run("repeat", repeat_op.evenly, {"a": a}, axis, int(repeats))
@@ -85,6 +100,61 @@ def repeat(
     return _run("repeat", repeat_op.by_offsets, {"a": a, "offsets": offsets}, axis, size)
 
 
+@overload
+def unique(
+    ar: DeviceArray,
+    return_index: Literal[False] = ...,
+    return_inverse: Literal[False] = ...,
+    return_counts: Literal[False] = ...,
+    axis: int | None = ...,
+    *,
+    equal_nan: bool = ...,
+    sorted: bool = ...,
+) -> Array: ...
+@overload
+def unique(
+    ar: DeviceArray,
+    return_index: Literal[True],
+    return_inverse: bool = ...,
+    return_counts: bool = ...,
+    axis: int | None = ...,
+    *,
+    equal_nan: bool = ...,
+    sorted: bool = ...,
+) -> tuple[Array, ...]: ...
+@overload
+def unique(
+    ar: DeviceArray,
+    return_index: bool = ...,
+    *,
+    return_inverse: Literal[True],
+    return_counts: bool = ...,
+    axis: int | None = ...,
+    equal_nan: bool = ...,
+    sorted: bool = ...,
+) -> tuple[Array, ...]: ...
+@overload
+def unique(
+    ar: DeviceArray,
+    return_index: bool = ...,
+    return_inverse: bool = ...,
+    *,
+    return_counts: Literal[True],
+    axis: int | None = ...,
+    equal_nan: bool = ...,
+    sorted: bool = ...,
+) -> tuple[Array, ...]: ...
+@overload
+def unique(
+    ar: DeviceArray,
+    return_index: bool = ...,
+    return_inverse: bool = ...,
+    return_counts: bool = ...,
+    axis: int | None = ...,
+    *,
+    equal_nan: bool = ...,
+    sorted: bool = ...,
+) -> Array | tuple[Array, ...]: ...
 @public
 def unique(
     ar: DeviceArray,
@@ -95,13 +165,13 @@ def unique(
     *,
     equal_nan: bool = True,
     sorted: bool = True,
-) -> Any:
+) -> Array | tuple[Array, ...]:
     """As `numpy.unique`, for all but complex dtypes. The values are sorted, whatever `sorted` is.
 
     >>> print(*dpops.numpy.unique(dpnp.asarray([30, 10, 30]), True, True, True))
     [10 30] [1 0] [1 0 1] [1 2]
     """
-    keys = _on_host(_run("unique", unique_op.extent, {"ar": ar}, axis))
+    keys = _listed(_run("unique", unique_op.extent, {"ar": ar}, axis))
     lowest, bits = min(keys), (max(keys) - min(keys)).bit_length()
     grouped = _run("unique", unique_op.group, {"ar": ar}, axis, lowest, bits, bool(equal_nan))
     arrays = dict(zip(("ar", "records", "heads", "starts"), (ar, *grouped), strict=True))

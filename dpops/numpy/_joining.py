@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 from math import prod
-from typing import Any
+from typing import Any, Literal
 
 from dpops._api.calls import public
 from dpops._api.concat import join
@@ -9,6 +9,8 @@ from dpops._core import checks
 from dpops._core.builder import Builder
 from dpops._core.layout import View
 from dpops._ops.concat import concat
+
+_Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 
 def _plan_joined(
@@ -48,7 +50,7 @@ def concatenate(
     out: DeviceArray | None = None,
     *,
     dtype: Any = None,
-    casting: str = "same_kind",
+    casting: _Casting = "same_kind",
 ) -> Array:
     """As `numpy.concatenate`. Beside a device array, lists and NumPy arrays are uploaded.
 
@@ -66,7 +68,7 @@ def stack(
     out: DeviceArray | None = None,
     *,
     dtype: Any = None,
-    casting: str = "same_kind",
+    casting: _Casting = "same_kind",
 ) -> Array:
     """As `numpy.stack`: join arrays of one shape along a new axis.
 

@@ -1,3 +1,6 @@
+from typing import Literal
+
+from dpops._api.at import as_assigned
 from dpops._api.calls import execute, public
 from dpops._api.errors import warn_of_lost_parts
 from dpops._api.operands import AnyArray, Array, DeviceArray, Operands
@@ -10,7 +13,7 @@ def take(
     indices: AnyArray,
     axis: int | None = None,
     out: DeviceArray | None = None,
-    mode: str = "raise",
+    mode: Literal["raise", "wrap", "clip"] = "raise",
 ) -> Array:
     """As `numpy.take`. With ``mode="clip"``, -1 goes to 0. `out` has the dtype of `a`.
 
@@ -57,6 +60,7 @@ def put_along_axis(arr: DeviceArray, indices: AnyArray, values: AnyArray, axis: 
         operands.values(values, arr, assigns=True)
 
     warn_of_lost_parts(values, arr)
+    values = as_assigned("put_along_axis", values, arr)
     execute(
         "put_along_axis", along_axis.put_along_axis, (indices, values), admit, arr, (axis,), "arr"
     )

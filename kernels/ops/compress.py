@@ -10,11 +10,22 @@ from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, nth_part
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import CACHE_LINE_BYTES, pointer_to, prefetch, private_array
-from kernels.intrinsics.types import Bytes, Vector, device_function
+from kernels.intrinsics.types import Bytes, Int64s, Vector, device_function
 from kernels.ops.hits import Listed, Writer
 
 FILLER_BYTES = 256
 _held_places = private_array(int64, WORDS_PER_ITEM)
+# Few enough for their rows to stay in a core's cache from one word to the next. An estimate.
+_LISTED_ROWS = 256
+_row_offsets = private_array(int64, _LISTED_ROWS)
+
+
+class Axes(NamedTuple):
+    """Axes of the source that the result has as one. Only the innermost is given here."""
+
+    length: int
+    stride: int  # in bytes
+    outer: int  # where the table has the lengths and strides of the others, innermost first
 
 
 class Kept(NamedTuple):
@@ -23,13 +34,25 @@ class Kept(NamedTuple):
     out: Bytes
     source: Bytes
     filler: Bytes  # the padding's value, repeated to FILLER_BYTES
+    table: Int64s
+    is_even: int  # whether batches, rows and words have one axis each, and so need no table
+    batch_axes: Axes
+    row_axes: Axes
+    word_axes: Axes
     batches: int
-    batch_stride: int  # in bytes, as are the others
-    row_stride: int
     words: int
-    word_stride: int
     word_bytes: int  # on a CPU, any contiguous run is one word
     past_cache_columns: int  # with this many, a CPU writes past the cache
+
+
+@device_function
+def _offset(table: Int64s, axes: Axes, number: int) -> int:
+    length, stride, outer, offset = axes.length, axes.stride, table + axes.outer, 0
+    while number >= length:
+        number, index = divide(number, length)
+        offset += index * stride
+        length, stride, outer = outer[0], outer[1], outer + 2
+    return offset + number * stride
 
 
 def rows_gpu(word: Vector) -> Writer:
@@ -45,8 +68,10 @@ def rows_gpu(word: Vector) -> Writer:
                 at = min(first + step * GROUP_SIZE, end - 1)
                 batch, at = divide(at, batch_words) if kept.batches > 1 else (0, at)
                 hit, within = divide(at, kept.words) if kept.words > 1 else (at, 0)
-                row = batch * kept.batch_stride + (hits.first + hits.offsets[hit]) * kept.row_stride
-                held[step] = pointer_to(word, kept.source + (row + within * kept.word_stride))[0]
+                offset = _offset(kept.table, kept.batch_axes, batch)
+                offset += _offset(kept.table, kept.row_axes, hits.first + hits.offsets[hit])
+                offset += _offset(kept.table, kept.word_axes, within)
+                held[step] = pointer_to(word, kept.source + offset)[0]
                 places[step] = (batch * hits.columns + hits.column) * kept.words + at
             for step in range(WORDS_PER_ITEM):
                 if first + step * GROUP_SIZE < end:
@@ -70,29 +95,59 @@ def _copy_batch(
 ) -> None:
     """Copy `nbytes` of each of `words` words per hit, reading along the shorter stride."""
     row_bytes, offsets = kept.words * kept.word_bytes, hits.offsets
+    row_stride, word_stride = kept.row_axes.stride, kept.word_axes.stride
     if nbytes >= 4 * CACHE_LINE_BYTES:
         past_cache = hits.columns >= kept.past_cache_columns
         for hit in range(hits.length):
             for at in range(words):
-                word = source + (offsets[hit] * kept.row_stride + at * kept.word_stride)
+                word = source + (offsets[hit] * row_stride + at * word_stride)
                 stream_bytes(
                     to + (hit * row_bytes + at * kept.word_bytes), word, nbytes, past_cache
                 )
-    elif words > 1 and abs(kept.word_stride) < abs(kept.row_stride):
+    elif words > 1 and abs(word_stride) < abs(row_stride):
         for hit in range(hits.length):
             row, ahead = (
-                source + offsets[hit] * kept.row_stride,
+                source + offsets[hit] * row_stride,
                 min(hit + PREFETCH_ROWS, hits.length - 1),
             )
             prefetch(
-                source + offsets[ahead] * kept.row_stride,
-                min(words * kept.word_stride, PREFETCH_BYTES),
+                source + offsets[ahead] * row_stride,
+                min(words * word_stride, PREFETCH_BYTES),
             )
-            copy_rows(to + hit * row_bytes, kept.word_bytes, row, kept.word_stride, nbytes, words)
+            copy_rows(to + hit * row_bytes, kept.word_bytes, row, word_stride, nbytes, words)
     else:
         for at in range(words):
-            into, word = to + at * kept.word_bytes, source + at * kept.word_stride
-            copy_listed_rows(into, row_bytes, word, kept.row_stride, nbytes, offsets, hits.length)
+            into, word = to + at * kept.word_bytes, source + at * word_stride
+            copy_listed_rows(into, row_bytes, word, row_stride, nbytes, offsets, hits.length)
+
+
+@device_function
+def _copy_uneven(
+    kept: Kept,
+    hits: Listed,
+    batches: tuple[int, int],
+    words: tuple[int, int],
+    span: tuple[int, int],
+) -> None:
+    """List where some rows start, and copy each word of those. Only a new line of rows divides."""
+    offsets, axes, row_bytes = _row_offsets(), kept.row_axes, kept.words * kept.word_bytes
+    line_end, line_offset = 0, 0
+    for done in range(0, hits.length, _LISTED_ROWS):
+        count = min(_LISTED_ROWS, hits.length - done)
+        for hit in range(count):
+            row = hits.first + hits.offsets[done + hit]
+            if row >= line_end:
+                line_end = row - divide(row, axes.length)[1] + axes.length
+                line_offset = _offset(kept.table, axes, row) - row * axes.stride
+            offsets[hit] = line_offset + row * axes.stride
+        for batch in range(batches[0], batches[1]):
+            to = kept.out + ((batch * hits.columns + hits.column + done) * row_bytes + span[0])
+            source = kept.source + (_offset(kept.table, kept.batch_axes, batch) + span[0])
+            for at in range(words[0], words[1]):
+                into, word = to + at * kept.word_bytes, _offset(kept.table, kept.word_axes, at)
+                copy_listed_rows(
+                    into, row_bytes, source + word, 1, span[1] - span[0], offsets, count
+                )
 
 
 @device_function
@@ -105,11 +160,15 @@ def _write_cpu(kept: Kept, hits: Listed, strip: int, strips: int) -> None:
         words = nth_part(kept.words, strip, strips)
     else:
         span = nth_part(kept.word_bytes, strip, strips)
+    if not kept.is_even:
+        _copy_uneven(kept, hits, batches, words, span)
+        return
+    row_stride, word_stride = kept.row_axes.stride, kept.word_axes.stride
     to = kept.out + ((hits.column * kept.words + words[0]) * kept.word_bytes + span[0])
-    source = kept.source + (hits.first * kept.row_stride + words[0] * kept.word_stride + span[0])
+    source = kept.source + (hits.first * row_stride + words[0] * word_stride + span[0])
     batch_bytes = hits.columns * kept.words * kept.word_bytes
     for batch in range(batches[0], batches[1]):
-        into, rows = to + batch * batch_bytes, source + batch * kept.batch_stride
+        into, rows = to + batch * batch_bytes, source + batch * kept.batch_axes.stride
         _copy_batch(kept, hits, into, rows, words[1] - words[0], span[1] - span[0])
 
 

@@ -222,3 +222,35 @@ def test_wider_integers_are_compared_before_they_are_cast(ops, index, place, cop
         5,
         8,
     ]
+
+
+def test_without_wrap_negative_an_array_does_not_count_from_the_end(ops):
+    x, ids = np.arange(6).reshape(3, 2), np.array([0, -1])
+    options = {"wrap_negative": False, "mode": "drop"}
+    assert ops.at(x, (ids, -1), "get", fill_value=9, **options).tolist() == [1, 9]
+    for method in ("set", *UFUNCS):
+        assert_same(ops.at(x, ids, method, 2, **options), updated(x, [0], method, 2))
+        with pytest.raises(IndexError, match="index -1 is out of range"):
+            ops.at(x, ids, method, 2, wrap_negative=False, copy=False)
+
+
+@pytest.mark.parametrize("index", [0, [0], np.array([True, False]), slice(1)])
+@pytest.mark.parametrize(
+    ("value", "error"),
+    [
+        (np.float64("nan"), ValueError),
+        (OnHost(np.array(np.nan, "float32")), ValueError),
+        (np.float16("inf"), OverflowError),
+        (np.float32(1e10), OverflowError),
+        (np.int64(2**40), OverflowError),
+    ],
+)
+def test_set_refuses_a_numpy_scalar_that_an_integer_cannot_hold(ops, index, value, error):
+    with pytest.raises(error, match=r"^at: values holds .* does not fit int32"):
+        ops.at(np.zeros(2, "int32"), index, "set", value, copy=False)
+
+
+@pytest.mark.parametrize("index", [range(0), range(3), range(2, -4, -2), range(1, 2, 10**30)])
+def test_a_range_is_an_array(ops, index):
+    x = np.arange(3)
+    assert_same(ops.at(x, index, "get"), x[list(index)])

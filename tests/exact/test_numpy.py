@@ -219,3 +219,10 @@ def test_refusals(ops, name, args, options):
     with pytest.raises((TypeError, ValueError, IndexError)):
         getattr(np, name)(x, *args, **options)
     check(ops, name, x, *args, **options)
+
+
+@pytest.mark.parametrize("counts", [-1, np.int64(-1), np.int8(-1), [1, -1], range(-1, 1)])
+@pytest.mark.parametrize("size", [None, 4])
+def test_repeat_refuses_a_negative_count_on_the_host(ops, counts, size):
+    with pytest.raises(ValueError, match="got -1"):
+        ops.numpy("repeat", np.arange(2), counts, size=size)

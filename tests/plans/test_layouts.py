@@ -56,7 +56,7 @@ def test_an_out_in_the_inputs_order_takes_the_plain_path(plan_of):
 
 
 def test_a_transposition_is_one_more_pass(plan_of):
-    mask = array((4000, 3000), bool)
+    mask = array((2000, 1500), bool)  # of one band
     plain, transposed = (kernels(plan_of("nonzero", own)) for own in (mask, mask.T))
     assert transposed == [f"copy_1_{plan_of.row}", *plain]
     plain = kernels(plan_of("gather_nd", table, (ids,)))
