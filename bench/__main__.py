@@ -24,6 +24,7 @@ _QUIET_PEERS = {"ORT_DISABLE_TELEMETRY": "1", "CI": "true"}
 # For the suites that only some libraries can run.
 _PEERS_OF = {
     "cliffs": ("numpy", "torch"),
+    "views": (),
     "numpy": ("dpnp", "numpy"),
     "programs": ("dpnp", "numpy", "torch"),
     "graph": ("numpy", "torch"),

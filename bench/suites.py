@@ -19,6 +19,7 @@ from bench.drawn import drawn_cases
 from bench.graphs import graph_cases
 from bench.programs import program_cases
 from bench.spellings import spelling_cases
+from bench.views import view_cases
 
 # Under 1 MB: a decoding step, a detector's output, and a mini-batch of a graph.
 SMALL = [
@@ -170,6 +171,7 @@ SUITES: dict[str, list[Case]] = {
     "main": MAIN,
     "sweep": SWEEP,
     "cliffs": cliff_cases(),
+    "views": [*view_cases()],
     "sums": SUMS,
     "huge": HUGE,
     "graph": graph_cases(600_000, 50_000),
