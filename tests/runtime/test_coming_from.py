@@ -28,13 +28,18 @@ def rows():
             yield pytest.param(library, there, here, marks=marks, id=f"{library}: {there}")
 
 
-def arrays(rank, library):
+def drawn(rng, shape, dtype):
+    """Integers are large enough to wrap in the narrow dtypes, and floats add up exactly."""
+    return (rng.integers(0, 7, shape) * (50 if np.dtype(dtype).kind in "iu" else 1)).astype(dtype)
+
+
+def arrays(rank, library, dtype, values_dtype):
     """A lower rank gives a mask of fewer axes, and indices and values that broadcast."""
     rng = np.random.default_rng(rank)
-    x, ids = rng.integers(0, 7, (4, 5, 3)).astype("float32"), np.array([2, 0, 3, 2, 1, 2])
+    x, ids = drawn(rng, (4, 5, 3), dtype), np.array([2, 0, 3, 2, 1, 2])
     order = rng.random((4, 5, 3)).argsort(1)[: 4 if rank > 1 else 1, :2, : 3 if rank > 2 else 1]
     order = order if library != "OpenVINO" else np.broadcast_to(order, (4, 2, 3))
-    new_rows = rng.integers(0, 7, (6, 5, 3)).astype("float32")
+    new_rows = drawn(rng, (6, 5, 3), values_dtype)
     return {
         "x": x,
         "ids": ids,
@@ -43,7 +48,7 @@ def arrays(rank, library):
         "w": np.full(6, 100).astype(["int8", "bool", "float32"][rank - 1]),
         "order": order.copy(),
         "picked": order.astype("float32") + 10,
-        "src": x + 10,
+        "src": x.astype("float32") + 10,
         "new_rows": new_rows,
         "offsets": np.array([0, 2, 2, 6]),
         "points": rng.integers(0, 3, (4, 5, 1)),
@@ -107,8 +112,35 @@ def run(line, names):
 def test_row(library, there, here, rank, monkeypatch):
     monkeypatch.setenv("CI", "true")  # OpenVINO's switch for telemetry
     monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
-    hosts = arrays(rank, library)
-    matrix = scipy.sparse.csr_array(hosts["x"][:, :4, 0] * [[1], [0], [1], [1]], dtype="float32")
+    compare(library, there, here, arrays(rank, library, "float32", "float32"))
+
+
+@pytest.mark.parametrize(
+    ("library", "there", "here"), [row for row in rows() if row.values[0] in ("NumPy", "SciPy")]
+)
+@pytest.mark.parametrize(
+    ("dtype", "values_dtype"),
+    [
+        ("bool", "bool"),
+        ("uint8", "uint8"),
+        ("int8", "int64"),
+        ("int16", "uint32"),
+        ("float16", "float32"),
+        ("float32", "int64"),
+    ],
+)
+def test_row_on_other_dtypes(library, there, here, dtype, values_dtype):
+    hosts = arrays(2, library, dtype, values_dtype)
+    if "@" in there:
+        hosts["x"] = hosts["x"].astype("float32")
+    # SciPy has no float16.
+    matrix_dtype = dtype.replace("float16", "float32")
+    with np.errstate(over="ignore"):
+        compare(library, there, here, hosts, matrix_dtype)
+
+
+def compare(library, there, here, hosts, matrix_dtype="float32"):
+    matrix = scipy.sparse.csr_array(hosts["x"][:, :4, 0] * [[1], [0], [1], [1]], dtype=matrix_dtype)
     theirs = their_names(library, hosts, there) | {"a": matrix}
     ours = {key: dpnp.asarray(own) for key, own in hosts.items()} | OWN_NAMES
     ours |= {"a": matrix, "rows": dpops.Segments.from_offsets(matrix.indptr)}
