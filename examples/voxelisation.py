@@ -27,9 +27,7 @@ def occupied_with_dpnp() -> dpnp.ndarray:
 
 
 def mean_points() -> dpnp.ndarray:
-    grid = dpops.scatter(
-        (*GRID, 4), voxel, points, reduce="mean", include_self=False, **inside_only
-    )
+    grid = dpops.scatter((*GRID, 4), voxel, points, reduce="mean", **inside_only)
     return dpops.gather_nd(grid, occupied().T)
 
 

@@ -1,8 +1,11 @@
-from typing import Any
+from typing import Any, Literal, overload
+
+from numpy.typing import DTypeLike
 
 from dpops._api.calls import execute, public
-from dpops._api.operands import AnyArray, Array, DeviceArray, Operands
+from dpops._api.operands import AnyArray, Array, DeviceArray, Mode, Operands, Reduce, Results
 from dpops._api.segments import Segments, admit_segments, parts_of
+from dpops._core import promotion
 from dpops._core.builder import Builder
 from dpops._core.layout import View
 from dpops._indices.segments import segmented
@@ -30,16 +33,56 @@ def _plan_gather(
     return reduce_op.gather_reduce(plan, x, indices, rest[0] if rest else None, segments, *options)
 
 
+@overload
+def segment_reduce(
+    x: DeviceArray,
+    segments: Segments,
+    *,
+    reduce: Reduce | Literal["logsumexp"] = ...,
+    fill_value: complex = ...,
+    return_arg: Literal[False] = ...,
+    dtype: DTypeLike | None = ...,
+    out: DeviceArray | None = ...,
+) -> Array: ...
+
+
+@overload
+def segment_reduce(
+    x: DeviceArray,
+    segments: Segments,
+    *,
+    reduce: Reduce | Literal["logsumexp"] = ...,
+    fill_value: complex = ...,
+    return_arg: Literal[True],
+    dtype: DTypeLike | None = ...,
+    out: DeviceArray | None = ...,
+) -> tuple[Array, Array]: ...
+
+
+@overload
+def segment_reduce(
+    x: DeviceArray,
+    segments: Segments,
+    *,
+    reduce: Reduce | Literal["logsumexp"] = ...,
+    fill_value: complex = ...,
+    return_arg: bool,
+    dtype: DTypeLike | None = ...,
+    out: DeviceArray | None = ...,
+) -> Results: ...
+
+
 @public
 def segment_reduce(
     x: DeviceArray,
     segments: Segments,
     *,
-    reduce: str = "add",
+    reduce: Reduce | Literal["logsumexp"] = "add",
     fill_value: complex = 0,
     return_arg: bool = False,
+    dtype: DTypeLike | None = None,
     out: DeviceArray | None = None,
-) -> Any:
+) -> Results:
     """Reduce the rows of `x` that are in each segment.
 
     Parameters
@@ -48,13 +91,16 @@ def segment_reduce(
         A row, of any shape, for each position.
     segments : Segments
     reduce : str
-        Any of `scatter`'s, with its rules for dtypes, NaN and ties.
+        Any of `scatter`'s, with its rules for NaN and ties, or "logsumexp" for floats.
     fill_value : scalar
         The result for an empty segment.
     return_arg : bool
         For "set", "min", "max", "fmin" and "fmax": also return which position won.
+    dtype : dtype, optional
+        Of the result. The default is that of `out`, or else of `x`. As in NumPy, integers and
+        bools then add and multiply in 64 bits, and their mean is a float.
     out : dpnp.ndarray, optional
-        Written and returned. It has exactly the result's shape and dtype.
+        Written and returned. It has exactly the result's shape.
 
     Returns
     -------
@@ -77,8 +123,9 @@ def segment_reduce(
         admit_segments(operands, arrays)
 
     arrays, facts = parts_of("segment_reduce", segments)
-    options = (*facts, reduce, fill_value, return_arg)
-    return execute("segment_reduce", _plan_reduce, (x, *arrays), admit, out, options)
+    options = (*facts, reduce, fill_value, return_arg, dtype)
+    results: Results = execute("segment_reduce", _plan_reduce, (x, *arrays), admit, out, options)
+    return results
 
 
 @public
@@ -120,20 +167,68 @@ def segment_softmax(
     return execute("segment_softmax", _plan_softmax, (x, *arrays), admit, out, (*facts, log))
 
 
+@overload
+def gather_reduce(
+    x: DeviceArray,
+    indices: AnyArray,
+    segments: Segments,
+    *,
+    reduce: Literal["add", "mean", "min", "max"] = ...,
+    weights: AnyArray | None = ...,
+    fill_value: float = ...,
+    mode: Mode = ...,
+    wrap_negative: bool = ...,
+    return_arg: Literal[False] = ...,
+    out: DeviceArray | None = ...,
+) -> Array: ...
+
+
+@overload
+def gather_reduce(
+    x: DeviceArray,
+    indices: AnyArray,
+    segments: Segments,
+    *,
+    reduce: Literal["add", "mean", "min", "max"] = ...,
+    weights: AnyArray | None = ...,
+    fill_value: float = ...,
+    mode: Mode = ...,
+    wrap_negative: bool = ...,
+    return_arg: Literal[True],
+    out: DeviceArray | None = ...,
+) -> tuple[Array, Array]: ...
+
+
+@overload
+def gather_reduce(
+    x: DeviceArray,
+    indices: AnyArray,
+    segments: Segments,
+    *,
+    reduce: Literal["add", "mean", "min", "max"] = ...,
+    weights: AnyArray | None = ...,
+    fill_value: float = ...,
+    mode: Mode = ...,
+    wrap_negative: bool = ...,
+    return_arg: bool,
+    out: DeviceArray | None = ...,
+) -> Results: ...
+
+
 @public
 def gather_reduce(
     x: DeviceArray,
     indices: AnyArray,
     segments: Segments,
     *,
-    reduce: str = "add",
+    reduce: Literal["add", "mean", "min", "max"] = "add",
     weights: AnyArray | None = None,
     fill_value: float = 0,
-    mode: str = "raise",
+    mode: Mode = "raise",
     wrap_negative: bool = True,
     return_arg: bool = False,
     out: DeviceArray | None = None,
-) -> Any:
+) -> Results:
     """``segment_reduce(x[indices] * weights, segments)``, without that array.
 
     This is a sparse matrix times a dense one, an embedding bag, or a message pass.
@@ -148,14 +243,16 @@ def gather_reduce(
         Positions that are in the order of their segments are quickest.
     reduce : {"add", "mean", "min", "max"}
     weights : array_like, optional
-        Of shape ``(N,)``, or ``(N,) + x.shape[1:j]`` for one weight per head. It is cast to the
-        dtype of `x`.
+        Of shape ``(N,)``, or ``(N,) + x.shape[1:j]`` for one weight per head. Weights that
+        are wider than `x` keep their precision, and the result is cast once.
     fill_value : scalar
         The result for a segment in which no index counts.
     mode, wrap_negative
         As in `gather_nd`. A dropped index does not count, in a mean either.
-    return_arg, out
-        As in `segment_reduce`.
+    return_arg : bool
+        For "min" and "max": also return which position won.
+    out : dpnp.ndarray, optional
+        Written and returned. It has exactly the result's shape, and the dtype of `x`.
 
     Returns
     -------
@@ -178,12 +275,13 @@ def gather_reduce(
         admit_segments(operands, arrays)
         operands.indices(indices, may_be_tuple=False)
         if weights is not None:
-            operands.updates(weights, name="weights")
+            operands.updates(weights, name="weights", reduce=promotion.weighing(reduce))
 
     arrays, facts = parts_of("gather_reduce", segments)
     values = (x, *arrays, indices) if weights is None else (x, *arrays, indices, weights)
     options = (*facts, reduce, fill_value, mode, wrap_negative, return_arg)
-    return execute("gather_reduce", _plan_gather, values, admit, out, options)
+    results: Results = execute("gather_reduce", _plan_gather, values, admit, out, options)
+    return results
 
 
 @public
@@ -193,7 +291,7 @@ def gather_dot(
     b: DeviceArray,
     b_indices: AnyArray,
     *,
-    mode: str = "raise",
+    mode: Mode = "raise",
     wrap_negative: bool = True,
     out: DeviceArray | None = None,
 ) -> Array:

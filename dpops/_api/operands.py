@@ -1,7 +1,7 @@
 """Operands in any form but the usual one: on the host, from another library, or unfit."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from dpops._core.replay import Binding, Runtime
 if TYPE_CHECKING:
     from dpnp import ndarray
 
-    Array = ndarray
+    Array: TypeAlias = ndarray
 else:
     Array = Any  # a dpnp array, which is not imported for this: see `calls.use_runtime`
 # A dpnp array, a usm_ndarray, or any object with __sycl_usm_array_interface__.
@@ -21,9 +21,11 @@ DeviceArray = Any
 AnyArray = Any
 HostArray = np.ndarray[Any, Any]
 Mode = Literal["raise", "clip", "wrap", "drop", "fill"]
-# The reductions that pick one of their values, so that they can name it, and all of scatter's.
-PickingReduce = Literal["set", "min", "max", "fmin", "fmax"]
-Reduce = Literal[PickingReduce, "add", "sub", "mul", "mean", "and", "or", "xor"]
+Reduce = Literal[
+    "set", "add", "sub", "mul", "min", "max", "fmin", "fmax", "mean", "and", "or", "xor"
+]
+# A result, or a result and its arg.
+Results: TypeAlias = Array | tuple[Array, Array]
 DLPACK_HOST, _DLPACK_SYCL = 1, 14
 _NO_BFLOAT16 = "dpnp has no bfloat16, so convert it to float32, or move its bits as int16"
 

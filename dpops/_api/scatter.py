@@ -1,7 +1,9 @@
-from typing import Any
+from typing import Any, Literal, overload
+
+from numpy.typing import DTypeLike
 
 from dpops._api.calls import execute, public
-from dpops._api.operands import AnyArray, DeviceArray, Operands
+from dpops._api.operands import AnyArray, Array, DeviceArray, Mode, Operands, Reduce, Results
 from dpops._api.segments import Segments, admit_segments, parts_of
 from dpops._core import checks
 from dpops._core.builder import Builder
@@ -51,43 +53,101 @@ def _plan_elements(plan: Builder, shape: Any, axis: Any, *options: Any) -> tuple
     return scatter_op.scatter(plan, x, element_indexing(shape, indices, axis), updates, *options)
 
 
+@overload
+def scatter(
+    x: DeviceArray | tuple[int, ...],
+    indices: AnyArray,
+    updates: AnyArray,
+    *,
+    reduce: Reduce = ...,
+    batch_dims: int = ...,
+    axis: int | None = ...,
+    include_self: bool | None = ...,
+    mode: Mode = ...,
+    wrap_negative: bool = ...,
+    deterministic: bool = ...,
+    return_arg: Literal[False] = ...,
+    dtype: DTypeLike | None = ...,
+    out: DeviceArray | None = ...,
+) -> Array: ...
+
+
+@overload
+def scatter(
+    x: DeviceArray | tuple[int, ...],
+    indices: AnyArray,
+    updates: AnyArray,
+    *,
+    reduce: Reduce = ...,
+    batch_dims: int = ...,
+    axis: int | None = ...,
+    include_self: bool | None = ...,
+    mode: Mode = ...,
+    wrap_negative: bool = ...,
+    deterministic: bool = ...,
+    return_arg: Literal[True],
+    dtype: DTypeLike | None = ...,
+    out: DeviceArray | None = ...,
+) -> tuple[Array, Array]: ...
+
+
+@overload
+def scatter(
+    x: DeviceArray | tuple[int, ...],
+    indices: AnyArray,
+    updates: AnyArray,
+    *,
+    reduce: Reduce = ...,
+    batch_dims: int = ...,
+    axis: int | None = ...,
+    include_self: bool | None = ...,
+    mode: Mode = ...,
+    wrap_negative: bool = ...,
+    deterministic: bool = ...,
+    return_arg: bool,
+    dtype: DTypeLike | None = ...,
+    out: DeviceArray | None = ...,
+) -> Results: ...
+
+
 @public
 def scatter(
     x: DeviceArray | tuple[int, ...],
     indices: AnyArray,
     updates: AnyArray,
     *,
-    reduce: str = "set",
+    reduce: Reduce = "set",
     batch_dims: int = 0,
     axis: int | None = None,
-    include_self: bool = True,
-    mode: str = "raise",
+    include_self: bool | None = None,
+    mode: Mode = "raise",
     wrap_negative: bool = True,
     deterministic: bool = True,
     return_arg: bool = False,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     out: DeviceArray | None = None,
-) -> Any:
+) -> Results:
     """Write or reduce `updates` into a copy of `x`, at the given coordinates.
 
     Parameters
     ----------
     x : dpnp.ndarray or tuple of int
-        The old values. A shape stands for zeros of the updates' dtype, which take part in "mean",
-        "min" and the others unless ``include_self=False``.
+        The old values. With a shape, the result is 0 wherever no update lands.
     indices : array_like, tuple of array_like, or Segments
         As in `gather_nd`.
     updates : array_like
-        Broadcast to the shape that `gather_nd` would return, and cast to the dtype of `x`
-        under "same_kind".
+        Broadcast to the shape that `gather_nd` would return. They must cast to the result's dtype
+        under "same_kind". Wider ones are reduced in the promoted type, and the result is cast once.
     reduce : {"set", "add", "sub", "mul", "min", "max", "fmin", "fmax", "mean", "and", "or", "xor"}
         With "set", the last update in row-major order wins, whole. "min" and "max" propagate
-        NaN; "fmin" and "fmax" ignore it. Integers wrap, and their mean floors. Sums of
-        float32 and float16 do not drift, however many updates meet. The last three are bitwise.
+        NaN; "fmin" and "fmax" ignore it. In an integer result, sums and products wrap and a mean
+        is the exact floor. Sums of float32 and float16 do not drift, however many updates meet.
+        The last three are bitwise.
     batch_dims, axis, wrap_negative
         As in `gather_nd`.
-    include_self : bool
-        If false, an element that receives an update ignores its old value.
+    include_self : bool, optional
+        If false, an element that receives an update ignores its old value. The default is true
+        for an array and false for a shape.
     mode : {"raise", "clip", "wrap", "drop", "fill"}
         What happens to a coordinate that is out of range; the last two skip the update.
         -1 is in range unless ``wrap_negative=False``. Only "raise" waits for the device.
@@ -97,14 +157,16 @@ def scatter(
     return_arg : bool
         For "set", "min", "max", "fmin" and "fmax": also return which update won.
     dtype : dtype, optional
-        Of the result, where `x` is a shape. With an array, it must be that array's.
+        Of the result, where `x` is a shape. With an array, it must be that array's. The default is
+        that of `out`, or else of the updates. As in NumPy, integers and bools then add and
+        multiply in 64 bits, and their mean is a float.
     out : dpnp.ndarray, optional
         Written and returned. ``out=x`` works in place, in time proportional to the updates.
 
     Returns
     -------
     result : dpnp.ndarray
-        With the shape and dtype of `x`.
+        With the shape of `x`.
     arg : dpnp.ndarray
         With `return_arg`: int64, the winner's flat position in ``S``, or the number of positions
         where no update won. Ties go to the old value, then to the earliest update.
@@ -143,7 +205,63 @@ def scatter(
     values = (x, *arrays, updates) if shape is None else (*arrays, updates)
     rules = (reduce, include_self, mode, wrap_negative, deterministic, return_arg, dtype)
     planner = _plan_segments if is_segmented else _plan_nd
-    return execute("scatter", planner, values, admit, out, (shape, *form, batch_dims, axis, *rules))
+    options = (shape, *form, batch_dims, axis, *rules)
+    results: Results = execute("scatter", planner, values, admit, out, options)
+    return results
+
+
+@overload
+def scatter_elements(
+    x: DeviceArray | tuple[int, ...],
+    indices: AnyArray,
+    updates: AnyArray,
+    *,
+    reduce: Reduce = ...,
+    axis: int = ...,
+    include_self: bool | None = ...,
+    mode: Mode = ...,
+    wrap_negative: bool = ...,
+    deterministic: bool = ...,
+    return_arg: Literal[False] = ...,
+    dtype: DTypeLike | None = ...,
+    out: DeviceArray | None = ...,
+) -> Array: ...
+
+
+@overload
+def scatter_elements(
+    x: DeviceArray | tuple[int, ...],
+    indices: AnyArray,
+    updates: AnyArray,
+    *,
+    reduce: Reduce = ...,
+    axis: int = ...,
+    include_self: bool | None = ...,
+    mode: Mode = ...,
+    wrap_negative: bool = ...,
+    deterministic: bool = ...,
+    return_arg: Literal[True],
+    dtype: DTypeLike | None = ...,
+    out: DeviceArray | None = ...,
+) -> tuple[Array, Array]: ...
+
+
+@overload
+def scatter_elements(
+    x: DeviceArray | tuple[int, ...],
+    indices: AnyArray,
+    updates: AnyArray,
+    *,
+    reduce: Reduce = ...,
+    axis: int = ...,
+    include_self: bool | None = ...,
+    mode: Mode = ...,
+    wrap_negative: bool = ...,
+    deterministic: bool = ...,
+    return_arg: bool,
+    dtype: DTypeLike | None = ...,
+    out: DeviceArray | None = ...,
+) -> Results: ...
 
 
 @public
@@ -152,22 +270,22 @@ def scatter_elements(
     indices: AnyArray,
     updates: AnyArray,
     *,
-    reduce: str = "set",
+    reduce: Reduce = "set",
     axis: int = 0,
-    include_self: bool = True,
-    mode: str = "raise",
+    include_self: bool | None = None,
+    mode: Mode = "raise",
     wrap_negative: bool = True,
     deterministic: bool = True,
     return_arg: bool = False,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     out: DeviceArray | None = None,
-) -> Any:
+) -> Results:
     """Scatter along one axis: for ``axis=1``, ``result[i, indices[i, j]] = updates[i, j]``.
 
     Parameters
     ----------
     x : dpnp.ndarray or tuple of int
-        The old values. A shape stands for zeros of the updates' dtype.
+        The old values. With a shape, the result is 0 wherever no update lands.
     indices : array_like
         Integers, with the rank of `x`. Off `axis`, a smaller size means the leading corner.
     updates : array_like
@@ -180,7 +298,7 @@ def scatter_elements(
     Returns
     -------
     result : dpnp.ndarray
-        With the shape and dtype of `x`.
+        With the shape of `x`.
     arg : dpnp.ndarray
         With `return_arg`: int64, the winner's position along `axis`, or ``indices.shape[axis]``
         where no update won.
@@ -214,4 +332,5 @@ def scatter_elements(
         return_arg,
         dtype,
     )
-    return execute("scatter_elements", _plan_elements, values, admit, out, options)
+    results: Results = execute("scatter_elements", _plan_elements, values, admit, out, options)
+    return results

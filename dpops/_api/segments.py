@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import Any, NoReturn
 
 from dpops._api.calls import Planner, execute, public, runtime_in_use
-from dpops._api.operands import AnyArray, Array, Operands
+from dpops._api.operands import AnyArray, Array, Mode, Operands
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.layout import View
@@ -35,7 +35,7 @@ def _plan_attribute(plan: Builder, name: str, *facts: bool) -> tuple[View]:
     return (out,)
 
 
-def _attribute(name: str, doc: str) -> Any:
+def _attribute(name: str, doc: str) -> "cached_property[Array]":
     """A copy, so that nothing a caller does to it can send a kernel astray."""
 
     def make(segments: "Segments") -> Array:
@@ -62,8 +62,10 @@ class Segments:
         N integers in any order. Those that are already in order are not sorted.
     size : int
         The number of segments.
-    mode, wrap_negative
-        As in `scatter`. A dropped position is in no segment.
+    mode : {"raise", "clip", "wrap", "drop", "fill"}
+        As in `scatter`. A dropped position is in no segment, so "drop" suits padding of -1.
+    wrap_negative : bool
+        If true, a negative id counts from the end. By default it is out of range.
 
     Raises
     ------
@@ -80,7 +82,7 @@ class Segments:
     """
 
     def __init__(
-        self, ids: AnyArray, size: int, *, mode: str = "raise", wrap_negative: bool = True
+        self, ids: AnyArray, size: int, *, mode: Mode = "raise", wrap_negative: bool = False
     ) -> None:
         own, falls = _run("ids", making.checked_ids, ids, size, mode, wrap_negative)
         drops, size = mode in ("drop", "fill"), operator.index(size)
@@ -119,7 +121,10 @@ class Segments:
     __deepcopy__ = __copy__
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("a Segments is on a device: pickle its ids.asnumpy() and its size instead")
+        raise TypeError(
+            "a Segments is on a device: pickle ids = segments.ids.asnumpy() and size = "
+            "segments.size instead, and restore it with dpops.Segments(ids, size, mode='drop')"
+        )
 
     def __array__(self, *options: Any, **others: Any) -> NoReturn:
         raise TypeError(

@@ -5,6 +5,7 @@ once. Integers never meet as floats: they are compared and averaged by value. Wh
 updates first gives the same result, that is done, because it is cheaper.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,37 @@ def working_dtype(
     return nearest_supported(np.promote_types(result, updates), device)
 
 
+def weighing(reduce: Any) -> str:
+    """The reduction whose rule weights follow: a sum has its bound, and a product has none."""
+    return "add" if str(reduce) in _SUMS else "mul"
+
+
+def _host_dtype(
+    updates: np.ndarray[Any, Any],
+    result: DType,
+    reduce: str,
+    device: Device,
+    are_python_numbers: bool,
+    return_arg: bool,
+) -> DType:
+    working = working_dtype(result, updates.dtype, reduce, device, return_arg)
+    # A product rounds at each factor, so typed factors keep their precision even if they fit.
+    if working == result or (reduce == "mul" and not are_python_numbers):
+        return working
+    with np.errstate(all="ignore"):
+        fits = (updates.astype(result) == updates) | (updates != updates)
+        if _sums_in_float32(result, reduce):
+            sizes = np.abs(updates)
+            fits = (fits | (sizes >= np.finfo(FLOAT32).tiny)) & ~(sizes > _LARGEST_SAFE_TERM)
+    return result if fits.all() else working
+
+
+@lru_cache(maxsize=256)
+def _scalar_dtype(raw: bytes, dtype: DType, *rule: Any) -> DType:
+    """A loop often passes one number again and again, and NumPy is slow on single numbers."""
+    return _host_dtype(np.frombuffer(raw, dtype), *rule)
+
+
 def cast_on_host(
     updates: np.ndarray[Any, Any],
     result: DType,
@@ -63,16 +95,7 @@ def cast_on_host(
     return_arg: bool = False,
 ) -> np.ndarray[Any, Any]:
     """The updates in their working dtype or, if their values allow it, in the result's."""
-    working = working_dtype(result, updates.dtype, reduce, device, return_arg)
-    if working == result:
-        return updates.astype(result, copy=False)
-    with np.errstate(all="ignore"):
-        narrow = updates.astype(result)
-        fits = (narrow == updates) | (updates != updates)
-        if _sums_in_float32(result, reduce):
-            sizes = np.abs(updates)
-            fits = (fits | (sizes >= np.finfo(FLOAT32).tiny)) & ~(sizes > _LARGEST_SAFE_TERM)
-    # A product rounds at each factor, so typed factors keep their precision even if they fit.
-    if fits.all() and (are_python_numbers or reduce != "mul"):
-        return narrow
-    return updates.astype(working, copy=False)
+    rule = (result, reduce, device, are_python_numbers, bool(return_arg))
+    if updates.ndim:
+        return updates.astype(_host_dtype(updates, *rule), copy=False)
+    return updates.astype(_scalar_dtype(updates.tobytes(), updates.dtype, *rule), copy=False)

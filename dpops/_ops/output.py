@@ -24,9 +24,12 @@ def destination(plan: Builder, shape: Shape, dtype: DType, order: Shape = ()) ->
     return plan.empty(permuted(shape, order), dtype).transposed(inverse(order))
 
 
-def deliver(plan: Builder, written: View) -> View:
+def deliver(plan: Builder, written: View, dtype: DType | None = None) -> View:
+    """The call's result. `dtype` is its own, where `written` is wider scratch."""
     if written is plan.out or plan.is_result(written):
         return written
-    out = plan.out or plan.empty(written.shape, written.dtype, result=True)
+    out = plan.out or plan.empty(
+        written.shape, written.dtype if dtype is None else dtype, result=True
+    )
     copy(plan, out, written)
     return out

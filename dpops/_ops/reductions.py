@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dpops._core import checks
-from dpops._core.dtypes import BYTE, real_part
+from dpops._core.dtypes import BYTE, FLOAT32, INT64, NAMES, UINT64, real_part
 from dpops._core.layout import DType
 from dpops._core.manifest import CONSTANTS
 
@@ -37,6 +37,7 @@ _TABLE = {
     "xor":  _Row("",     "xor", "odd", ""),
 }
 # fmt: on
+REDUCTIONS = tuple(_TABLE)
 _COLUMNS = {"f": 0, "i": 1, "u": 1, "b": 2, "c": 3}
 # What NumPy, torch and JAX call them.
 _OTHER_SPELLINGS = {
@@ -71,6 +72,25 @@ class Reduction(NamedTuple):
         is_bitwise = self.reducer in CONSTANTS["bitwise"]
         return "bits" if is_bitwise else self.reducer.replace("max", "min")
 
+    @property
+    def fold(self) -> str:
+        """As `kernel`, but a mean has a fold of its own where a plain sum could overflow."""
+        return "mean" if self.averages and self.number in (FLOAT32, INT64, UINT64) else self.kernel
+
+    @property
+    def is_long_mean(self) -> bool:
+        """Whether it is a mean of 64-bit integers. One kernel sums either sign, in 128 bits."""
+        return self.averages and self.number in (INT64, UINT64)
+
+    @property
+    def is_float_product(self) -> bool:
+        return self.reducer == "mul" and self.number.kind in "fc"
+
+    @property
+    def family(self) -> str:
+        """Its fold and its dtype, as they are in the kernels' names."""
+        return f"{self.fold}_{NAMES[INT64 if self.is_long_mean else self.number]}"
+
     def identity(self, dtype: DType) -> Any:
         """The value that any update replaces or, for sub, that it is taken from."""
         if self.reducer == "add" and self.sign > 0:
@@ -85,7 +105,7 @@ class Reduction(NamedTuple):
         return highest if self.reducer == "min" else lowest
 
 
-def checked_name(name: Any, allowed: Collection[str] = _TABLE) -> str:
+def checked_name(name: Any, allowed: Collection[str] = REDUCTIONS) -> str:
     return checks.choice("reduce", name, allowed, _OTHER_SPELLINGS)
 
 

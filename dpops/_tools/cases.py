@@ -56,6 +56,8 @@ def _reduced(x: Array, ids: Array, updates: Array, reduce: str) -> Array:
         (result := x.copy())[ids] = updates
         return result
     wide = {"f": "float64", "c": "complex128", "u": "uint64", "i": "int64"}
+    if reduce == "mean" and x.dtype == "uint64":  # a sum of these would wrap
+        wide["u"] = "object"
     result = x.astype(wide.get(x.dtype.kind, x.dtype))
     _UFUNCS[reduce].at(result, ids, updates.astype(result.dtype))
     if reduce == "mean":
@@ -92,7 +94,8 @@ def scatter(reduce: str, rows: int, count: int, width: int, dtype: str, way: str
         index = dpops.Segments(ids, rows) if way == "Segments" else (ids,)
         out = (x := dpops.concat([x])) if way == "in place" else None
         options: dict[str, Any] = {"deterministic": way != "any order", "return_arg": way == "arg"}
-        result: Any = dpops.scatter(x, index, updates, reduce=reduce, out=out, **options)
+        options["reduce"] = reduce
+        result: Any = dpops.scatter(x, index, updates, out=out, **options)
         return result[0] if way == "arg" else result
 
     updates = _data(() if way == "one value" else (count, width), dtype, 3)
@@ -207,12 +210,16 @@ def gather_reduce(reduce: str, rows: int, count: int, width: int, dtype: str) ->
         return result[0] if reduce == "arg" else result
 
     def numpys(x: Array, indices: Array, ids: Array, weights: Array) -> Array:
-        start = np.full_like(x, 0 if reduce == "add" else -np.inf)
-        return _reduced(start, ids, x[indices] * weights[:, None], own_reduce)
+        messages = x[indices] * weights[:, None]
+        if own_reduce == "max":
+            return _reduced(np.full_like(x, -np.inf), ids, messages, "max")
+        counts = np.bincount(ids)[:, None] if reduce == "mean" else 1
+        return (_reduced(np.zeros_like(x), ids, messages, "add") / counts).astype(dtype)
 
     own_reduce, ids = reduce.replace("arg", "max"), np.arange(count) * rows // count
     arrays = _data((rows, width), dtype), _ids(rows, count), ids, _data(count, dtype)
-    return Case("gather_reduce", arrays, ours, numpys, detail=reduce)
+    tolerance = _rounding(dtype) if reduce == "mean" else 0.0
+    return Case("gather_reduce", arrays, ours, numpys, tolerance, reduce)
 
 
 def softmax(size: int, count: int, width: int, dtype: str) -> Case:

@@ -57,7 +57,7 @@ def _segments() -> Iterator[Case]:
     yield cases.segments(500, 5000)
     yield cases.segments(500, 300_000)
     for dtype, width in product(_FLOATS, (1, 4, 8, 32)):
-        for reduce in ("add", "max", "arg"):
+        for reduce in ("add", "mean", "max", "arg"):
             yield cases.gather_reduce(reduce, 50, 300, width, dtype)
         yield cases.softmax(50, 300, width, dtype)
         yield cases.gather_dot(50, 300, width, dtype)

@@ -26,8 +26,10 @@ from kernels.ops.scatter import (
     contests,
     few,
     folds,
+    means,
     mixed_signs,
     owners,
+    products,
     puts,
     runs,
     scaled_sums,
@@ -40,7 +42,8 @@ from kernels.primitives import bitmap, blocks, copy, fill, records, rising, scan
 
 WIDTHS = (1, 2, 4, 8, 16)
 SIGNED = ("int8", "int16", "int32", "int64")
-UNSIGNED = ("uint8", "uint16", "uint32", "uint64")
+# An unsigned sum has the bits of a signed one, so only a mean needs these: see also `means`.
+NARROW_UNSIGNED = ("uint8", "uint16", "uint32")
 FLOATS = ("float16", "float32", "float64")
 
 CONSTANTS = {
@@ -163,7 +166,7 @@ def _set() -> Iterator[Variant]:
 def _atomic_scatter() -> Iterator[Variant]:
     for dtype in ("int32", "int64", "float32", "float64"):
         yield Variant("add_atomic", (dtype,), "gpu", atomics.add_atomic_gpu(dtype, dtype))
-    for dtype in SIGNED + UNSIGNED:
+    for dtype in SIGNED + NARROW_UNSIGNED:
         yield Variant("add_whole", (dtype,), "gpu", atomics.add_atomic_gpu(dtype, "int64"))
         yield Variant("settle_whole", (dtype,), "any", settling.settle_whole_any(dtype))
     for dtype in ("float16", "float32"):
@@ -181,10 +184,19 @@ def _reduce_cpu(name: str, dtype: str, state: str) -> Callable[..., None]:
     def of_each_width(state: str) -> list[folds.Fold]:
         widths = (1, 4, min(16, 64 // Vector(state).nbytes))
         reducer = name.replace("mean", "add")
-        return [folds.arithmetic(reducer, dtype, state, lanes, aligned=False) for lanes in widths]
+        own = [folds.arithmetic(reducer, dtype, state, lanes, aligned=False) for lanes in widths]
+        if dtype not in FLOATS:
+            return own
+        return [folds.keeping_nans(fold, dtype, n) for fold, n in zip(own, widths, strict=True)]
 
     narrow = of_each_width(dtype) if (name, dtype) == ("add", "float32") else []
     return states.reduce_cpu(of_each_width(state), Vector(dtype).nbytes, name != "mean", narrow)
+
+
+def _two_word_folds() -> dict[tuple[str, str], folds.Fold]:
+    """Those whose state is two words of 64 bits. They take one number at a time."""
+    own = {("mul", dtype): products.real_product(dtype) for dtype in FLOATS}
+    return own | {("mean", "int64"): means.integer_mean()}
 
 
 def _owned_scatter() -> Iterator[Variant]:
@@ -193,16 +205,19 @@ def _owned_scatter() -> Iterator[Variant]:
     yield Variant("fill_buckets", (), "cpu", buckets.fill_buckets_cpu)
     # Sums and products have the same bits whether signed or not.
     for names, dtypes in (
-        (("add", "mul", "min"), SIGNED + FLOATS),
-        (("mean",), SIGNED + UNSIGNED),
+        (("add", "min"), SIGNED + FLOATS),
+        (("mean",), SIGNED[:-1] + NARROW_UNSIGNED),
         (("fmin",), FLOATS),
         (("odd",), ("uint8",)),
-        (("bits",), SIGNED),
+        (("bits", "mul"), SIGNED),
     ):
         for name, dtype in product(names, dtypes):
             is_wide = name == "mean" or (name == "add" and dtype in FLOATS)
             state = _widest(dtype) if is_wide else dtype.replace("float16", "float32")
             yield Variant("reduce", (name, dtype), "cpu", _reduce_cpu(name, dtype, state))
+    for (name, dtype), fold in _two_word_folds().items():
+        kernel = states.reduce_cpu([fold] * 3, Vector(dtype).nbytes, False)
+        yield Variant("reduce", (name, dtype), "cpu", kernel)
     for itemsize in WIDTHS[:-1]:
         own = [selections.selection(itemsize, lanes, aligned=False) for lanes in (1, 4, 8)]
         yield Variant("reduce_select", (itemsize,), "cpu", states.reduce_cpu(own, itemsize, True))
@@ -219,10 +234,10 @@ def _gpu_lanes(dtype: str) -> int:
 def _folds() -> dict[tuple[Any, ...], folds.Fold]:
     """Integers sum in 64 bits, for the mean; float16 works in float32."""
     arithmetic = [
-        *(("add", dtype, 1) for dtype in SIGNED + UNSIGNED + FLOATS),
+        *(("add", dtype, 1) for dtype in SIGNED + NARROW_UNSIGNED + FLOATS),
         *(("add", dtype, _gpu_lanes(dtype)) for dtype in FLOATS),
         *(("bits", dtype, 1) for dtype in SIGNED),
-        *(("mul", dtype, 1) for dtype in SIGNED + FLOATS),
+        *(("mul", dtype, 1) for dtype in SIGNED),
         *(("min", dtype, _gpu_lanes(dtype)) for dtype in (*FLOATS, "int32")),
         ("odd", "uint8", 1),
     ]
@@ -236,8 +251,15 @@ def _folds() -> dict[tuple[Any, ...], folds.Fold]:
             ("fold", name, dtype, lanes): folds.arithmetic(name, dtype, state(name, dtype), lanes)
             for name, dtype, lanes in arithmetic
         },
-        ("fold", "mul", "complex64", 1): folds.complex_product("float32"),
-        ("fold", "mul", "complex128", 1): folds.complex_product("float64"),
+        **{("fold", *key, 1): fold for key, fold in _two_word_folds().items()},
+        **{
+            ("fold", "mean", "float32", lanes): means.float_mean(
+                folds.arithmetic("add", "float32", "float32", lanes), "float32"
+            )
+            for lanes in (1, 4)
+        },
+        ("fold", "mul", "complex64", 1): products.complex_product("float32"),
+        ("fold", "mul", "complex128", 1): products.complex_product("float64"),
         **{("select", itemsize): selections.selection(itemsize) for itemsize in WIDTHS[:-1]},
     }
 
@@ -257,19 +279,23 @@ def _sorted_scatter() -> Iterator[Variant]:
     for width in WIDTHS:
         yield Variant("few_put", (width,), "group", few.put_few(word(width)))
     for (family, *details), fold in _folds().items():
-        ahead = 2 if details == ["add", "float64", 2] else WORDS_PER_ITEM  # more would spill
+        is_large = fold.state.nbytes > 16 or details == ["add", "float64", 2]
+        ahead = 2 if is_large else WORDS_PER_ITEM  # more would spill
         yield Variant(family, tuple(details), "group", runs.fold_runs(fold, ahead=ahead))
         yield Variant(f"few_{family}", tuple(details), "group", few.fold_few(fold))
 
 
 def _walk(name: str, dtype: str, lanes: int) -> batches.Walk:
-    """Sums of blocks are joined in float64."""
+    """Sums of blocks are joined in float64. A mean's are made in it, so that none overflows."""
     number, working = Vector(dtype, lanes), messages.working_dtype(dtype)
+    is_direct = name == "add" and lanes == 1
+    if name == "mean":
+        name, working = "add", "float64"
     if name == "softmax":
         fold, wide = (softmax.softmax_fold(dtype, lanes, False, own) for own in ("", "float64"))
         scalars = softmax.scalar_softmax(dtype)
     else:
-        fold = wide = messages.message_fold(name, dtype, lanes, False)
+        fold = wide = messages.message_fold(name, dtype, lanes, False, working)
         scalars = (Vector(working), fold.lift, batches.scalar_sum(working))
     if name == "add":
         wide = messages.message_fold(name, dtype, lanes, False, "float64")
@@ -277,9 +303,7 @@ def _walk(name: str, dtype: str, lanes: int) -> batches.Walk:
     if name == "add" and Vector(working, lanes).nbytes == 64:
         strip = 8
     is_summed = lanes == 1 and name in ("add", "softmax")
-    return batches.Walk(
-        fold, wide, number, strip, scalars if is_summed else None, is_summed and name == "add"
-    )
+    return batches.Walk(fold, wide, number, strip, scalars if is_summed else None, is_direct)
 
 
 def _segments() -> Iterator[Variant]:
@@ -290,9 +314,11 @@ def _segments() -> Iterator[Variant]:
     for dtype in FLOATS:
         is_double, both = dtype == "float64", (1, _gpu_lanes(dtype))
         on_gpu = {"add": both, "min": both[1:], "select": (1,)}
+        on_gpu["mean"] = both if dtype == "float32" else ()
         for name, lanes in [(name, n) for name, widths in on_gpu.items() for n in widths]:
             fold, source = messages.message_fold(name, dtype, lanes, True), messages.messages(dtype)
-            ahead = 2 if is_double and name != "add" else WORDS_PER_ITEM  # more would spill
+            is_large = fold.state.nbytes > 16 or (is_double and name != "add")
+            ahead = 2 if is_large else WORDS_PER_ITEM  # more would spill
             kernel = runs.fold_runs(fold, source, ahead)
             yield Variant("pass", (name, dtype, lanes), "group", kernel)
         for lanes in (1,) if is_double else both:  # wider states would not stay in registers
@@ -313,6 +339,7 @@ def _segments() -> Iterator[Variant]:
             "softmax": (1, 4, 8),
         }
         on_cpu["select"] = (1,) if is_double else (1, 8)
+        on_cpu["mean"] = (1, 4, 8) if dtype == "float32" else ()
         for name, lanes in [(name, n) for name, widths in on_cpu.items() for n in widths]:
             yield Variant(
                 "share", (name, dtype, lanes), "cpu", shares.fold_shares(_walk(name, dtype, lanes))

@@ -27,9 +27,12 @@ def _polynomial(coefficients: Sequence[float], kind: Vector) -> Callable[[Value]
 
 @cache
 def exponential(kind: Vector) -> Callable[[Value], Value]:
-    """For x up to 0. A result that would be subnormal is 0."""
+    """For x up to 0."""
     facts, bits = np.finfo(kind.dtype), Vector(f"int{8 * kind.dtype.itemsize}", kind.lanes)
-    fraction_bits, bias, lowest = int(facts.nmant), int(facts.maxexp) - 1, facts.minexp * _LN2
+    fraction_bits, bias = int(facts.nmant), int(facts.maxexp) - 1
+    # The power of two is made this many doublings too large, as its bits cannot be a subnormal's.
+    headroom = fraction_bits + 3
+    lowest, per_headroom = (facts.minexp - fraction_bits - 2) * _LN2, 2.0**-headroom
     rounder = 1.5 * 2.0**fraction_bits  # adding it leaves a whole number in the lowest bits
     series = _polynomial([1 / factorial(n) for n in range(_DEGREE[kind.dtype.itemsize] + 1)], kind)
 
@@ -39,8 +42,8 @@ def exponential(kind: Vector) -> Callable[[Value], Value]:
         rounded = own * _PER_LN2 + rounder
         doublings = rounded - rounder
         rest = own - doublings * _LN2_HIGH - doublings * _LN2_LOW
-        scale = reinterpret((reinterpret(rounded, bits) + bias) << fraction_bits, kind)
-        return where(x < lowest, 0, series(rest) * scale)
+        scale = reinterpret((reinterpret(rounded, bits) + (bias + headroom)) << fraction_bits, kind)
+        return where(x < lowest, 0, series(rest) * scale * per_headroom)
 
     return exp
 

@@ -8,17 +8,19 @@ from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, i
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.types import Int64s, Pointer, device_function
-from kernels.primitives.rising import first_near
 from kernels.primitives.sort import RECORDS_PER_ITEM, Pass, count_held, held_records
 
 
 class Runs(NamedTuple):
-    """Sorted records. A run is all those of one cell, in the order of their positions."""
+    """A run is all the records of one cell, in the order of their positions.
+
+    The runs of a sort rise by cell, but those of `repeat_runs` need not.
+    """
 
     records: Int64s
     size: int
     position_bits: int  # 0 where the positions were in order, and the records are just cells
-    cell_count: int  # also the cell of dropped positions
+    cell_count: int  # dropped positions have this cell, or a later one
 
 
 @device_function
@@ -29,6 +31,27 @@ def cell_at(runs: Runs, at: int) -> int:
 @device_function
 def position_at(runs: Runs, at: int) -> int:
     return runs.records[at] & ((1 << runs.position_bits) - 1) if runs.position_bits else at
+
+
+@device_function
+def first_where(runs: Runs, low: int, high: int, cell: int, is_that_cell: bool) -> int:
+    """The first record from `low` that has this cell, or that lacks it. Those after it do too."""
+    while low < high:
+        middle = (low + high) >> 1
+        if (cell_at(runs, middle) == cell) == is_that_cell:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+@device_function
+def end_of_run(runs: Runs, at: int, limit: int) -> int:
+    """Most runs are short, so the steps double before they halve."""
+    cell, step = cell_at(runs, at), 1
+    while at + step < limit and cell_at(runs, at + step) == cell:
+        at, step = at + step, 2 * step
+    return first_where(runs, at + 1, min(at + step, limit), cell, False)
 
 
 def list_positions(runs: Runs, out: Int64s, work: Work) -> None:
@@ -85,14 +108,18 @@ def make_records_cpu(
 
 
 def repeat_runs(runs: Runs, known: Runs, inner: int, locator: Locator, work: Work) -> None:
-    """Runs with no sort, for positions of shape (outer, known.size, inner). Unit: records."""
+    """Runs with no sort, for positions of shape (outer, known.size, inner). Unit: records.
+
+    The dropped positions of each line get a cell of their own, so that no cell has two runs.
+    """
     begin, end = item_share(work)
     for at in range(begin, end):
         line, turn = divide(at, known.size)
         outer, column = divide(line, inner)
         position = (outer * known.size + position_at(known, turn)) * inner + column
         cell = locate(locator, position)
-        runs.records[at] = (cell if cell >= 0 else runs.cell_count) << runs.position_bits | position
+        cell = cell if cell >= 0 else runs.cell_count + line
+        runs.records[at] = cell << runs.position_bits | position
 
 
 def keep_last(runs: Runs, cells: Int64s, work: Work) -> None:
@@ -109,9 +136,7 @@ def find_last(runs: Runs, lasts: Int64s, work: Work) -> None:
     begin, end = item_share(work)
     run_end = begin
     for at in range(begin, end):
-        cell, last = cell_at(runs, at), -1
-        if cell < runs.cell_count:
-            if at == run_end:
-                run_end = first_near(runs.records, at, runs.size, cell + 1 << runs.position_bits)
-            last = position_at(runs, run_end - 1)
-        lasts[position_at(runs, at)] = last
+        if at == run_end:
+            run_end = end_of_run(runs, at, runs.size)
+        is_kept = cell_at(runs, at) < runs.cell_count
+        lasts[position_at(runs, at)] = position_at(runs, run_end - 1) if is_kept else -1

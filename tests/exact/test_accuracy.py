@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import oracles
-from tests.support.mirror import assert_same
+from tests.support.mirror import Made, assert_same
 
 BOUND = 1e-5
 
@@ -149,3 +149,73 @@ def test_0_and_1_fit_bool(ops):
     assert ops.scatter(x, ([1, 2],), [0, 1]).tolist() == [False, False, True]
     with pytest.raises(TypeError, match="cannot be cast to bool"):
         ops.scatter(x, ([0],), 2)
+
+
+@pytest.mark.parametrize("count", [3, 3000])
+@pytest.mark.parametrize("width", [1, 4, 16])
+def test_a_float32_mean_never_overflows(ops, count, width):
+    top = np.finfo("float32").max
+    columns = np.array([top, -3e38, 1e-42, 3], "float32")
+    ids = np.arange(4 * count) % 4
+    updates, segments = columns[ids, None].repeat(width, 1), Made("Segments", ids, 4)
+    for result in (
+        ops.scatter((4, width), (ids,), updates, reduce="mean"),
+        ops.scatter(updates[:4], (ids,), updates, reduce="mean"),
+        ops.segment_reduce(updates, segments, reduce="mean"),
+        ops.gather_reduce(updates, ids, segments, reduce="mean"),
+    ):
+        np.testing.assert_allclose(result, updates[:4], BOUND)
+
+
+@pytest.mark.parametrize("count", [6, 3000])
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+def test_a_mean_of_timestamps_never_wraps(ops, dtype, count):
+    stamps, ids = np.arange(count, dtype=dtype) + 1_798_000_000_000_000_000, np.zeros(count, int)
+    floor = sum(stamps.tolist()) // count
+    assert ops.scatter((1,), (ids,), stamps, reduce="mean", dtype=dtype).tolist() == [floor]
+    segments = Made("Segments", ids, 1)
+    assert ops.segment_reduce(stamps, segments, reduce="mean", dtype=dtype).tolist() == [floor]
+    np.testing.assert_allclose(ops.segment_reduce(stamps, segments, reduce="mean"), 1.798e18, 1e-6)
+
+
+@pytest.mark.parametrize("ones", [0, 2500])
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize(
+    ("old", "factors", "expected"),
+    [
+        (0, [10] * 39, 0),
+        (1e30, [1e-25] * 2, 1e-20),
+        (1e-30, [1e30] * 40 + [1e-30] * 39, 1),
+        (1e-20, [1e-22], 1e-42),
+        (2.0**-149, [2.0**100, 2.0**49], 1),
+        (1e30, [1e30], np.inf),
+    ],
+)
+def test_a_product_overflows_or_vanishes_only_if_the_exact_one_does(
+    ops, old, factors, expected, dtype, ones
+):
+    updates = np.array(factors + [1] * ones, dtype)
+    result = ops.scatter(
+        np.array([old], dtype), (np.zeros(len(updates), int),), updates, reduce="mul"
+    )
+    np.testing.assert_allclose(result.real, np.float32(expected), BOUND)
+    assert not result.imag.any()
+
+
+def test_python_floats_are_not_narrowed_first(ops):
+    x = np.array([0, 0.001], "float16")
+    assert_same(ops.scatter(x, ([0, 1],), 65536.0, reduce="mul"), np.float16([0, 65.56]))
+    result = ops.scatter(np.ones(1, "float16"), ([0, 0, 0],), [1e5, 2.0, -1e5], reduce="add")
+    assert result.tolist() == [3]
+
+
+@pytest.mark.parametrize("count", [30, 5000])
+@pytest.mark.parametrize("reduce", ["add", "sub", "mul", "mean", "min", "max", "fmin", "fmax"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_a_signalling_nan_keeps_its_bits_where_no_update_lands(ops, dtype, reduce, count):
+    bits = f"u{np.dtype(dtype).itemsize}"
+    signalling = np.array(np.inf, dtype).view(bits) + 1
+    for updates_dtype in (dtype, "float32"):
+        x, ids = np.full((19, 1), signalling, bits).view(dtype), np.full(count, 4)
+        result = ops.scatter(x, (ids,), np.ones((count, 1), updates_dtype), reduce=reduce)
+        assert (np.delete(result.view(bits), 4) == signalling).all()

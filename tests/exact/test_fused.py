@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tests.support import segments as expect
 from tests.support.data import FLOATS, generators, relaid, seeded, values
-from tests.support.mirror import Made, assert_same
+from tests.support.mirror import Made, OnHost, assert_same
 from tests.support.segments import SKEWS, drawn_segments
 
 ROWS = [
@@ -78,12 +78,12 @@ def test_gather_reduce_on_anything(ops, rng, count, row, skew, dtype, reduce):
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("row", [(), (4,), (36,)])
 def test_gather_reduce_in_every_kernel(ops, rng, row, dtype):
-    for reduce, return_arg in (("add", False), ("max", False), ("min", True)):
+    for reduce, return_arg in (("add", False), ("mean", False), ("max", False), ("min", True)):
         check_gather_reduce(ops, rng, 5000, row, "zipf", dtype, reduce, return_arg)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("reduce", ["add", "min"])
+@pytest.mark.parametrize("reduce", ["add", "mean", "min"])
 def test_gather_reduce_of_aligned_rows(ops, rng, dtype, reduce):
     """A GPU reads these as vectors."""
     segments, ids = drawn_segments(rng, 5000, 400, "zipf")
@@ -165,13 +165,72 @@ def test_segment_softmax_in_every_kernel(ops, rng, row, dtype):
         check_softmax(ops, rng, 9000, row, skew, dtype, log)
 
 
-@pytest.mark.parametrize(("dtype", "lowest"), [("float32", -87), ("float64", -708)])
+@pytest.mark.parametrize(("dtype", "lowest"), [("float32", -106), ("float64", -748)])
 def test_the_exponential_is_right_over_its_whole_range(ops, dtype, lowest):
     pairs = np.linspace([0, 0], [0, lowest], 20_001, dtype=dtype)
     segments = Made("Segments.from_offsets", np.arange(0, pairs.size + 1, 2))
     actual = ops.segment_softmax(pairs.ravel(), segments).reshape(pairs.shape)
     expected = scipy.special.softmax(pairs.astype("longdouble"), 1)
-    np.testing.assert_allclose(actual, expected, rtol=4 * np.finfo(dtype).eps)
+    facts = np.finfo(dtype)
+    np.testing.assert_allclose(actual, expected, 4 * facts.eps, facts.smallest_subnormal)
+
+
+@seeded
+@given(generators, counts, rows, skews, floats, floats)
+def test_logsumexp_on_anything(ops, rng, count, row, skew, dtype, result_dtype):
+    size = int(rng.choice([1, 30, 400]))
+    segments, ids = drawn_segments(rng, count, size, skew)
+    x = rng.standard_normal((count, *row)) * 4 + rng.choice([0, 1000, -1000])
+    x[rng.random(x.shape) < 0.3] = -np.inf
+    x[rng.random(x.shape) < 0.01] = rng.choice([np.nan, np.inf])
+    x, expected = relaid(rng, x.astype(dtype)), np.full((size, *row), -3, "float64")
+    with np.errstate(invalid="ignore"):
+        for segment, positions in expect.members(ids, size):
+            expected[segment] = np.logaddexp.reduce(x[positions].astype("float64"))
+    out = relaid(rng, np.ones_like(expected, result_dtype))
+    chosen = {"out": out} if rng.random() < 0.3 else {"dtype": result_dtype}
+    actual = ops.segment_reduce(x, segments, reduce="logsumexp", fill_value=-3, **chosen)
+    assert (actual.dtype, actual.shape) == (out.dtype, out.shape)
+    tolerance = TOLERANCES[result_dtype]
+    np.testing.assert_allclose(actual, expected, tolerance, tolerance)
+
+
+@pytest.mark.parametrize("width", [1, 8])
+def test_weights_that_are_wider_than_x_keep_their_precision(ops, width):
+    count = 3000
+    x, indices = np.full((1, width), 1000, "float16"), np.zeros(count, "int32")
+    segments = Made("Segments.from_offsets", np.array([0, count]))
+    weights = np.full(count, 1 / 3e6, "float32")  # a subnormal in float16
+    for own in (weights, OnHost(weights), [1 / 3e6] * count):
+        result = ops.gather_reduce(x, indices, segments, weights=own)
+        assert_same(result, np.ones((1, width), "float16"))
+    options = {"weights": weights * np.arange(count, dtype="float32"), "return_arg": True}
+    result, arg = ops.gather_reduce(x, indices, segments, reduce="max", **options)
+    assert_same(result, np.full((1, width), 0.9995, "float16"))
+    assert (arg == count - 1).all()
+
+
+@pytest.mark.parametrize("mode", ["raise", "drop", "clip", "wrap"])
+@pytest.mark.parametrize("layout", ["stepped", "fortran", "plain"])
+def test_a_few_rows_of_a_table_that_needs_a_copy(ops, rng, layout, mode):
+    table = values(rng, (300, 2, 12), "float16", "add")
+    x = {"stepped": table[..., ::2], "fortran": np.asfortranarray(table), "plain": table}[layout]
+    (indices, own), (segments, ids) = (
+        drawn_indices(rng, 90, 300, mode),
+        drawn_segments(rng, 90, 7, "zipf"),
+    )
+    if mode != "raise":
+        indices[5], own[5] = 301, {"drop": 300, "clip": 299, "wrap": 1}[mode]
+    rows = np.concatenate([x, x[:1] * 0], dtype="float32")[own]
+    for reduce in ("mean", "max"):
+        expected, _ = expect.reduced(2 * rows, np.where(own < 300, ids, 7), 7, reduce)
+        options = {"reduce": reduce, "weights": np.full(90, 2, "float32"), "mode": mode}
+        assert_same(ops.gather_reduce(x, indices, segments, **options), expected.astype("float16"))
+    dots = ops.gather_dot(x, indices, x, indices[::-1], mode=mode)
+    assert_same(dots, ((rows * rows[::-1]).sum(-1) + 0).astype("float16"))
+    indices[7] = 300
+    with pytest.raises(IndexError, match="out of range for axis 0 of size 300"):
+        ops.gather_reduce(x, indices, segments)
 
 
 @seeded

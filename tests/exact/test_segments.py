@@ -31,15 +31,22 @@ def test_attributes(ops, rng, count, size, skew):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({"mode": "drop"}, [4, 3, 0, 4, 4]),
-        ({"mode": "drop", "wrap_negative": False}, [4, 4, 0, 4, 4]),
-        ({"mode": "clip"}, [3, 3, 0, 0, 3]),
+        ({"mode": "drop"}, [4, 4, 0, 4, 4]),
+        ({"mode": "drop", "wrap_negative": True}, [4, 3, 0, 4, 4]),
+        ({"mode": "clip"}, [3, 0, 0, 0, 3]),
         ({"mode": "wrap"}, [1, 3, 0, 3, 0]),
     ],
 )
 def test_modes(ops, options, expected):
     segments = Made("Segments", np.array([9, -1, 0, -5, 4]), 4, **options)
     assert_same(ops.attributes(segments, *NAMES), attributes_of(np.array(expected), 4))
+
+
+def test_padding_is_in_no_segment_or_raises(ops):
+    ids = np.array([0, -1, 1])
+    assert ops.attributes(Made("Segments", ids, 2, mode="drop"), "counts")[0].tolist() == [1, 1]
+    with pytest.raises(IndexError, match=r"index -1 is out of range .* \(at ids\[1\]\)"):
+        ops.attributes(Made("Segments", ids, 2), "counts")
 
 
 @pytest.mark.parametrize("dtype", INTEGERS)
@@ -72,7 +79,8 @@ def test_segment_reduce_has_scatters_rules(ops, rng, reduce, dtype):
         }
         start = np.full((12, *row), fill_value, dtype)
         expected = oracles.scatter(start, (ids,), x, mode="drop", include_self=False, **options)
-        assert_same(ops.segment_reduce(x, segments, fill_value=fill_value, **options), expected)
+        options |= {"fill_value": fill_value, "dtype": dtype}
+        assert_same(ops.segment_reduce(x, segments, **options), expected)
 
 
 @settings(seeded, max_examples=60)
@@ -119,3 +127,15 @@ def test_segment_reduce_into_an_out_that_overlaps_x(ops):
         Made("Segments.from_offsets", np.array([0, 1, 1, 8])),
     )
     assert_same(ops.segment_reduce(x, segments, fill_value=9, out=x[5:]), np.float32([0, 9, 28]))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("dropped", [0, 0.7])
+def test_runs_of_a_segments_need_not_rise_from_one_line_to_the_next(ops, rng, dropped, step):
+    """A reversed axis, or dropped positions, put the cells of many tiles out of order."""
+    ids = np.where(rng.random(20_000) < dropped, 40, rng.integers(0, 40, 20_000))
+    segments = Made("Segments", ids, 40, mode="drop")
+    x, updates = np.zeros((8, 40, 9), "int8")[:, ::step], rng.integers(0, 9, (8, 20_000, 9), "int8")
+    expected = np.zeros((8, 41, 9), "int8")
+    np.add.at(expected, (slice(None), ids), updates)
+    assert_same(ops.scatter(x, segments, updates, reduce="add", axis=1, out=x), expected[:, :40])

@@ -8,9 +8,9 @@ from tests.support.sketch import array
 EDGES, NODES = 2_000_000, 100_000
 
 
-def sketched_segments(is_in_order):
+def sketched_segments(is_in_order, positions=EDGES, size=NODES):
     segments = dpops.Segments.__new__(dpops.Segments)
-    arrays = (array(length, "int64") for length in (EDGES, NODES + 1, EDGES))
+    arrays = (array(length, "int64") for length in (positions, size + 1, positions))
     vars(segments)["_parts"] = tuple(arrays), (is_in_order, False)
     return segments
 
@@ -28,6 +28,21 @@ def test_scratch(plan_of, width, is_in_order):
         plan_of("segment_softmax", messages, segments),
     ]
     assert max(plan.scratch_bytes for plan in plans) < messages.nbytes / 6
+
+
+@pytest.mark.parametrize("layout", ["stepped", "transposed", "narrower than its weights"])
+def test_a_few_rows_of_a_large_table_are_all_that_is_copied(plan_of, layout):
+    table = {
+        "stepped": array((1_000_000, 64))[:, ::2],
+        "transposed": array((32, 1_000_000)).T,
+        "narrower than its weights": array((1_000_000, 32), "float16"),
+    }[layout]
+    ids, bags = array(256, "int64"), sketched_segments(True, 256, 16)
+    for plan in (
+        plan_of("gather_reduce", table, ids, bags, weights=array(256)),
+        plan_of("gather_dot", table, ids, table, ids),
+    ):
+        assert plan.scratch_bytes < 8 * table[:256].nbytes
 
 
 def test_scatter_and_gather_neither_check_nor_sort_a_segments(plan_of):

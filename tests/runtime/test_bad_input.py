@@ -168,7 +168,7 @@ BAD_CALLS = [
     (
         "scatter(x, (ids,), 1, reduce='sum')",
         ValueError,
-        "reduce must be one of 'set', 'add', .*got 'sum'",
+        "reduce must be one of 'set', 'add', .*got 'sum'; did you mean 'add'",
     ),
     (
         "scatter(x > 0, (ids,), True, reduce='mean')",
@@ -252,7 +252,12 @@ BAD_CALLS = [
     ("Segments.from_offsets([0, 3, 2, 1])", ValueError, r"offsets must never fall, .*\[2\] = 2"),
     ("segment_reduce(x, ids)", TypeError, "segments must be a Segments.*from_offsets"),
     ("segment_reduce(x[:3], four)", ValueError, "x must have a row for each of the segments' 4"),
-    ("segment_reduce(x, four, reduce='sum', out=out)", ValueError, "reduce must be one of"),
+    ("segment_reduce(x, four, reduce='sum', out=out)", ValueError, "reduce .*did you mean 'add'"),
+    ("segment_reduce(x.astype(int), four, reduce='logsumexp')", TypeError, "x must be float16"),
+    ("segment_reduce(x, four, reduce='logsumexp', return_arg=True)", ValueError, "return_arg"),
+    ("segment_reduce(x, four, reduce='logsumexp', dtype='c8')", TypeError, ".*not defined for"),
+    ("segment_reduce(x, four, dtype='int32')", TypeError, "x of dtype float32 cannot be cast"),
+    ("segment_reduce(x, four, dtype='f2', out=out)", TypeError, "out must have the result's dtype"),
     ("segment_reduce(x, four, reduce='xor', out=out)", TypeError, ".*float32"),
     ("segment_reduce(x, four, return_arg=True, out=out)", ValueError, "return_arg"),
     ("segment_reduce(x[:, :5], four, out=out)", ValueError, "out must have the result's shape"),

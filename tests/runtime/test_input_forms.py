@@ -194,5 +194,10 @@ def test_every_c_name_of_an_integer(code):
 def test_a_model_that_holds_a_segments_can_be_copied_and_is_told_how_to_be_saved():
     model = {"graph": dpops.Segments([1, 0], 2)}
     assert copy.deepcopy(model)["graph"] is copy.copy(model["graph"]) is model["graph"]
-    with pytest.raises(TypeError, match="pickle its ids"):
+    with pytest.raises(TypeError, match="pickle ids = ") as caught:
         pickle.dumps(model)
+    padded = dpops.Segments([1, -1, 0], 2, mode="drop")
+    names = {"dpops": dpops, "ids": padded.ids.asnumpy(), "size": padded.size}
+    restored = eval(str(caught.value).partition("restore it with ")[2], names)
+    assert restored.order.asnumpy().tolist() == [2, 0, 1]
+    assert restored.counts.asnumpy().tolist() == [1, 1]

@@ -12,13 +12,15 @@ GPU_KERNELS = [kernel for kernel in KERNELS.values() if kernel.shape != "cpu"]
 def test_the_folder_holds_the_manifests_modules_and_stays_small():
     files = {path.name: path.stat().st_size for path in FOLDER.iterdir()}
     assert set(files) == {"manifest.json", *(kernel.path.name for kernel in KERNELS.values())}
-    assert sum(files.values()) < 10_000_000
+    assert sum(files.values()) < 10_500_000
 
 
 def test_only_double_arithmetic_requires_fp64():
     for name, kernel in KERNELS.items():
         is_double = "float64" in name or "complex128" in name
-        has_double_states = name.startswith(("reduce_add_float", "share_add", "share_softmax"))
+        has_double_states = name.startswith(
+            ("reduce_add_float", "share_add", "share_mean", "share_softmax")
+        )
         assert ("fp64" in kernel.requires) == (is_double or has_double_states), name
 
 

@@ -85,7 +85,8 @@ def call_of(name, x, ids, updates, out, state):
             own = dpops.Segments(
                 dpnp.asarray(ids, sycl_queue=x.sycl_queue, usm_type=x.usm_type), own[1], mode="drop"
             )
-        return (updates, own), {"reduce": state["reduce"], "fill_value": value}, out(x.shape)
+        options = {"reduce": state["reduce"], "fill_value": value, "dtype": state["dtype"]}
+        return (updates, own), options, out(x.shape)
     if name == "nonzero":
         return (x,), {"size": state["size"], "fill_value": int(value)}, None
     return (updates[:, 0], x, 0), {"size": state["size"], "fill_value": value}, None
@@ -99,9 +100,9 @@ def padded(found, axis, size, fill_value):
     return np.concatenate([found, padding], axis).take(range(size), axis)
 
 
-def reduced_segments(x, segments, reduce, fill_value):
+def reduced_segments(x, segments, reduce, fill_value, dtype):
     ids, size = segments
-    start = np.full((size, *x.shape[1:]), fill_value, x.dtype)
+    start = np.full((size, *x.shape[1:]), fill_value, dtype)
     return oracles.scatter(start, (ids,), x, reduce=reduce, include_self=False, mode="drop")
 
 

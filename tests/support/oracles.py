@@ -91,12 +91,14 @@ def _arithmetic(values, reduce, include_self):
         return wide.prod()
     if reduce == "sub":
         return np.subtract.reduce(wide if include_self else np.insert(wide, 0, 0))
+    if reduce == "mean" and kind in "iu":
+        return wide.dtype.type(sum(values.tolist()) // len(values))
     total = np.add.accumulate(wide)[-1]  # `sum` may start from +0.0
     if reduce == "add":
         return total
     if kind == "c":
         return complex(total.real / len(wide), total.imag / len(wide))
-    return total / wide.dtype.type(len(wide)) if kind == "f" else int(total) // len(wide)
+    return total / wide.dtype.type(len(wide))
 
 
 def _scatter(x, updates, plan, reduce="set", include_self=True, return_arg=False):

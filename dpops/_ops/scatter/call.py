@@ -15,14 +15,14 @@ from dpops._indices.shapes import Indexing, broadcasts
 from dpops._indices.walks import memory_order, walk_over
 from dpops._ops.output import deliver
 from dpops._ops.reductions import Reduction, checked_name, reduction_for
-from dpops._ops.scatter.choose import are_worth_picking, choose_engine
+from dpops._ops.scatter.choose import are_worth_picking, run_engine
 from dpops._ops.scatter.claims import gather_picked
 from dpops._ops.scatter.job import Job, Options, make_job
 from dpops._ops.scatter.start import initialize
 from dpops._ops.scatter.updates import Updates
 from dpops._ops.scatter.widening import reduce_widened
 from dpops._primitives.copy import packed, packed_once
-from dpops._primitives.fill import full
+from dpops._primitives.fill import fill
 
 # From zeros, these give the same numbers whether the old values take part or not.
 _UNCHANGED_BY_ZEROS = ("set", "add", "sub", "or", "xor")
@@ -87,10 +87,10 @@ def _update(
     weights = _label_weights(indexing) if options.arg else ()
     job = make_job(plan, indices, walk, out, before, updates, options, weights)
     if working == out.dtype:
-        choose_engine(job)(job)
+        run_engine(job)
     else:
         options = job.options._replace(reduction=reduction_for(name, working))
-        reduce_widened(job._replace(options=options), prod(_label_shape(indexing)))
+        reduce_widened(job._replace(options=options))
 
 
 def scatter_into(
@@ -106,11 +106,14 @@ def scatter_into(
     The reduction is that of the dtype of `out`. The updates may be wider: see `promotion`.
     """
     indexing, arg = indices.indexing, options.arg
-    if 0 in out.shape + indexing.gathered_shape:
+    is_empty, sets = 0 in out.shape + indexing.gathered_shape, options.reduction.reducer == "set"
+    if arg and (is_empty or sets):
+        fill(plan, arg, options.no_winner)
+    if is_empty:
         indices.check()
         initialize(plan, out, before)
         return
-    if arg and options.reduction.reducer == "set":
+    if arg and sets:
         weights = _label_weights(indexing)
         shape = tuple(
             [n if weight else 1 for n, weight in zip(indexing.gathered_shape, weights, strict=True)]
@@ -122,10 +125,14 @@ def scatter_into(
     indices.confirm()
 
 
+def no_winner_error(reduce: str) -> ValueError:
+    return ValueError(f"return_arg needs a reduction that picks a winner, got reduce={reduce!r}")
+
+
 def checked_reduction(reduce: Any, dtype: DType, return_arg: bool) -> Reduction:
     reduction = reduction_for(reduce, dtype)
     if return_arg and not reduction.picks:
-        raise ValueError(f"return_arg needs a reduction that picks a winner, got reduce={reduce!r}")
+        raise no_winner_error(reduce)
     return reduction
 
 
@@ -167,13 +174,12 @@ def scatter(
     written = out
     if written is None or (return_arg and not written.is_contiguous):
         written = plan.empty(shape, dtype, result=out is None)
-    arg = (
-        full(plan, shape, INT64, prod(_label_shape(indexing)), result=True) if return_arg else None
-    )
+    arg = plan.empty(shape, INT64, result=True) if return_arg else None
     indices = CheckedIndices(plan, indexing, mode, wrap_negative, written is out)
     if before and written is out:
         before = _clear_of_out(plan, before, written)
     is_ordered = bool(deterministic or return_arg)
-    options = Options(reduction, bool(include_self), is_ordered, arg, None, runs)
+    no_winner = prod(_label_shape(indexing))
+    options = Options(reduction, bool(include_self), is_ordered, arg, None, runs, no_winner)
     scatter_into(plan, written, before, indices, updates, options)
     return deliver(plan, written), arg

@@ -16,8 +16,9 @@ from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.owners import put_in_order
 from dpops._ops.scatter.puts import put
 from dpops._ops.scatter.sorting import put_last, reduce_by_sorting
-from dpops._ops.scatter.states import reduce_in_states, state_family
+from dpops._ops.scatter.states import fills_arg, reduce_in_states, state_family
 from dpops._ops.scatter.totals import MOST_SCALED_BITS, add_scaled, add_whole, hold_contest
+from dpops._primitives.fill import fill
 
 # Each writes `job.out`: its old values, then the updates.
 Engine = Callable[[Job], None]
@@ -82,7 +83,7 @@ def _totals_engine(job: Job) -> Engine | None:
     name = NAMES[reduction.number]
     if reduction.selects:
         return hold_contest
-    if can_run(plan, f"{reduction.reducer}_whole_{name}"):
+    if can_run(plan, f"{reduction.reducer}_whole_{name}") and not reduction.is_long_mean:
         return add_whole
     is_scalable = not cells.positions // cells.batches >> MOST_SCALED_BITS
     return (
@@ -142,3 +143,11 @@ def choose_engine(job: Job) -> Engine:
         return engine
     is_light = not on_gpu or job.nbytes <= tuning.few_bytes  # or one long run would hold it up
     return scatter_few if is_few and is_light else reduce_by_sorting
+
+
+def run_engine(job: Job) -> None:
+    """This writes all of the result, and all of the arg if there is one."""
+    engine, arg = choose_engine(job), job.options.arg
+    if arg and not (engine is reduce_in_states and fills_arg(job)):
+        fill(job.plan, arg, job.options.no_winner)
+    engine(job)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from dpops._core.arguments import UNUSED
-from dpops._core.dtypes import NAMES
 from dpops._core.launch import can_run
 from dpops._core.layout import WIDEST_WORD_BYTES, DType
 from dpops._core.manifest import CONSTANTS
@@ -39,7 +38,7 @@ def arithmetic_record(reduction: Reduction, include_self: bool) -> tuple[int, ..
 
 def selection_record(options: Options, dtype: DType, positions: int) -> dict[str, Any]:
     """The kernels' `Selection`."""
-    reduction, include_self, _, arg, labels, _ = options
+    reduction, include_self, _, arg, labels, *_ = options
     if positions >> 32 and dtype.itemsize < 8:
         raise ValueError(f"{positions:,} positions are too many to name a winner among")
     return ordering(reduction.reducer, dtype) | {
@@ -52,7 +51,10 @@ def selection_record(options: Options, dtype: DType, positions: int) -> dict[str
 
 
 def arithmetic_options(job: Job) -> tuple[int, ...]:
-    return arithmetic_record(job.options.reduction, job.options.include_self)
+    reduction, include_self, *_ = job.options
+    if reduction.is_long_mean:  # the kernels' `IntegerMean`
+        return include_self, job.out.dtype.kind == "i", reduction.number.kind == "i"
+    return arithmetic_record(reduction, include_self)
 
 
 def selection_options(job: Job) -> dict[str, Any]:
@@ -64,12 +66,19 @@ def vector_lanes(dtype: DType) -> int:
     return min(4, WIDEST_WORD_BYTES // dtype.itemsize)
 
 
+def _state_bytes(reduction: Reduction, lanes: int) -> int:
+    if reduction.is_float_product:  # a significand and an exponent for each part
+        return 32 if reduction.number.kind == "c" else 16
+    parts = 2 if reduction.fold == "mean" else 1
+    return max(8, parts * lanes * max(4, reduction.number.itemsize))
+
+
 def fold_for(job: Job) -> Fold:
     """For the kernels that walk sorted runs, which need the updates evenly spaced."""
     job = job.with_even_updates()
     reduction = job.options.reduction
     itemsize, lanes = reduction.number.itemsize, vector_lanes(reduction.number)
-    family = f"fold_{reduction.kernel}_{NAMES[reduction.number]}"
+    family = f"fold_{reduction.family}"
     is_whole = job.word_bytes >= lanes * itemsize and not job.options.arg
     if not (is_whole and can_run(job.plan, f"{family}_{lanes}")):
         lanes = 1
@@ -78,4 +87,4 @@ def fold_for(job: Job) -> Fold:
             f"select_{itemsize}", job.rows(itemsize), selection_options(job), max(8, 2 * itemsize)
         )
     rows, options = job.rows(lanes * itemsize), arithmetic_options(job)
-    return Fold(f"{family}_{lanes}", rows, options, max(8, lanes * max(4, itemsize)))
+    return Fold(f"{family}_{lanes}", rows, options, _state_bytes(reduction, lanes))

@@ -24,6 +24,7 @@ class Options(NamedTuple):
     arg: View | None = None  # laid out as the result is; a selection stores its winners' labels
     labels: View | None = None  # of the positions, unless each is its own
     runs: Runs | None = None  # of the one array of indices, if that came from a Segments
+    no_winner: int = 0  # what `arg` gets where no update wins
 
 
 class KnownOrder(NamedTuple):

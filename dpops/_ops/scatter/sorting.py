@@ -26,8 +26,8 @@ def sorted_runs(job: Job) -> Runs:
         and (cells.positions, cells.span) == (known.runs.size, known.runs.cell_count)
     ):
         return known.runs  # each cell's number is its segment's
-    runs = empty_runs(plan, cells.positions, cells.span)
-    if known:
+    if known:  # each line's dropped positions get a cell past the last, so records need more room
+        runs = empty_runs(plan, cells.positions, 2 * cells.span)._replace(cell_count=cells.span)
         launch(
             plan,
             "repeat_runs",
@@ -39,6 +39,7 @@ def sorted_runs(job: Job) -> Runs:
             locator=cells.locator,
         )
         return runs
+    runs = empty_runs(plan, cells.positions, cells.span)
     runs = sort_runs(plan, runs, cells.locator, drops=job.indices.rule.mode == "drop")
     confirm_for_out(job)
     return runs

@@ -1,5 +1,6 @@
 """The CPU's engine for reductions: a core gathers updates in states, then finishes their cells."""
 
+import os
 from itertools import accumulate
 from math import isqrt
 from typing import Any, NamedTuple
@@ -28,6 +29,8 @@ _GAP_BYTES = 3 * CACHE_LINE_BYTES
 # Wider rows fill a vector.
 _NARROW_NUMBERS = 3
 _FIRST_UPDATES: int = CONSTANTS["first_updates"]
+# Drawn anew in each process, so that no set of indices collides every time.
+_HASH_SEED = int.from_bytes(os.urandom(8), "little", signed=True)
 
 
 class _Layout(NamedTuple):
@@ -45,16 +48,31 @@ def state_family(job: Job) -> str:
         return f"reduce_select_{number.itemsize}"
     if reduction.selects:
         return f"reduce_{reduction.kernel}_{NAMES[number].removeprefix('u')}"
+    if reduction.is_long_mean:
+        return f"reduce_{reduction.family}"
     name = "mean" if averages and number.kind != "f" else reduction.kernel
     return f"reduce_{name}_{NAMES[number]}"
 
 
+def fills_arg(job: Job) -> bool:
+    """Whether the tasks' windows cover the arg, so that each fills its own."""
+    return job.options.arg is not None and job.cells.tile(job.out)
+
+
+def _has_plain_states(job: Job) -> bool:
+    """Whether a state is a number that starts neutral, so that its updates need no count."""
+    reduction, include_self, _, arg, *_ = job.options
+    return include_self and not (arg or reduction.averages or reduction.is_float_product)
+
+
 def _layout(job: Job) -> _Layout:
     """The states' dtypes are those of kernels/build/variants.py."""
-    reduction, include_self, _, arg, *_ = job.options
+    reduction, arg = job.options.reduction, job.options.arg
     number = reduction.number
     if arg:
         state_bytes, neutral = max(8, 2 * number.itemsize), np.iinfo(INT64).max
+    elif reduction.is_float_product or reduction.is_long_mean:
+        state_bytes, neutral = 16, 0
     else:
         state = FLOAT32 if number.char == "e" else number
         if reduction.averages or (reduction.reducer == "add" and number.kind == "f"):
@@ -65,7 +83,7 @@ def _layout(job: Job) -> _Layout:
             np.full(8 // state.itemsize, identity, state).view(INT64).item(),
         )
     row_bytes = job.cells.row_bytes // number.itemsize * state_bytes
-    if include_self and not reduction.averages and not arg and job.cells.tile(job.out):
+    if _has_plain_states(job) and job.cells.tile(job.out):
         return _Layout(row_bytes, 0, neutral)
     return _Layout(round_up(row_bytes, 8) + 8, round_up(row_bytes, 8), neutral)
 
@@ -91,6 +109,7 @@ def _launch(
         states=states,
         place=CONSTANTS["places"][place],
         copies=copies,
+        arg_start=(arg or UNUSED, cells.width * fills_arg(job), job.options.no_winner),
         locator=cells.locator,
         **start,
     )
@@ -111,7 +130,8 @@ def _states(
     *starts, item_bytes = accumulate(
         round_up(size, CACHE_LINE_BYTES) + _GAP_BYTES for size in sizes
     )
-    return (job.plan.empty((items, item_bytes), BYTE), item_bytes, *layout, sparseness, *starts)
+    scratch = job.plan.empty((items, item_bytes), BYTE)
+    return (scratch, item_bytes, *layout, sparseness, _HASH_SEED, *starts)
 
 
 def _in_copies(job: Job, layout: _Layout, copies: int) -> None:
@@ -142,7 +162,7 @@ def _in_states(job: Job, layout: _Layout) -> None:
 
 def _in_result(job: Job) -> None:
     job, division = divide(job)
-    _launch(job, division, (UNUSED, *[0] * 8), "result", 0, **start_in_windows(job, division))
+    _launch(job, division, (UNUSED, *[0] * 9), "result", 0, **start_in_windows(job, division))
 
 
 def _in_both(job: Job, layout: _Layout) -> None:
@@ -160,11 +180,11 @@ def _in_both(job: Job, layout: _Layout) -> None:
 
 def reduce_in_states(job: Job) -> None:
     plan, cells, layout, cores = job.plan, job.cells, _layout(job), core_count(job)
-    reduction, include_self, _, arg, *_ = job.options
+    reduction = job.options.reduction
     # Each copy is cleared and joined, so their number balances that against their updates.
     copies = min(cores, isqrt(cells.positions // cells.span))
     fits = cells.span * layout.cell_bytes <= plan.tuning.private_copy_bytes or cells.span < cores
-    is_plain = include_self and not (arg or reduction.averages or reduction.number.char == "e")
+    is_plain = _has_plain_states(job) and reduction.number.char != "e"
     if copies > 1 and fits and not (cells.batch_cells and cells.batches >= cores):
         _in_copies(job, layout, copies)
     elif not is_plain:

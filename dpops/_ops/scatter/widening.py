@@ -14,7 +14,7 @@ from dpops._indices.cells import Cells
 from dpops._indices.locator import Locator, claimed_cells, listed_cells
 from dpops._ops.gather import gather_rows
 from dpops._ops.reductions import reduction_for
-from dpops._ops.scatter.choose import choose_engine
+from dpops._ops.scatter.choose import run_engine
 from dpops._ops.scatter.claims import last_positions
 from dpops._ops.scatter.job import Job, Options
 from dpops._ops.scatter.owners import put_in_order
@@ -23,7 +23,7 @@ from dpops._ops.scatter.sorting import cells_of_last, sorted_runs
 from dpops._ops.scatter.start import start_apart
 from dpops._ops.scatter.updates import Updates
 from dpops._primitives.copy import copy, packed
-from dpops._primitives.fill import full
+from dpops._primitives.fill import fill
 
 # Up to here, a slot for each cell costs less than sorting the positions. An estimate.
 _CELLS_PER_POSITION = 4
@@ -51,7 +51,7 @@ def _slot_for_each_position(job: Job) -> _Slots:
     return _Slots(job._replace(cells=cells, known=None), cell_of_slot)
 
 
-def _reduce_in(job: Job, wide: View, arg: View | None, no_winner: int) -> None:
+def _reduce_in(job: Job, wide: View, arg: View | None) -> None:
     """`wide` holds the old values, and then the results."""
     plan, options = job.plan, job.options._replace(arg=arg)
     reduction, old = options.reduction, None
@@ -60,7 +60,7 @@ def _reduce_in(job: Job, wide: View, arg: View | None, no_winner: int) -> None:
         wide, options = wide._replace(dtype=UINT64), options._replace(include_self=False)
     cells = job.cells._replace(start=wide, spacing=job.cells.width)
     job = job._replace(out=wide, before=wide, cells=cells, options=options)
-    choose_engine(job)(job)
+    run_engine(job)
     if old:
         launch(
             plan,
@@ -72,7 +72,7 @@ def _reduce_in(job: Job, wide: View, arg: View | None, no_winner: int) -> None:
             is_max=reduction.reducer == "max",
             arg=arg or UNUSED,
             wants_arg=arg is not None,
-            no_winner=no_winner,
+            no_winner=options.no_winner,
         )
 
 
@@ -84,11 +84,8 @@ def _write_back(job: Job, out: View, cells: Cells, rows: View) -> None:
     )
 
 
-def reduce_widened(job: Job, no_winner: int) -> None:
-    """The job's updates and reduction have the working dtype, and its `out` has another.
-
-    `no_winner` is what the arg holds where no update wins.
-    """
+def reduce_widened(job: Job) -> None:
+    """The job's updates and reduction have the working dtype, and its `out` has another."""
     plan, out, cells, arg = job.plan, job.out, job.cells, job.options.arg
     is_dense = cells.span <= _CELLS_PER_POSITION * cells.positions and cells.positions < 1 << 31
     slots = _slot_for_each_cell(job) if is_dense else _slot_for_each_position(job)
@@ -101,11 +98,12 @@ def reduce_widened(job: Job, no_winner: int) -> None:
     )
     working = job.updates.start.dtype
     wide = packed(plan, rows, INT64 if (out.dtype.kind, working) == ("i", UINT64) else working)
-    slot_arg = arg and full(plan, shape, INT64, no_winner)
-    _reduce_in(slots.job, wide, slot_arg, no_winner)
+    slot_arg = arg and plan.empty(shape, INT64)
+    _reduce_in(slots.job, wide, slot_arg)
     copy(plan, rows, wide)
 
     reached = cells._replace(shape=shape[:1], batches=1, batch_cells=0, locator=slots.cell_of_slot)
     _write_back(job, out, reached, rows)
     if arg and slot_arg:
+        fill(plan, arg, job.options.no_winner)
         _write_back(job, arg, reached._replace(start=arg), slot_arg)

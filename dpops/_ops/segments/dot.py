@@ -10,11 +10,10 @@ from dpops._core.launch import launch
 from dpops._core.layout import View
 from dpops._core.manifest import CONSTANTS
 from dpops._indices.bounds import CheckedIndices
-from dpops._indices.locator import picks
 from dpops._indices.shapes import row_indexing
 from dpops._ops.output import deliver, destination
-from dpops._ops.segments.rows import as_rows, check_floats, check_rows, gpu_lanes, row_bytes
-from dpops._primitives.copy import flattened
+from dpops._ops.segments.rows import check_floats, check_rows, gpu_lanes, row_bytes
+from dpops._ops.segments.tables import readable_table
 from dpops._primitives.fill import fill
 
 _GROUP_WORDS: int = CONSTANTS["group_size"] * CONSTANTS["words_per_item"]
@@ -47,9 +46,11 @@ def gather_dot(plan: Builder, mode: Any, wrap_negative: bool) -> tuple[View]:
     if is_empty:
         return (deliver(plan, fill(plan, out, 0)),)
 
-    both, sides = [as_rows(plan, a), as_rows(plan, b)], list[Any]()
-    for rows, own in zip(both, indices.coordinates, strict=True):
-        sides += (rows, row_bytes(rows), *picks(flattened(plan, own), rows.shape[0], indices.rule))
+    both, sides = list[View](), list[Any]()
+    for number, table in enumerate((a, b)):
+        rows, own_picks = readable_table(plan, table, indices, number, a.dtype)
+        both.append(rows)
+        sides += (rows, row_bytes(rows), *own_picks)
     family, head_bytes = f"dots_{NAMES[a.dtype]}", width * a.dtype.itemsize
     if plan.on_gpu:
         words = width // (lanes := gpu_lanes(width, *both))

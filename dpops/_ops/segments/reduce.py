@@ -5,23 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from dpops._core import checks, dtypes
+from dpops._core import checks, dtypes, promotion
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64, NAMES
 from dpops._core.launch import can_run
-from dpops._core.layout import View, single_stride
+from dpops._core.layout import DType, Shape, View, single_stride
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.locator import picks
 from dpops._indices.segments import Segmented, check_vector
 from dpops._indices.shapes import broadcasts, nd_indexing, row_indexing
 from dpops._ops.fold_runs import Fold, fold_runs
 from dpops._ops.output import deliver, destination
-from dpops._ops.reductions import Reduction
-from dpops._ops.scatter.call import checked_reduction, scatter
+from dpops._ops.reductions import REDUCTIONS, Reduction, checked_name, reduction_for
+from dpops._ops.scatter.call import checked_reduction, no_winner_error, result_dtype, scatter
 from dpops._ops.scatter.folds import arithmetic_record, selection_record
 from dpops._ops.scatter.job import Options
 from dpops._ops.segments.messages import Messages, fold_in_shares, share_lanes
 from dpops._ops.segments.rows import as_rows, check_floats, check_rows, gpu_lanes, has_rows
+from dpops._ops.segments.softmax import segment_logsumexp
+from dpops._ops.segments.tables import readable_table
 from dpops._primitives.copy import packed, packed_once
 from dpops._primitives.fill import constant_row, fill, full
 
@@ -38,11 +40,11 @@ def _check_weights(weights: View, x: View, positions: int) -> None:
         )
 
 
-def _by_head(plan: Builder, weights: View, x: View, positions: int) -> View:
+def _by_head(plan: Builder, weights: View, shape: Shape, positions: int, dtype: DType) -> View:
     """As positions by heads. Trailing axes along which the weights are equal belong to a head."""
-    if weights.dtype != x.dtype:
-        weights = packed_once(plan, weights, x.dtype)
-    weights = weights.broadcast_to((positions, *x.shape[1 : len(weights.shape)]))
+    if weights.dtype != dtype:
+        weights = packed_once(plan, weights, dtype)
+    weights = weights.broadcast_to((positions, *shape[1 : len(weights.shape)]))
     rank = 1 + max([axis for axis, n in enumerate(weights.once().shape) if n > 1], default=0)
     weights = weights.at(0, weights.shape[:rank], weights.strides[:rank])
     stride = single_stride(weights.shape[1:], weights.strides[1:])
@@ -55,7 +57,7 @@ def _fold_messages(
     plan: Builder, messages: Messages, segments: Segmented, out: View, options: Options, filler: Any
 ) -> None:
     reduction, dtype, width = options.reduction, out.dtype, messages.x.shape[1]
-    name = "select" if options.arg else reduction.kernel
+    name = "select" if options.arg else reduction.fold
 
     def settings() -> Any:
         if name == "select":
@@ -70,17 +72,22 @@ def _fold_messages(
     lanes = 1 if options.arg else gpu_lanes(messages.head_width, messages.x, rows)
     name = "select" if reduction.selects and lanes == 1 else name
     record = messages.record(plan, out, width * dtype.itemsize, lanes)
-    fold = Fold(f"pass_{name}_{NAMES[dtype]}_{lanes}", record, settings(), 16)
+    fold = Fold(
+        f"pass_{name}_{NAMES[dtype]}_{lanes}", record, settings(), 32 if name == "mean" else 16
+    )
     fold_runs(plan, fold, segments.runs)
 
 
 def _results(
-    plan: Builder, x: View, segments: Segmented, return_arg: bool
+    plan: Builder, x: View, segments: Segmented, return_arg: bool, working: DType
 ) -> tuple[View, View | None]:
+    """Where to write the result, in the working dtype, and the arg."""
     shape = (segments.size, *x.shape[1:])
     checks.output(plan.out, shape, x.dtype)
     arg = full(plan, shape, INT64, segments.positions, result=True) if return_arg else None
-    return destination(plan, shape, x.dtype), arg
+    return destination(plan, shape, working) if working == x.dtype else plan.empty(
+        shape, working
+    ), arg
 
 
 def gather_reduce(
@@ -101,22 +108,26 @@ def gather_reduce(
     check_rows("indices", given, segments.positions)
     if weights:
         _check_weights(weights, x, segments.positions)
-    reduction = checked_reduction(checks.choice("reduce", reduce, _FUSED), x.dtype, return_arg)
+    checked_reduction(checked_name(reduce, _FUSED), x.dtype, return_arg)
+    working = x.dtype
+    if weights:
+        weighing = promotion.weighing(reduce)
+        working = promotion.working_dtype(x.dtype, weights.dtype, weighing, plan.device)
     filler = dtypes.scalar("fill_value", fill_value, x.dtype)
     indices = CheckedIndices(plan, row_indexing(indices=(given, x.shape[0])), mode, wrap_negative)
-    out, arg = _results(plan, x, segments, return_arg)
+    out, arg = _results(plan, x, segments, return_arg, working)
     is_empty = not (x.size and out.size and given.size)
     if is_empty or segments.drops or out is plan.out:
         indices.check()
     if is_empty:
-        return deliver(plan, fill(plan, out, filler)), arg
+        return deliver(plan, fill(plan, out, filler), x.dtype), arg
 
-    own_picks = picks(indices.coordinates[0], x.shape[0], indices.rule)
-    by_head = weights and _by_head(plan, weights, x, segments.positions)
-    messages = Messages(as_rows(plan, x), own_picks, by_head)
-    _fold_messages(plan, messages, segments, out, Options(reduction, False, arg=arg), filler)
+    rows, own_picks = readable_table(plan, x, indices, 0, working)
+    by_head = weights and _by_head(plan, weights, x.shape, segments.positions, working)
+    options = Options(reduction_for(reduce, working), False, arg=arg)
+    _fold_messages(plan, Messages(rows, own_picks, by_head), segments, out, options, filler)
     indices.confirm()
-    return deliver(plan, out), arg
+    return deliver(plan, out, x.dtype), arg
 
 
 def _walks_shares(plan: Builder, x: View, segments: Segmented, reduction: Reduction) -> bool:
@@ -129,13 +140,30 @@ def _walks_shares(plan: Builder, x: View, segments: Segmented, reduction: Reduct
 
 
 def segment_reduce(
-    plan: Builder, x: View, segments: Segmented, reduce: Any, fill_value: Any, return_arg: bool
+    plan: Builder,
+    x: View,
+    segments: Segmented,
+    reduce: Any,
+    fill_value: Any,
+    return_arg: bool,
+    dtype: Any,
 ) -> tuple[View, View | None]:
     check_rows("x", x, segments.positions)
-    reduction = checked_reduction(reduce, x.dtype, return_arg)
-    filler = dtypes.scalar("fill_value", fill_value, x.dtype)
-    if x.size and segments.size and _walks_shares(plan, x, segments, reduction):
-        out, arg = _results(plan, x, segments, return_arg)
+    dtype = result_dtype(plan, None, x, checked_name(reduce, (*REDUCTIONS, "logsumexp")), dtype)
+    filler = dtypes.scalar("fill_value", fill_value, dtype)
+    if reduce == "logsumexp":
+        if return_arg:
+            raise no_winner_error(reduce)
+        return segment_logsumexp(plan, x, segments, dtype, filler), None
+    reduction = checked_reduction(reduce, dtype, return_arg)
+    dtypes.castable("x", x.dtype, dtype)
+    if (
+        x.size
+        and segments.size
+        and dtype == x.dtype
+        and _walks_shares(plan, x, segments, reduction)
+    ):
+        out, arg = _results(plan, x, segments, return_arg, dtype)
         messages = Messages(as_rows(plan, x), picks(None, segments.positions))
         _fold_messages(plan, messages, segments, out, Options(reduction, False, arg=arg), filler)
         return deliver(plan, out), arg
@@ -145,5 +173,5 @@ def segment_reduce(
         plan.constant(np.asarray(filler)).broadcast_to(shape) if any(filler.tobytes()) else shape
     )
     indexing = nd_indexing(shape, (segments.ids,), 0, None)
-    options = (False, "drop", False, True, return_arg, x.dtype, segments.runs)
+    options = (False, "drop", False, True, return_arg, dtype, segments.runs)
     return scatter(plan, start, indexing, x, reduce, *options)

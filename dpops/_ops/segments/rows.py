@@ -41,8 +41,9 @@ def row_bytes(rows: View) -> int:
 
 def gpu_lanes(head_width: int, *arrays: View) -> int:
     """A vector's, if every head of these rows starts at a multiple of one."""
-    dtype = arrays[0].dtype
-    lanes = vector_lanes(dtype)
-    places = [own for rows in arrays for own in (rows.low_bits, row_bytes(rows))]
-    word_bytes = widest_word(head_width * dtype.itemsize, *places)
-    return lanes if word_bytes >= lanes * dtype.itemsize else 1
+    lanes = vector_lanes(arrays[0].dtype)
+    for rows in arrays:
+        itemsize = rows.dtype.itemsize
+        if widest_word(head_width * itemsize, rows.low_bits, row_bytes(rows)) < lanes * itemsize:
+            return 1
+    return lanes

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba.core.types import int64
 
 from kernels.common.reducers import REDUCERS, bitwise
 from kernels.intrinsics.integers import divide
-from kernels.intrinsics.memory import accessors, pointer_to
+from kernels.intrinsics.memory import accessors
 from kernels.intrinsics.types import Bytes, Value, Vector, device_function
-from kernels.intrinsics.vectors import convert, lane, pair, reinterpret
-from kernels.ops.scatter.rows import Rows, along, cell_row, column_reader
+from kernels.intrinsics.vectors import convert, reinterpret, where
+from kernels.ops.scatter.rows import Rows, cell_row, column_reader
 
 
 class Fold(NamedTuple):
@@ -93,34 +94,22 @@ def arithmetic(
     return Fold(Arithmetic, state, lift, combine, finish)
 
 
-def complex_product(part_dtype: str) -> Fold:
-    part, state = Vector(part_dtype), Vector(part_dtype, 2)
-    nbytes = state.nbytes
-
-    # Part by part: a complex number need not be aligned to its whole size.
-    @device_function
-    def read(address: Bytes) -> Value:
-        return pair(pointer_to(part, address)[0], pointer_to(part, address)[1])
+def keeping_nans(fold: Fold, dtype: str, lanes: int) -> Fold:
+    """For a CPU, which may finish a cell that no update reached. A NaN there keeps its bits."""
+    bits, finish = Vector(f"int{8 * Vector(dtype).nbytes}", lanes), fold.finish
+    (read, write), nbytes = accessors(bits, aligned=False), bits.nbytes
+    magnitude = int(np.iinfo(bits.dtype).max)
+    infinity = int(np.array(np.inf, dtype).view(bits.dtype))
 
     @device_function
-    def lift(rows: Rows, options: Arithmetic, row: Bytes, position: int, column: int) -> Value:
-        return read(along(rows, row, column * nbytes))
-
-    @device_function
-    def combine(options: Arithmetic, old: Value, new: Value) -> Value:
-        by_real, by_imaginary = old * lane(new, 0), old * lane(new, 1)
-        return pair(
-            lane(by_real, 0) - lane(by_imaginary, 1), lane(by_imaginary, 0) + lane(by_real, 1)
-        )
-
-    @device_function
-    def finish(
+    def finish_keeping(
         rows: Rows, options: Arithmetic, cell: int, column: int, total: Value, count: int
     ) -> None:
         address = cell_row(rows, cell) + column * nbytes
-        if options.include_self:
-            total = combine(options, read(address), total)
-        parts = pointer_to(part, address)
-        parts[0], parts[1] = lane(total, 0), lane(total, 1)
+        old = read(address)
+        finish(rows, options, cell, column, total, count)
+        new = read(address)
+        stays_nan = (old & magnitude > infinity) & (new & magnitude > infinity)
+        write(address, where(stays_nan, old, new))
 
-    return Fold(Arithmetic, state, lift, combine, finish)
+    return fold._replace(finish=finish_keeping)

@@ -29,8 +29,7 @@ from kernels.ops.scatter.chunks import (
 )
 from kernels.ops.scatter.folds import Fold
 from kernels.ops.scatter.rows import UPDATES, Source
-from kernels.primitives.records import Runs
-from kernels.primitives.rising import first_from, first_near
+from kernels.primitives.records import Runs, cell_at, end_of_run, first_where
 
 _first_counts = local_array("first_counts", int64, GROUP_SIZE)
 _last_cells = local_array("last_cells", int64, GROUP_SIZE)
@@ -45,17 +44,17 @@ class Tiling(NamedTuple):
 
 @device_function
 def _whole_runs(runs: Runs, tiling: Tiling, number: int) -> tuple[int, int]:
-    """The first record and the size of a tile that carries nothing on. Records are cells.
+    """The first record and the size of a tile that carries nothing on.
 
     Two stand in for each plain tile, and share the runs that start there: one has the last,
     however long, and one the others.
     """
-    cells, low = runs.records, (number >> 1) * tiling.teams * tiling.chunk
+    low = (number >> 1) * tiling.teams * tiling.chunk
     high = min(low + tiling.teams * tiling.chunk, runs.size)
-    first = first_near(cells, low, high, cells[low - 1] + 1) if low else 0
-    last = first_from(cells, first, high, cells[high - 1])
+    first = end_of_run(runs, low - 1, high) if low else 0
+    last = first_where(runs, first, high, cell_at(runs, high - 1), True)
     if number & 1 and last < high:
-        return last, first_near(cells, high, runs.size, cells[last] + 1) - last
+        return last, end_of_run(runs, high - 1, runs.size) - last
     return first, (last - first) * (1 - (number & 1))
 
 
@@ -105,7 +104,8 @@ def fold_runs(
     ) -> None:
         """Unit: groups. A chunk starts within the run before it, so each run ends in one chunk.
 
-        The first barrier ends the listing of the tile, and the second frees its memory.
+        The first barrier ends the listing of the tile, and the second frees its memory. A group
+        with an empty tile passes them too, as PoCL miscompiles a return before a barrier.
         """
         item = item_id()
         tile, strip = divide(work.begin + group_id(), tiling.strips)
@@ -116,17 +116,15 @@ def fold_runs(
         if given.exist and not left.exist:
             first, size = _whole_runs(runs, tiling, tile)
             chunk = divide(size + tiling.teams - 1, tiling.teams)[0]
-        if not size:
-            return
         task = Task(for_column(rows, column), options, runs, given, column, first, tile_entries())
         list_tile(task, 0 if given.exist else size)
         barrier()
 
-        has_work = team < tiling.teams and column < rows.width
+        has_work = size > 0 and team < tiling.teams and column < rows.width
         begin = min(team * chunk, size)
         end, firsts = min(begin + chunk, size), Parts(_first_counts(), first_states())
         cells = _last_cells()
-        cells[item] = cell_of(task, end - 1)
+        cells[item] = cell_of(task, end - 1) if size else -1
         if given.exist:
             count, total, has_first = walk_carried(task, firsts, begin, end * has_work)
         else:
@@ -135,6 +133,8 @@ def fold_runs(
         lasts = Parts(task.entries, pointer_to(state, task.entries + GROUP_SIZE))
         scan(options, tiling, cells, lasts, count, total)
 
+        if not size:
+            return
         first_cell = cell_of(task, 0)
         if has_first:
             cell, count, total = first_cell, firsts.counts[item], firsts.states[item]

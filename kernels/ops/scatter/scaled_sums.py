@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from numba.core.types import int64
 
 from kernels.intrinsics.types import Int32s, Int64s, Value, Vector, device_function
-from kernels.intrinsics.vectors import convert, reinterpret
+from kernels.intrinsics.vectors import convert, pair, reinterpret, where
 from kernels.ops.scatter.atomics import MAXIMUM, Plain, if_higher, summation, tally_gpu
 from kernels.ops.scatter.folds import Arithmetic, arithmetic
+from kernels.ops.scatter.means import LARGE_BITS, float_mean
 from kernels.ops.scatter.rows import Rows
 from kernels.ops.scatter.settling import settle_any
 
@@ -74,7 +75,7 @@ def _as_integer(options: Scaled, bits: int, peak: int, place: int) -> tuple[int,
 
 
 @device_function
-def _as_float(options: Scaled, peak: int, place: int) -> Value:
+def _as_float(options: Scaled, peak: int, place: int, halvings: int) -> Value:
     whole = options.sums[place]
     if peak == _ONLY_NEGATIVE_ZEROS:
         return _from_bits(_SIGN)
@@ -84,12 +85,13 @@ def _as_float(options: Scaled, peak: int, place: int) -> Value:
     total = convert(whole, _Single)
     if options.finer:
         total += convert(options.sums[place + options.finer], _Single) * _power_of_two(-options.gap)
-    return total * _power_of_two(1 - options.precision) * _power_of_two(peak - 1 - _BIAS)
+    return total * _power_of_two(1 - options.precision) * _power_of_two(peak - 1 - _BIAS - halvings)
 
 
 def scaled_sum(dtype: str) -> tuple[Callable[..., None], ...]:
     """The kernels that find the peaks, add, and settle."""
-    number, finish = Vector(dtype), arithmetic("add", dtype, "float32").finish
+    number, sums = Vector(dtype), arithmetic("add", dtype, "float32")
+    finish_sum, finish_mean = sums.finish, float_mean(sums, dtype).finish
 
     @device_function
     def peak(
@@ -107,9 +109,14 @@ def scaled_sum(dtype: str) -> tuple[Callable[..., None], ...]:
     @device_function
     def settle(rows: Rows, options: Scaled, cell: int, column: int, place: int) -> None:
         peak = int64(options.peaks[place])
-        if peak:
-            count = options.counts[cell] if options.arithmetic.mean else 0
-            finish(rows, options.arithmetic, cell, column, _as_float(options, peak, place), count)
+        if peak and options.arithmetic.mean:
+            is_large = peak > _BIAS + LARGE_BITS
+            total = _as_float(options, peak, place, LARGE_BITS * is_large)
+            parts = pair(where(is_large, -0.0, total), where(is_large, total, -0.0))
+            finish_mean(rows, options.arithmetic, cell, column, parts, options.counts[cell])
+        elif peak:
+            total = _as_float(options, peak, place, 0)
+            finish_sum(rows, options.arithmetic, cell, column, total, 0)
 
     return (
         tally_gpu(MAXIMUM, number, Plain, peak, reads_known=True),

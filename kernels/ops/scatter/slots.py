@@ -21,6 +21,7 @@ class States(NamedTuple):
     count_at: int  # where a cell's states are followed by its number of updates, or 0
     neutral: int  # fills every 8 bytes at first, so counts start from it too
     sparseness: int  # a task hashes where it has more cells than this for each record
+    seed: int  # of the hash. Slots go by order of arrival, so no result depends on it.
     hashed_at: int
     table_at: int
     counters_at: int
@@ -72,7 +73,8 @@ def to_slots(states: States, own: Bytes, table: Table, cells: Pointer, count: in
     mask, used, holders = (1 << table.bits) - 1, table.cells[0], table.cells + 1
     for at in range(count):
         cell = cells[at]
-        probe = (cell * _GOLDEN >> 64 - table.bits) & mask
+        mixed = (cell + states.seed) * _GOLDEN
+        probe = ((mixed ^ mixed >> 32) * _GOLDEN >> 64 - table.bits) & mask
         while table.slots[probe] >= 0 and holders[table.slots[probe]] != cell:
             probe = (probe + 1) & mask
         if table.slots[probe] < 0:

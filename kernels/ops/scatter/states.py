@@ -14,7 +14,7 @@ from kernels.common.locator_cpu import CHUNK, PREFETCH_BYTES, PREFETCH_ROWS
 from kernels.common.work import Work
 from kernels.intrinsics.groups import group_id
 from kernels.intrinsics.memory import load, prefetch, private_array, store
-from kernels.intrinsics.types import Bytes, device_function
+from kernels.intrinsics.types import Bytes, Int64s, device_function
 from kernels.ops.scatter.folds import Fold
 from kernels.ops.scatter.owners import (
     EQUAL_BLOCK,
@@ -47,6 +47,14 @@ _IN_STATES, _IN_RESULT, _IN_BOTH, _NOWHERE = PLACES.values()
 FIRST_UPDATES = 128
 _QUARTER = EQUAL_BLOCK // 4
 _first_cells, _first_positions = private_array(int64, CHUNK), private_array(int64, CHUNK)
+
+
+class ArgStart(NamedTuple):
+    """A task fills its window of the arg just before it finishes that, so it is in the cache."""
+
+    arg: Int64s
+    width: int  # of a cell, or 0 where there is nothing to fill
+    no_winner: int
 
 
 class _Context(NamedTuple):
@@ -246,6 +254,7 @@ def reduce_cpu(
         copies: int,
         check_first: int,
         start: Start,
+        arg_start: ArgStart,
         locator: Locator,
         work: Work,
     ) -> None:
@@ -265,6 +274,12 @@ def reduce_cpu(
             if place != _NOWHERE:
                 walk(context, rows, owners, locator, task, target, hashed)
             if copies:
+                arg, no_winner = (
+                    arg_start.arg + task.first_cell * arg_start.width,
+                    arg_start.no_winner,
+                )
+                for at in range(task.span * arg_start.width):
+                    arg[at] = no_winner
                 finish_window(context, task, hashed, copies)
 
     return kernel

@@ -9,6 +9,7 @@ from kernels.intrinsics.memory import pointer_to
 from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, reinterpret
 from kernels.ops.scatter.folds import Fold, arithmetic
+from kernels.ops.scatter.means import float_mean
 from kernels.ops.scatter.rows import Source
 from kernels.ops.scatter.selections import selection
 from kernels.ops.segments.picks import Picks, picked, read_several
@@ -102,7 +103,9 @@ def messages(dtype: str) -> Source:
 
 
 def message_fold(name: str, dtype: str, lanes: int, aligned: bool, state: str = "") -> Fold:
-    """`name` is "add", "min" or "select". A product of float16 is added before it is rounded."""
+    """`name` is "add", "mean", "min" or "select". Products of float16 are added unrounded."""
+    if name == "mean":
+        return float_mean(message_fold("add", dtype, lanes, aligned), dtype)
     if name == "select":
         return selection(Vector(dtype).nbytes, lanes, aligned, messages(dtype))
     fold = arithmetic(name, dtype, state or working_dtype(dtype), lanes, aligned)

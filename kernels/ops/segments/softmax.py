@@ -24,6 +24,7 @@ _LOWEST = -np.inf
 
 class Softmax(NamedTuple):
     log: int
+    is_logsumexp: int  # whether the fold writes the peak plus the sum's logarithm, and no scale
     scale_bytes: int  # from a peak to its scale: the reciprocal of the sum, or its logarithm
 
 
@@ -40,6 +41,12 @@ class Normalised(NamedTuple):
 @device_function
 def _higher(old: Value, new: Value) -> Value:
     return where(new > old, new, old)
+
+
+@device_function
+def _below_peak(value: Value, peak: Value) -> Value:
+    """0 at the peak, also at an infinite one."""
+    return where(value == peak, 0, value - peak)
 
 
 def softmax_fold(dtype: str, lanes: int, aligned: bool, state_dtype: str = "") -> Fold:
@@ -62,19 +69,19 @@ def softmax_fold(dtype: str, lanes: int, aligned: bool, state_dtype: str = "") -
     @device_function
     def combine(options: Softmax, old: Value, new: Value) -> Value:
         (peak, total), (other_peak, other) = halves(old), halves(new)
-        rises, gap = other_peak > peak, where(other_peak == peak, 0, other_peak - peak)
+        rises, gap = other_peak > peak, _below_peak(other_peak, peak)
         lower = where(rises, total, other) * exp(where(rises, 0 - gap, gap))
         return pair(where(rises, other_peak, peak), where(rises, other, total) + lower)
 
     @device_function
     def finish(rows: Rows, options: Softmax, cell: int, column: int, state: Value, _: int) -> None:
         (peak, total), address = halves(state), cell_row(rows, cell) + column * kept_bytes
-        total += peak - peak  # an infinite peak gives NaN
-        write(address, peak)
-        if options.log:
-            write(address + options.scale_bytes, log(total))
+        scale = log(total) if options.log else 1 / total
+        if options.is_logsumexp:
+            write(address, peak + scale)
         else:
-            write(address + options.scale_bytes, 1 / total)
+            write(address, peak)
+            write(address + options.scale_bytes, scale + (peak - peak))  # NaN for an infinite peak
 
     return Fold(Softmax, Vector(half.dtype.name, 2 * lanes), lift, combine, finish)
 
@@ -98,10 +105,9 @@ def scalar_softmax(dtype: str) -> tuple[Vector, Callable[..., Value], Callable[.
         for at in range(SCALAR_LANES, count, SCALAR_LANES):
             peaks = _higher(peaks, read(scalars + at, count - at))
         peak = peak_of(peaks)
-        shift = where(peak == _LOWEST, 0, peak)  # another block of the segment may be finite
-        totals = exp(read(scalars, count) - shift)
+        totals = exp(_below_peak(read(scalars, count), peak))
         for at in range(SCALAR_LANES, count, SCALAR_LANES):
-            totals += exp(read(scalars + at, count - at) - shift)
+            totals += exp(_below_peak(read(scalars + at, count - at), peak))
         return pair(peak, total_of(totals))
 
     return kind, scalar_of, state_of
