@@ -42,8 +42,8 @@ from kernels.primitives import bitmap, blocks, copy, fill, records, rising, scan
 
 WIDTHS = (1, 2, 4, 8, 16)
 SIGNED = ("int8", "int16", "int32", "int64")
-# An unsigned sum has the bits of a signed one, so only a mean needs these: see also `means`.
-NARROW_UNSIGNED = ("uint8", "uint16", "uint32")
+# The integers whose mean is a sum in 64 bits and a division.
+NARROW = ("int8", "int16", "int32", "uint8", "uint16", "uint32")
 FLOATS = ("float16", "float32", "float64")
 
 CONSTANTS = {
@@ -166,7 +166,7 @@ def _set() -> Iterator[Variant]:
 def _atomic_scatter() -> Iterator[Variant]:
     for dtype in ("int32", "int64", "float32", "float64"):
         yield Variant("add_atomic", (dtype,), "gpu", atomics.add_atomic_gpu(dtype, dtype))
-    for dtype in SIGNED + NARROW_UNSIGNED:
+    for dtype in NARROW:
         yield Variant("add_whole", (dtype,), "gpu", atomics.add_atomic_gpu(dtype, "int64"))
         yield Variant("settle_whole", (dtype,), "any", settling.settle_whole_any(dtype))
     for dtype in ("float16", "float32"):
@@ -206,7 +206,7 @@ def _owned_scatter() -> Iterator[Variant]:
     # Sums and products have the same bits whether signed or not.
     for names, dtypes in (
         (("add", "min"), SIGNED + FLOATS),
-        (("mean",), SIGNED[:-1] + NARROW_UNSIGNED),
+        (("mean",), NARROW),
         (("fmin",), FLOATS),
         (("odd",), ("uint8",)),
         (("bits", "mul"), SIGNED),
@@ -234,7 +234,7 @@ def _gpu_lanes(dtype: str) -> int:
 def _folds() -> dict[tuple[Any, ...], folds.Fold]:
     """Integers sum in 64 bits, for the mean; float16 works in float32."""
     arithmetic = [
-        *(("add", dtype, 1) for dtype in SIGNED + NARROW_UNSIGNED + FLOATS),
+        *(("add", dtype, 1) for dtype in (*NARROW, "int64", *FLOATS)),
         *(("add", dtype, _gpu_lanes(dtype)) for dtype in FLOATS),
         *(("bits", dtype, 1) for dtype in SIGNED),
         *(("mul", dtype, 1) for dtype in SIGNED),

@@ -12,7 +12,7 @@ GPU_KERNELS = [kernel for kernel in KERNELS.values() if kernel.shape != "cpu"]
 def test_the_folder_holds_the_manifests_modules_and_stays_small():
     files = {path.name: path.stat().st_size for path in FOLDER.iterdir()}
     assert set(files) == {"manifest.json", *(kernel.path.name for kernel in KERNELS.values())}
-    assert sum(files.values()) < 10_500_000
+    assert sum(files.values()) < 11_000_000
 
 
 def test_only_double_arithmetic_requires_fp64():

@@ -83,7 +83,7 @@ def _totals_engine(job: Job) -> Engine | None:
     name = NAMES[reduction.number]
     if reduction.selects:
         return hold_contest
-    if can_run(plan, f"{reduction.reducer}_whole_{name}") and not reduction.is_long_mean:
+    if can_run(plan, f"{reduction.reducer}_whole_{name}"):
         return add_whole
     is_scalable = not cells.positions // cells.batches >> MOST_SCALED_BITS
     return (

@@ -82,7 +82,7 @@ def add_scaled(job: Job) -> None:
 
 
 def add_whole(job: Job) -> None:
-    """Sums and means of integers, in 64 bits."""
+    """Sums and means of narrower integers, in 64 bits."""
     reduction, span, width = job.options.reduction, job.cells.span, _width(job)
     name = NAMES[reduction.number]
     sums, counts = _zeros(job, (span * width, INT64), (span, INT32))
