@@ -1,65 +1,27 @@
-import contextlib
-import re
+import itertools
 import sys
 import zlib
-from operator import attrgetter
 
 import dpctl
-import hypothesis
 import numpy as np
 import pytest
 
-import dpops
+from dpops._api.calls import use_runtime
 from dpops._core.target import target_for
-from dpops._sycl import compat
+from dpops._core.tuning import TUNINGS, eager
+from dpops._sycl import runtime
 from dpops._sycl.devices import describe, queue_for
 from dpops._sycl.executor import SyclExecutor
-from dpops._sycl.queues import executor_for, queue_with
-from tests.support.mirror import POISON, ROWS, Mirror
+from dpops._sycl.queues import executor_for
+from tests.support.lacking import refusals_expected
+from tests.support.mirror import POISON, ROWS
+from tests.support.mirrors import DriverMirror, SyclMirror, XeMirror
+from tools.driver.rehearsal import Rehearsal
+from tools.xe.families import FAMILIES
+from tools.xe.rig import coverage
+from tools.xe.runtime import XeRuntime
 
-REFUSALS = {
-    "fp64": "needs fp64|double.precision|support float64|'float64'|'complex128'",
-    "fp16": "needs fp16|half.precision|support float16|'float16'",
-}
-
-
-@contextlib.contextmanager
-def refusals_expected():
-    """On a device without fp64 or fp16, a test or a drawn example that uses one ends there."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        lacks = describe(queue_for().sycl_device).lacks
-        if any(re.search(REFUSALS[name], str(error)) for name in REFUSALS.keys() & lacks):
-            if hypothesis.currently_in_test_context():
-                hypothesis.reject()
-            pytest.xfail(str(error))
-        raise
-
-
-class SyclMirror(Mirror):
-    def __init__(self, queue, **target):
-        self.queue = queue_with(queue, **target)
-
-    def upload(self, raw_bytes):
-        return compat.tensor.asarray(raw_bytes, sycl_queue=self.queue)
-
-    def view(self, memory, offset_bytes, like):
-        strides = tuple(stride // like.itemsize for stride in like.strides) if like.size else None
-        offset = offset_bytes // like.itemsize
-        return compat.tensor.usm_ndarray(
-            like.shape, like.dtype, strides=strides, buffer=memory.usm_data, offset=offset
-        )
-
-    def download(self, array):
-        return compat.tensor.asnumpy(array.get_array() if hasattr(array, "get_array") else array)
-
-    def _call(self, *call):
-        with refusals_expected():
-            return super()._call(*call)
-
-    def run(self, name, args, kwargs):
-        return attrgetter(name)(dpops)(*args, **kwargs)
+INTERPRETER = pytest.StashKey[XeRuntime]()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -68,13 +30,29 @@ def queue():
     return queue_for()
 
 
+def target(row, device):
+    """A GPU takes its own family's numbers. An eager row also has an odd count of small cores."""
+    shape, _, is_eager = row.partition("-")
+    tuning = TUNINGS[device.family if shape == "gpu" and device.family != "cpu" else shape]
+    if is_eager:
+        device, tuning = device._replace(compute_units=7, cache_bytes=200_000), eager(tuning)
+    return {"device": device, "tuning": tuning}
+
+
 @pytest.fixture(scope="session", params=ROWS)
 def ops(request, queue):
     """The operations on NumPy arrays, under each tuning row."""
-    device = executor_for(queue).target.device
-    if request.param.endswith("eager"):
-        device = device._replace(compute_units=7, cache_bytes=200_000)
-    return SyclMirror(queue, device=device, tuning=ROWS[request.param])
+    if interpreter := request.config.stash.get(INTERPRETER, None):
+        executor = use_runtime(interpreter).executor
+        executor.plan_for(**target(request.param, executor.workspace.device))
+        yield XeMirror(interpreter)
+        use_runtime(runtime)
+    elif request.config.getoption("driver"):
+        rehearsal = Rehearsal(queue, queue_for("cpu"))
+        rehearsal.plan_for(**target(request.param, describe(queue.sycl_device)))
+        yield DriverMirror(rehearsal)
+    else:
+        yield SyclMirror(queue, **target(request.param, describe(queue.sycl_device)))
 
 
 @pytest.fixture(params=["cpu", "gpu"])
@@ -106,18 +84,44 @@ def rng():
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
-    with refusals_expected():
+    with refusals_expected(describe(queue_for().sycl_device).lacks, item.name):
         return (yield)
 
 
+def share(text):
+    turn, count = map(int, text.split("/"))
+    return turn % count, count
+
+
 def pytest_addoption(parser):
-    parser.addoption("--share", type=int, default=1, metavar="N", help="run one test in N")
+    parser.addoption(
+        "--share",
+        type=share,
+        default=(0, 1),
+        metavar="K/N",
+        help="run the Kth of N parts of the tests. K may be any number, such as a count of commits",
+    )
+    parser.addoption("--xe", choices=FAMILIES, help="run tests/exact as this family's machine code")
+    parser.addoption(
+        "--driver", action="store_true", help="run tests/exact under scripts/intel-driver"
+    )
+
+
+def pytest_configure(config):
+    if family := config.getoption("xe"):
+        config.stash[INTERPRETER] = interpreter = XeRuntime(FAMILIES[family])
+        interpreter.executor.settings.seeds = itertools.count(config.getoption("share")[0])
 
 
 def pytest_collection_modifyitems(config, items):
     def is_wanted(item):
-        can_run = sys.platform == "linux" or not item.get_closest_marker("linux")
-        return can_run and zlib.crc32(item.nodeid.encode()) % config.getoption("share") == 0
+        if item.get_closest_marker("linux") and sys.platform != "linux":
+            return False
+        row = item.callspec.params.get("ops", "") if hasattr(item, "callspec") else ""
+        if config.getoption("xe") and not row.startswith("gpu"):
+            return False
+        turn, count = config.getoption("share")
+        return zlib.crc32(item.nodeid.encode()) % count == turn
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)
@@ -125,3 +129,8 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_report_header():
     return f"dpctl {dpctl.__version__} on {queue_for().sycl_device.name}"
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if interpreter := config.stash.get(INTERPRETER, None):
+        terminalreporter.write_line(coverage(interpreter))

@@ -1,13 +1,11 @@
 """A pytest plugin that gives tests/exact its `ops` fixture. See scripts/standin."""
 
-from operator import attrgetter
 from typing import Any
 
 import cupy
 import numpy as np
 import pytest
 
-import dpops
 from bench.standin import runtime
 from dpops._api.calls import use_runtime
 from dpops._core.manifest import KERNELS
@@ -45,7 +43,7 @@ class _CupyMirror(Mirror):
 
     def run(self, name: str, args: Any, kwargs: Any) -> Any:
         runtime.executor = self._executor
-        return attrgetter(name)(dpops)(*args, **kwargs)
+        return super().run(name, args, kwargs)
 
 
 @pytest.fixture(scope="session", params=["gpu", "gpu-eager"])

@@ -64,13 +64,15 @@ class Workspace(ABC):
         """As `upload`, for memory that no kernel writes: equal contents are uploaded once."""
         if len(data) > RESIDENT_BYTES:
             return self.upload(data)
-        allocation = self._residents.get(data)
-        if allocation is None:
+        try:
+            self._residents.move_to_end(data)
+            return self._residents[data]
+        except KeyError:
             allocation = self.upload(data)
-            with self._evicting:
-                self._residents[data] = allocation
-                if len(self._residents) > _RESIDENT_COUNT:
-                    self._residents.popitem(last=False)
+        with self._evicting:
+            self._residents[data] = allocation
+            if len(self._residents) > _RESIDENT_COUNT:
+                self._residents.popitem(last=False)  # the least recently used
         return allocation
 
 

@@ -1,29 +1,29 @@
-"""A queue of its own on which cases are run, checked and timed under any tuning row."""
+"""Where cases are run, checked and timed, under any tuning row."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
 import dpctl
 import numpy as np
 
+from dpops._api.calls import runtime_in_use
 from dpops._core.dtypes import nearest_supported
 from dpops._core.plan import Launch, Plan
 from dpops._core.target import target_for
 from dpops._core.tuning import Tuning
 from dpops._sycl.compat import as_dpnp, tensor
 from dpops._sycl.queues import executor_for, queue_with
-from dpops._tools.cases import Case
+from dpops._tools.cases import Array, Case
 
 
-class Rig:
-    """It notes the plans that it runs, and the names of the kernels that it launches."""
+class Rig(ABC):
+    """It notes the plans that its executor runs, and the names of the kernels that it launches."""
 
-    def __init__(self, like: dpctl.SyclQueue, tuning: Tuning | None = None) -> None:
-        self.queue = queue_with(like, tuning=tuning)
+    def __init__(self, executor: Any) -> None:
         self.plans: list[Plan] = []
         self.launched: set[str] = set()
-        executor: Any = executor_for(self.queue)
         self._executor, run, submit = executor, executor.run, executor.submit
         self.device, self.tuning = executor.target.device, executor.target.tuning
 
@@ -37,6 +37,9 @@ class Rig:
 
         executor.run, executor.submit = noted_run, noted_submit
 
+    @abstractmethod
+    def to_device(self, array: Array, usm_type: str) -> Any: ...
+
     def use(self, tuning: Tuning) -> None:
         self._executor.target = target_for(self.device, tuning)
 
@@ -44,8 +47,22 @@ class Rig:
         dtypes = [*(own.dtype for own in case.arrays), *map(np.dtype, case.other_dtypes)]
         return all(nearest_supported(dtype, self.device) == dtype for dtype in dtypes)
 
-    def upload(self, case: Case) -> list[Any]:
-        return [as_dpnp(tensor.asarray(array, sycl_queue=self.queue)) for array in case.arrays]
+    def upload(self, case: Case, usm_type: str = "device") -> list[Any]:
+        return [self.to_device(array, usm_type) for array in case.arrays]
+
+    def result_of(self, case: Case, usm_type: str = "device") -> Any:
+        return case.ours(*self.upload(case, usm_type))
+
+
+class QueueRig(Rig):
+    """On a queue of its own, so that no other call is planned for its tuning row."""
+
+    def __init__(self, like: dpctl.SyclQueue, tuning: Tuning | None = None) -> None:
+        self.queue = queue_with(like, tuning=tuning)
+        super().__init__(executor_for(self.queue))
+
+    def to_device(self, array: Array, usm_type: str) -> Any:
+        return as_dpnp(tensor.asarray(array, usm_type=usm_type, sycl_queue=self.queue))
 
     def seconds(self, call: Callable[[], Any]) -> float:
         self.queue.wait()
@@ -55,10 +72,13 @@ class Rig:
         return time.perf_counter() - start
 
 
-def is_right(result: Any, expected: Any, tolerance: float) -> bool:
+def is_right(result: Any, expected: Any, tolerance: float, usm_type: str = "device") -> bool:
     if isinstance(expected, tuple):
-        return all(is_right(a, b, tolerance) for a, b in zip(result, expected, strict=True))
-    own = tensor.asnumpy(result.get_array())
-    if (own.shape, own.dtype) != (expected.shape, expected.dtype):
+        pairs = zip(result, expected, strict=True)
+        return all(is_right(*pair, tolerance, usm_type) for pair in pairs)
+    runtime = runtime_in_use()
+    array = runtime.device_array(result)
+    own = runtime.to_host(array)
+    if (own.shape, own.dtype, array.usm_type) != (expected.shape, expected.dtype, usm_type):
         return False
     return bool(np.allclose(own, expected, tolerance, 0) if tolerance else (own == expected).all())

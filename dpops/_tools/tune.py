@@ -18,7 +18,7 @@ from dpops._core.tuning import TUNINGS, Tuning, ranges
 from dpops._sycl.devices import describe
 from dpops._tools import cases
 from dpops._tools.cases import Case
-from dpops._tools.rig import Rig, is_right
+from dpops._tools.rig import QueueRig, is_right
 
 # A value must gain this much on the calls that it changes, twice in a row, and slow none by much.
 _LEAST_GAIN, _WORST_LOSS = 1.04, 0.8
@@ -58,7 +58,7 @@ def workloads(sizes: tuple[int, ...]) -> Iterator[Case]:
         yield cases.scatter("add", size // 30, size // 6, 6, "float32", "Segments")
 
 
-def _checked_plans(rig: Rig, trial: _Trial, row: Tuning, known: list[Any]) -> Any:
+def _checked_plans(rig: QueueRig, trial: _Trial, row: Tuning, known: list[Any]) -> Any:
     """What the call does under this row. Its result is checked, unless that is `known` already."""
     rig.use(row)
     rig.plans.clear()
@@ -69,7 +69,7 @@ def _checked_plans(rig: Rig, trial: _Trial, row: Tuning, known: list[Any]) -> An
     return plans
 
 
-def _gains(rig: Rig, trials: list[_Trial], old: Tuning, new: Tuning) -> list[float]:
+def _gains(rig: QueueRig, trials: list[_Trial], old: Tuning, new: Tuning) -> list[float]:
     """The rows take turns, so that a drift in the machine's speed meets both."""
     gains = []
     for trial in trials:
@@ -82,7 +82,7 @@ def _gains(rig: Rig, trials: list[_Trial], old: Tuning, new: Tuning) -> list[flo
     return gains
 
 
-def _changed(rig: Rig, trials: list[_Trial], old: Tuning, new: Tuning) -> list[_Trial]:
+def _changed(rig: QueueRig, trials: list[_Trial], old: Tuning, new: Tuning) -> list[_Trial]:
     changed = []
     for trial in trials:
         rig.use(old)
@@ -94,7 +94,7 @@ def _changed(rig: Rig, trials: list[_Trial], old: Tuning, new: Tuning) -> list[_
     return changed
 
 
-def _is_better(rig: Rig, trials: list[_Trial], old: Tuning, new: Tuning) -> bool:
+def _is_better(rig: QueueRig, trials: list[_Trial], old: Tuning, new: Tuning) -> bool:
     trials = _changed(rig, trials, old, new)
     for _ in range(2):
         gains = _gains(rig, trials, old, new)
@@ -103,7 +103,7 @@ def _is_better(rig: Rig, trials: list[_Trial], old: Tuning, new: Tuning) -> bool
     return True
 
 
-def _search(rig: Rig, trials: list[_Trial], deadline: float) -> tuple[Tuning, list[str]]:
+def _search(rig: QueueRig, trials: list[_Trial], deadline: float) -> tuple[Tuning, list[str]]:
     """Each number moves by fours and then by twos, for as long as that gains.
 
     Also returns those that there was no time for.
@@ -126,7 +126,7 @@ def _search(rig: Rig, trials: list[_Trial], deadline: float) -> tuple[Tuning, li
 def tune(queue: dpctl.SyclQueue, path: Path, seconds: float, sizes: tuple[int, ...] = SIZES) -> int:
     deadline = time.monotonic() + _SEARCH_SHARE * seconds
     name = row_name(describe(queue.sycl_device))
-    rig, trials = Rig(queue, TUNINGS[name]), list[_Trial]()
+    rig, trials = QueueRig(queue, TUNINGS[name]), list[_Trial]()
     for case in tqdm([*workloads(sizes)], "preparing", unit=" calls", leave=False, disable=None):
         if trials and time.monotonic() > deadline:
             break

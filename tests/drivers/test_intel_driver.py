@@ -1,4 +1,4 @@
-"""Intel's Level Zero driver, with no hardware. It builds and accepts kernels, but runs none."""
+"""Intel's driver, with no hardware. It builds kernels and accepts launches, but runs none."""
 
 import json
 import os
@@ -14,23 +14,27 @@ from tests.drivers import offline
 
 pytestmark = pytest.mark.intel_driver
 MIB = 1 << 20
-# The simulation's cache is implausible, so these are the families' own.
+ADAPTERS = ("level-zero-1", "level-zero-2", "opencl")
+# A simulated discrete GPU reports an implausible cache, so those are the families' own.
 FACTS = {
     "dg2": ["dg2", 32, 16 * MIB, ["fp64"]],
     "bmg": ["bmg", 20, 18 * MIB // 20 * 20, []],
     "pvc": ["pvc", 64, 108 * MIB // 56 * 64, []],
+    "lnl": ["lnl", 8, 8 * MIB, []],
 }
-LOGS = {"DPCTL_VERBOSITY": "error"} | dict.fromkeys(
-    ("LogAllocationType", "LogAllocationMemoryPool", "LogAllocationStdout"), "1"
-)
+LOGS = dict.fromkeys(("LogAllocationType", "LogAllocationMemoryPool", "LogAllocationStdout"), "1")
 
 
-def simulate(product):
+def simulate(product, adapter, function, **variables):
+    """The function's findings, and all that the process printed."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = [offline.DRIVER, product, "-m", "tests.drivers.simulated"]
-    return subprocess.run(
-        command, env=os.environ | LOGS | {"PATH": path}, capture_output=True, text=True
+    command = [offline.DRIVER, product, adapter, "-m", "tests.drivers.simulated", function]
+    finished = subprocess.run(
+        command, env=os.environ | variables | {"PATH": path}, capture_output=True, text=True
     )
+    assert (finished.returncode, finished.stderr) == (0, "")
+    findings = re.search(r"^findings: (.*)", finished.stdout, re.MULTILINE)
+    return json.loads(findings[1]), finished.stdout
 
 
 def test_every_module_is_valid():
@@ -41,22 +45,47 @@ def test_every_module_is_valid():
     assert [(result.args, result.stderr) for result in results if result.returncode] == []
 
 
+@pytest.mark.parametrize("adapter", ADAPTERS)
 @pytest.mark.parametrize("product", FACTS)
-def test_every_kernel_is_built_and_launched(product, request):
-    record, kernels = json.loads(offline.RECORD.read_text()), offline.kernels_for(product)
-    are_unchanged = {(kernel, product) for kernel in kernels} <= offline.recorded_passes(record)
-    if are_unchanged and record["compiler"] != offline.compiler_version():
-        request.applymarker(pytest.mark.xfail(reason="the driver is newer than the record"))
+def test_the_self_check_passes(product, adapter):
+    found, printed = simulate(product, adapter, "self_check", DPCTL_VERBOSITY="error", **LOGS)
+    assert found["passed"], re.findall(r".* memory: .*", printed)
+    assert found["device"] == FACTS[product]
+    idle = {kernel.name for kernel in offline.kernels_for(product)} - set(found["launched"])
+    assert idle == ({"pack_bits_16_gpu"} if product == "dg2" else set())  # it takes complex128
 
-    finished = simulate(product)
-    assert (finished.returncode, finished.stderr) == (0, "")
-    facts = json.loads(re.search(r"^facts: (.*)", finished.stdout, re.MULTILINE)[1])
-    assert facts["device"] == FACTS[product]
-    assert facts["built"] == sorted(kernel.name for kernel in kernels)
-    assert facts["wide"] == [0, product != "dg2"]
-    has_log = re.search(r"(?s)update_float64_gpu did not build.*log:.*Double", facts["refusal"])
-    assert bool(has_log) == (product == "dg2")
-    assert not facts["self_check_passed"], "no kernel ran, so the self-check must notice"
-    allocations = set(re.findall(r"(?i)type: (\w+)", finished.stdout))
+    allocations = set(re.findall(r"(?i)type: (\w+)", printed))
     assert "KERNEL_ISA" in allocations
-    assert not allocations & {"PRIVATE_SURFACE", "SCRATCH_SURFACE"}
+    # A newer compiler than the record's may spill, with no change of ours.
+    if json.loads(offline.RECORD.read_text())["compiler"] == offline.compiler_version():
+        assert not allocations & {"PRIVATE_SURFACE", "SCRATCH_SURFACE"}
+
+
+def test_planted_faults_of_the_host_are_found():
+    faults, _ = simulate("bmg", "level-zero-2", "planted_faults")
+    assert faults.pop("none") == ""
+    assert "OverflowError" in faults.pop("signed table")
+    assert re.search(r"entry \d of a table is 0xffff.* the plan has", faults.pop("shifted table"))
+    assert "where the plan has" in faults.pop("misread address")
+    assert re.search(r"pointer \d of concat.* the plan has", faults.pop("wrong offset"))
+
+
+def test_the_self_check_notices_that_no_kernel_ran():
+    faults, _ = simulate("bmg", "level-zero-2", "with_no_answers")
+    assert all(re.search("WRONG|RuntimeError: .* did not finish", text) for text in faults)
+
+
+@pytest.mark.parametrize("adapter", ADAPTERS[1:])
+@pytest.mark.parametrize("product", ["dg2", "bmg"])
+def test_a_wide_buffer_gets_its_own_build_and_a_failed_build_has_a_log(product, adapter):
+    found, _ = simulate(product, adapter, "builds")
+    assert found["wide"] == [0, product != "dg2"]
+    has_log = re.search(r"(?s)update_float64_gpu did not build.*log:.*Double", found["refusal"])
+    assert bool(has_log) == (product == "dg2")
+
+
+def test_two_gpus_in_an_opencl_context_keep_their_build_options():
+    found, _ = simulate("dg2", "opencl", "two_gpus", CreateMultipleRootDevices="2")
+    assert found["dpops"] == [True, True]
+    assert not all(found["dpctl"]), "dpops/_sycl/opencl.py may no longer be needed"
+    assert found["faults"] == [""] * 4

@@ -10,10 +10,10 @@ from dpops._core.tuning import TUNINGS
 from dpops._sycl import compat, devices
 from dpops._sycl.executor import SyclExecutor
 from dpops._sycl.queues import executor_for, queue_with
-from tests.conftest import SyclMirror
 from tests.support import oracles
 from tests.support.data import DTYPES, ORDERING, REDUCTIONS, is_defined, values
 from tests.support.mirror import assert_same
+from tests.support.mirrors import SyclMirror
 
 LEVEL_ZERO_OPTIONS = "-ze-intel-enable-auto-large-GRF-mode"
 

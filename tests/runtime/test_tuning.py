@@ -11,7 +11,7 @@ from dpops._core.target import target_for
 from dpops._core.tuning import TUNINGS, ranges
 from dpops._sycl.queues import executor_for
 from dpops._tools import tune
-from dpops._tools.rig import Rig
+from dpops._tools.rig import QueueRig
 from dpops._tools.self_check import check
 from tests.runtime.test_startup import output_of, python
 
@@ -72,11 +72,11 @@ def test_a_released_file_opens_whole(queue, released_file):
 
 def test_a_released_file_changes_plans_and_no_result(queue, released_file):
     row, _ = released_file
-    shipped, tuned = Rig(queue, TUNINGS[row]), Rig(queue, named_row(row))
+    shipped, tuned = QueueRig(queue, TUNINGS[row]), QueueRig(queue, named_row(row))
     changed = []
     for case in tune.workloads((200_003,)):
-        assert check(shipped, [case], quick=True)
-        assert check(tuned, [case], quick=True)
+        assert check(shipped, [(case, "device")], quick=True)
+        assert check(tuned, [(case, "device")], quick=True)
         changed.append([p.launches for p in tuned.plans] != [p.launches for p in shipped.plans])
     assert any(changed)
     assert not all(changed)
@@ -146,13 +146,14 @@ def test_results_are_right_at_the_ends_of_every_range(queue, shape, end):
     row = TUNINGS[shape]._replace(
         **{name: own[end] for name, own in ranges(TUNINGS[shape]).items()}
     )
-    assert check(Rig(queue, row), tune.workloads((3001, 200_003)), quick=True)
+    trials = [(case, "device") for case in tune.workloads((3001, 200_003))]
+    assert check(QueueRig(queue, row), trials, quick=True)
 
 
 def test_tune_keeps_what_gains_and_nothing_else(queue, path, monkeypatch):
     """The clock is made up: it favours a low value of one number."""
     monkeypatch.setattr(
-        Rig, "seconds", lambda rig, call: executor_for(rig.queue).target.tuning.shares_per_unit
+        QueueRig, "seconds", lambda rig, call: executor_for(rig.queue).target.tuning.shares_per_unit
     )
     monkeypatch.setattr(
         tune, "workloads", lambda sizes: [tune.cases.gather(9, 900_000, 4, "int32")]

@@ -1,16 +1,19 @@
 """Call an operation with NumPy arrays, mirrored on a device with their strides and aliasing.
 
 Each call also checks that no byte changed but those of `out`, so the memory around any view is
-a guard. Nothing here needs dpnp: bench/standin runs tests/exact through its own subclass.
+a guard. Nothing here needs dpnp: each executor runs tests/exact through its own subclass.
 """
 
 from abc import ABC, abstractmethod
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import pytest
 
+import dpops
 from dpops._core.tuning import TUNINGS, eager
+from tests.support.lacking import give_up, is_lacking, refusals_expected
 
 POISON = 0xA5
 ROWS = {
@@ -70,6 +73,8 @@ def assert_same(actual, expected):
 
 
 class Mirror(ABC):
+    lacks = frozenset()  # what the device has no arrays of
+
     @abstractmethod
     def upload(self, raw_bytes): ...
 
@@ -79,8 +84,17 @@ class Mirror(ABC):
     @abstractmethod
     def download(self, array): ...
 
-    @abstractmethod
-    def run(self, name, args, kwargs): ...
+    def run(self, name, args, kwargs):
+        return attrgetter(name)(dpops)(*args, **kwargs)
+
+    def perform(self, call, memories):
+        """`call` mirrors its arrays into the dict that it is given, and calls dpops."""
+        return call(memories)
+
+    def nearest(self, dtype):
+        """The dtype that dpops picks here, where NumPy picks this one."""
+        narrower = "complex64" if np.dtype(dtype).kind == "c" else "float32"
+        return np.dtype(narrower if is_lacking(dtype, self.lacks) else dtype)
 
     def __getattr__(self, name):
         if name.startswith("_"):
@@ -104,8 +118,11 @@ class Mirror(ABC):
         return getattr(self.run("at", (x,), {})[index], method)(*values, **kwargs)
 
     def attributes(self, made, *names):
-        own = self._mirror(made, {})
-        return tuple(self.download(getattr(own, name)) for name in names)
+        def call(memories):
+            own = self._mirror(made, memories)
+            return tuple(getattr(own, name) for name in names)
+
+        return tuple(map(self.download, self.perform(call, {})))
 
     def _mirror(self, value, memories):
         if isinstance(value, Made):
@@ -116,6 +133,8 @@ class Mirror(ABC):
             return value.array
         if not isinstance(value, np.ndarray):
             return value
+        if is_lacking(value.dtype, self.lacks):
+            give_up(f"the device has no arrays of {value.dtype}")
         owner = _owner(value)
         if id(owner) not in memories:
             memories[id(owner)] = (
@@ -126,18 +145,24 @@ class Mirror(ABC):
         return self.view(memories[id(owner)][1], offset, value)
 
     def _call(self, function, args, kwargs, changes=None):
-        memories = {}
-        own_args = self._mirror(args, memories)
-        mirrored = {key: self._mirror(value, memories) for key, value in kwargs.items()}
-        try:
+        def call(memories):
+            own_args = self._mirror(args, memories)
+            mirrored = {key: self._mirror(value, memories) for key, value in kwargs.items()}
             results = function(own_args, mirrored)
             main = results[0] if isinstance(results, tuple) else results
             if isinstance(kwargs.get("out"), np.ndarray):
                 assert main is mirrored["out"]
-                kwargs["out"][...] = self.download(main)
             elif changes is not None:
                 assert main is own_args[0]
-                changes[...] = self.download(main)
+            return results
+
+        memories = {}
+        try:
+            with refusals_expected(self.lacks, str(kwargs.get("dtype"))):
+                results = self.perform(call, memories)
+            written = kwargs["out"] if isinstance(kwargs.get("out"), np.ndarray) else changes
+            if written is not None:
+                written[...] = self.download(results[0] if isinstance(results, tuple) else results)
         finally:
             for owner, memory in memories.values():
                 unchanged = np.array_equal(self.download(memory)[: owner.nbytes], _bytes(owner))

@@ -103,5 +103,5 @@ def strict_memory():
             compat, "build_spirv", lambda own, code, flags: build(own, strict(code), flags)
         )
         patch.setattr(Pool, "allocate", lambda pool, nbytes, usm_type, queue: fenced(nbytes, queue))
-        patch.setattr("tests.conftest.SyclMirror.upload", upload)
+        patch.setattr("tests.support.mirrors.SyclMirror.upload", upload)
         yield
