@@ -43,8 +43,9 @@ def _source_record(plan: Builder, x: View, axes: range) -> tuple[Any, ...]:
         table += sum(outer, ())
     words = prod(shape[end:]) * itemsize // word_bytes
     batches = prod(shape[:first]) if words else 0
+    lines = row_axes[-2] if len(row_axes) > 1 else (1, 0)
     listed = plan.constant(np.array(table, INT64)) if table else UNUSED
-    return listed, not table, *fields, batches, words, word_bytes
+    return listed, not table, *fields, *lines, batches, words, word_bytes
 
 
 def compress_axes(

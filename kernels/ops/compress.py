@@ -8,7 +8,7 @@ from kernels.common.locator_cpu import PREFETCH_BYTES, PREFETCH_ROWS
 from kernels.common.moves import copy_bytes, copy_listed_rows, copy_rows, stream_bytes
 from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, nth_part
 from kernels.intrinsics.groups import item_id
-from kernels.intrinsics.integers import divide
+from kernels.intrinsics.integers import divide, divide_small, reciprocal
 from kernels.intrinsics.memory import CACHE_LINE_BYTES, pointer_to, prefetch, private_array
 from kernels.intrinsics.types import Bytes, Int64s, Vector, device_function
 from kernels.ops.hits import Listed, Writer
@@ -17,6 +17,8 @@ FILLER_BYTES = 256
 _held_places = private_array(int64, WORDS_PER_ITEM)
 # Few enough for their rows to stay in a core's cache from one word to the next. An estimate.
 _LISTED_ROWS = 256
+# `divide_small` serves a block's hits along a line of up to this many rows.
+_SHORT_LINE = 1 << 14
 _row_offsets = private_array(int64, _LISTED_ROWS)
 
 
@@ -39,6 +41,8 @@ class Kept(NamedTuple):
     batch_axes: Axes
     row_axes: Axes
     word_axes: Axes
+    lines: int  # the length of the rows' next axis, or 1 if they have no other
+    line_stride: int
     batches: int
     words: int
     word_bytes: int  # on a CPU, any contiguous run is one word
@@ -129,17 +133,27 @@ def _copy_uneven(
     words: tuple[int, int],
     span: tuple[int, int],
 ) -> None:
-    """List where some rows start, and copy each word of those. Only a new line of rows divides."""
+    """List where some rows start, and copy each word of those.
+
+    A line of rows lies along their innermost axis, and a plane along two. Only a new plane divides.
+    """
     offsets, axes, row_bytes = _row_offsets(), kept.row_axes, kept.words * kept.word_bytes
-    line_end, line_offset = 0, 0
+    lines = kept.lines if axes.length <= _SHORT_LINE else 1
+    jump = kept.line_stride - axes.length * axes.stride if lines > 1 else 0
+    by_length, first, end, start = reciprocal(min(axes.length, _SHORT_LINE)), 0, 0, 0
     for done in range(0, hits.length, _LISTED_ROWS):
         count = min(_LISTED_ROWS, hits.length - done)
         for hit in range(count):
             row = hits.first + hits.offsets[done + hit]
-            if row >= line_end:
-                line_end = row - divide(row, axes.length)[1] + axes.length
-                line_offset = _offset(kept.table, axes, row) - row * axes.stride
-            offsets[hit] = line_offset + row * axes.stride
+            if row >= end:
+                line = divide(row, axes.length)[0]
+                first, end = (
+                    line * axes.length,
+                    (line + lines - divide(line, lines)[1]) * axes.length,
+                )
+                start = _offset(kept.table, axes, first)
+            passed = divide_small(row - first, axes.length, by_length)[0]
+            offsets[hit] = start + (row - first) * axes.stride + passed * jump
         for batch in range(batches[0], batches[1]):
             to = kept.out + ((batch * hits.columns + hits.column + done) * row_bytes + span[0])
             source = kept.source + (_offset(kept.table, kept.batch_axes, batch) + span[0])

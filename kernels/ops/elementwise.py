@@ -66,28 +66,28 @@ class Runs(NamedTuple):
 
 
 def _operations(dtype: str, lanes: int) -> list[Callable[..., Value]]:
-    """For each but "divide", a function of the options, the sign, old values and new ones."""
+    """For each but "divide", a function of the elements, the options, old values and new ones."""
     number, state = Vector(dtype, lanes), Vector(dtype.replace("float16", "float32"), lanes)
 
     def case(name: str) -> Callable[..., Value]:
         combine, is_sum = arithmetic(name, dtype, state.dtype.name, lanes).combine, name == "add"
 
         @device_function
-        def apply(options: Arithmetic, sign: int, old: Value, new: Value) -> Value:
-            term = convert(new, state) * sign if is_sum else convert(new, state)
+        def apply(own: Elements, options: Arithmetic, old: Value, new: Value) -> Value:
+            term = convert(new, state) * own.sign if is_sum else convert(new, state)
             return convert(combine(options, convert(old, state), term), number)
 
         return apply
 
-    replace = device_function(lambda options, sign, old, new: new)
+    replace = device_function(lambda own, options, old, new: new)
     return [replace, *map(case, OPERATIONS[1:_DIVIDE])]
 
 
 def _combiner(dtype: str, lanes: int) -> Callable[..., Value]:
-    """A function of the elements, the options, old values and new ones."""
+    """The one of `_operations` that the elements name."""
     apply = by_number(_operations(dtype, lanes))
     return device_function(
-        lambda own, options, old, new: apply(own.operation, (options, own.sign, old, new))
+        lambda own, options, old, new: apply(own.operation, (own, options, old, new))
     )
 
 
@@ -240,7 +240,7 @@ def _hit_updater(dtype: str) -> Callable[[Elements, Arithmetic, _Run], None]:
     def plain(apply: Callable[..., Value]) -> Callable[..., None]:
         @device_function
         def update(own: Elements, options: Arithmetic, place: int, value: Bytes) -> None:
-            result = apply(options, own.sign, load(number, own.old + place), load(number, value))
+            result = apply(own, options, load(number, own.old + place), load(number, value))
             pointer_to(number, own.out + place)[0] = result
 
         return update
@@ -269,9 +269,8 @@ def _hit_updater(dtype: str) -> Callable[[Elements, Arithmetic, _Run], None]:
     return update
 
 
-def _vector_updater(dtype: str, form: Form) -> Callable[[Elements, Arithmetic, _Run], None]:
-    """A function that updates a contiguous run of at least a vector."""
-    number, vector, combined = Vector(dtype), Vector(dtype, LANES), _combiner(dtype, LANES)
+def _vector_step(dtype: str, form: Form, combined: Callable[..., Value]) -> Callable[..., None]:
+    number, vector = Vector(dtype), Vector(dtype, LANES)
     (stored, widened, narrowed), nbytes = form, form.stored.dtype.itemsize
 
     @device_function
@@ -284,6 +283,29 @@ def _vector_updater(dtype: str, form: Form) -> Callable[[Elements, Arithmetic, _
             result = narrowed(combined(own, options, widened(old), new))
             store(own.out + place, where(mask != 0, result, old))
 
+    return step
+
+
+def _vector_loop(step: Callable[..., None]) -> Callable[..., None]:
+    @device_function
+    def loop(own: Elements, options: Arithmetic, run: _Run) -> None:
+        for at in range(0, run.length & -LANES, LANES):
+            step(own, options, run, at, load(MaskVector, run.mask + at))
+
+    return loop
+
+
+def _vector_updater(dtype: str, form: Form) -> Callable[[Elements, Arithmetic, _Run], None]:
+    """A function that updates a contiguous run of at least a vector.
+
+    Narrow integers are so quick to move that each operation needs a loop of its own.
+    """
+    step = _vector_step(dtype, form, _combiner(dtype, LANES))
+    steps = [step]
+    if form.stored.dtype.kind == "i" and form.stored.dtype.itemsize <= 2:
+        steps = [_vector_step(dtype, form, own) for own in _operations(dtype, LANES)]
+    loops = by_number([*map(_vector_loop, steps)])
+
     @device_function
     def update(own: Elements, options: Arithmetic, run: _Run) -> None:
         """A ragged end is a vector that overlaps the one before, with no hit where it does."""
@@ -291,8 +313,7 @@ def _vector_updater(dtype: str, form: Form) -> Callable[[Elements, Arithmetic, _
         if rest:
             is_own = lane_numbers(MaskVector) >= LANES - rest
             step(own, options, run, last, where(is_own, load(MaskVector, run.mask + last), 0))
-        for at in range(0, last + 1, LANES):
-            step(own, options, run, at, load(MaskVector, run.mask + at))
+        loops(own.operation, (own, options, run))
 
     return update
 

@@ -19,10 +19,11 @@ from kernels.intrinsics.memory import (
     store,
     transpose_square,
 )
-from kernels.intrinsics.types import Bytes, Int64s, Pointer, Vector, device_function
-from kernels.intrinsics.vectors import convert, reverse
+from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, Vector, device_function
+from kernels.intrinsics.vectors import convert, lane, reverse
 
 LANES = 16
+_RowWords = Vector("uint32", LANES)
 _UNROLLED = 8
 _LOW_BITS = 0x7F7F7F7F7F7F7F7F
 _own_bits = private_array(uint8, 9 * LANES)
@@ -125,6 +126,25 @@ def _spread_eights(to: Bytes, mask: Bytes, width: int, rows: int) -> None:
             store(to + (row * width + at), load(MaskVector, own_bits + at) & bits)
 
 
+@device_function
+def _put_row(row: int, to: Bytes, width: int, words: Value) -> None:
+    store(to + row * width, lane(words, row))
+
+
+_put_rows = unrolled(LANES, _put_row)
+
+
+@device_function
+def _interleave(to: Bytes, mask: Bytes, stride: int, width: int, rows: int) -> None:
+    """Up to four contiguous columns become rows. A row is a word, which overlaps the next."""
+    for first in range(0, rows, LANES):
+        words = convert(load(MaskVector, mask + first), _RowWords)
+        for column in range(1, width):
+            own = convert(load(MaskVector, mask + (column * stride + first)), _RowWords)
+            words = words | own << 8 * column
+        _put_rows((to + first * width, width, words))
+
+
 _stage_bytes = stager(Vector("uint8"))
 
 
@@ -155,4 +175,7 @@ def stage_mask(to: Bytes, mask: Bytes, strides: Strides, tile: Tile) -> None:
                 corner, source = to + (row * width + column), mask + (column * strides.column + row)
                 transpose_square(MaskVector, corner, width, source, strides.column)
     else:
-        _stage_bytes(to, mask, strides, tile)
+        done = height & -LANES if strides.row == 1 and width <= 4 else 0
+        _interleave(to, mask, strides.column, width, done)
+        rest = Tile(tile.out, tile.values, tile.mask, width, height - done)
+        _stage_bytes(to + done * width, mask + done * strides.row, strides, rest)

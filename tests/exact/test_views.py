@@ -70,6 +70,13 @@ def test_updates_of_every_element_and_masked_reads(ops, rng, name, dtype):
         assert_same(ops.at(x, ..., "subtract", new, copy=False), expected)
 
 
+@pytest.mark.parametrize("shape", [(3, 16_385), (3, 16_386), (9000, 4)])
+def test_masked_reads_of_long_and_short_lines(ops, rng, shape):
+    x = values(rng, shape, "int8")[:, 1:]
+    mask = rng.random(x.shape) < 0.6
+    assert_same(ops.at(x, mask, "get"), x[mask])
+
+
 @pytest.mark.parametrize("name", VIEWS)
 def test_a_mask_may_be_any_view(ops, rng, name):
     shape, view, _ = VIEWS[name]
