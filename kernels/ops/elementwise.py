@@ -31,7 +31,7 @@ from kernels.primitives.tiles import (
 
 # Only int64 divides, and only numbers that are not negative.
 OPERATIONS = ["set", "add", "mul", "min", "divide"]
-_MUL, _MIN, _DIVIDE = map(OPERATIONS.index, ("mul", "min", "divide"))
+_MUL, _DIVIDE = OPERATIONS.index("mul"), OPERATIONS.index("divide")
 # The modules that also serve narrower elements, and the float ones complex numbers too.
 _WIDE_DTYPES = ("int64", "float32", "float64")
 _MaskWords = Vector("int64", 2)
@@ -39,7 +39,7 @@ _MaskWords = Vector("int64", 2)
 
 class Elements(NamedTuple):
     out: Bytes
-    old: Bytes  # `out` itself, or, where both are contiguous and plain, other memory
+    old: Bytes  # `out` itself, unless both are contiguous, real and of the values' dtype
     is_in_place: int
     values: Bytes
     mask: Bytes
@@ -55,7 +55,7 @@ class Runs(NamedTuple):
     """How a CPU takes a tile."""
 
     joins_rows: int  # as one run, and not a run for each row
-    by_vectors: int  # whether a run of `out` is contiguous, real, and no narrower integers
+    by_vectors: int  # for contiguous real numbers, but not integers narrower than the values
     masks_runs: int  # whether one byte of the mask stands for a whole run
     all_hits: Bytes  # the mask of such a run
     stages_mask: int  # whether the mask must first be copied, to be contiguous along a run
@@ -256,11 +256,12 @@ def _hit_updater(dtype: str) -> Callable[[Elements, Arithmetic, _Run], None]:
             write(own.halvings, (own.out + place, result))
 
     cases = [*map(plain, _operations(dtype, 1)), *[update_any] * (dtype in _WIDE_DTYPES)]
-    loops, general = by_number([*map(_hit_loop, cases)]), _DIVIDE  # which no plain loop serves
+    loops = by_number([*map(_hit_loop, cases)])
 
     @device_function
     def update(own: Elements, options: Arithmetic, run: _Run) -> None:
-        case = general if own.halvings | own.is_complex | own.lowest else own.operation
+        # The last loop, which has the number of "divide", serves all that is not plain.
+        case = _DIVIDE if own.halvings | own.is_complex | own.lowest else own.operation
         for first in range(0, run.length, 64):
             bits = _hit_bits(run.mask + first, min(64, run.length - first))
             if bits:
