@@ -85,7 +85,7 @@ def test_values_of_every_dtype(ops, request, dtype, method):
             old, new = x.copy(), far_values(rng, SIZE if takes_many else 1, values_dtype)
             given, copy = OnHost(new) if rng.random() < 0.3 else new, bool(rng.random() < 0.5)
             if is_refused or not np.can_cast(values_dtype, dtype, "same_kind"):
-                with pytest.raises(TypeError):
+                with pytest.raises(TypeError), np.errstate(over="ignore"):
                     ops.at(x, index, method, given, copy=copy)
                 continue
             with np.errstate(all="ignore"):
@@ -97,10 +97,16 @@ def test_values_of_every_dtype(ops, request, dtype, method):
 
 @pytest.mark.parametrize("index", [[0, 1], np.s_[:], np.array([True, True])])
 def test_python_floats_are_not_narrowed_first(ops, index):
-    halves, singles = np.float16([0, 0.001]), np.float32([0, 1e-30])
+    halves = np.float16([0, 0.001])
     assert_same(ops.at(halves, index, "multiply", 65536.0), np.float16([0, 65.56]))
-    assert_same(ops.at(singles, index, "multiply", 1e50), np.float32([0, 1e20]))
     assert_same(ops.at(np.float16([-6e4, 0]), index, "add", 7e4), np.float16([1e4, np.inf]))
+
+
+@pytest.mark.parametrize("index", [[0, 1], np.s_[:], np.array([True, True])])
+def test_a_float64_factor_may_lie_outside_float32(ops, index):
+    for factor in (np.array(1e50), 1e50):
+        result = ops.at(np.float32([0, 1e-30]), index, "multiply", factor)
+        assert_same(result, np.float32([0, 1e20]))
 
 
 @pytest.mark.parametrize("index", [[0, 1], np.s_[:], np.array([True, True])])
