@@ -13,6 +13,14 @@ from tests.support.mirror import Made, OnHost, assert_same
 PICKING = ("set", *ORDERING)
 
 
+@pytest.fixture(scope="module")
+def on_device(ops):
+    """A function that gives the nearest dtype that the device has."""
+    has_fp64 = ops.scatter((1,), (np.zeros(1, int),), 0.5).dtype == "float64"
+    substitutes = {} if has_fp64 else {"float64": "float32", "complex128": "complex64"}
+    return lambda dtype: np.dtype(substitutes.get(np.dtype(dtype).name, dtype))
+
+
 def winner(values, reduce):
     if reduce == "set":
         return len(values) - 1
@@ -32,11 +40,14 @@ def assert_reduced(result, values, reduce, working):
     elif dtype.kind in "biu":
         assert result == exact.integer_result(values, reduce, dtype), values
     else:
-        part, top = result.real.dtype, Fraction(float(np.finfo(working).max))
+        part, top = (
+            result.real.dtype,
+            Fraction(float(np.finfo(np.promote_types(working, "float32")).max)),
+        )
         bounds = exact.float_results(values, reduce, working if reduce == "mul" else dtype)
         sizes = sum(abs(Fraction(value.real)) + abs(Fraction(value.imag)) for value in values)
-        if reduce != "mul" and sizes > top and part != "float16":
-            # A sum may overflow as NumPy's does. A mean may only where no dtype is wider.
+        if reduce != "mul" and sizes > top:
+            # A sum may overflow as NumPy's does. So may a mean in float64.
             may_overflow = reduce != "mean" or np.finfo(working).bits == 64
             if may_overflow and not np.isfinite(result):
                 return
@@ -46,7 +57,7 @@ def assert_reduced(result, values, reduce, working):
             assert low <= float(own) <= high, values
 
 
-def check_scatter(ops, rng, dtype, updates_dtype, reduce):
+def check_scatter(ops, rng, dtype, updates_dtype, reduce, working):
     cells, width = int(rng.choice([3, 200])), int(rng.choice([1, 1, 4, 5]))
     ids = rng.choice([0, 0, 1, 2, 2, cells], 9)
     x = relaid(rng, exact.extremes(rng, (cells, width), dtype))
@@ -64,7 +75,6 @@ def check_scatter(ops, rng, dtype, updates_dtype, reduce):
             **options,
         )
     result, arg = results if return_arg else (results, None)
-    working = np.promote_types(dtype, updates_dtype)
     is_untouched = ~np.isin(np.arange(cells), ids)
     assert_same(result[is_untouched], old[is_untouched])
     assert arg is None or (arg[is_untouched] == 9).all()
@@ -84,31 +94,28 @@ def check_scatter(ops, rng, dtype, updates_dtype, reduce):
 
 @pytest.mark.parametrize("reduce", REDUCTIONS)
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_scatter_with_updates_of_every_dtype(ops, request, dtype, reduce):
+def test_scatter_with_updates_of_every_dtype(ops, on_device, request, dtype, reduce):
     rng = np.random.default_rng(zlib.crc32(request.node.name.encode()))
-    for updates_dtype in DTYPES:
+    for updates_dtype in (own for own in DTYPES if on_device(own) == own):
         if is_defined(reduce, dtype) and np.can_cast(updates_dtype, dtype, "same_kind"):
-            check_scatter(ops, rng, dtype, updates_dtype, reduce)
+            working = on_device(np.promote_types(dtype, updates_dtype))
+            check_scatter(ops, rng, dtype, updates_dtype, reduce, working)
         else:
             with pytest.raises(TypeError, match=r"is not defined|cannot be cast"):
                 ops.scatter(np.ones(1, dtype), ([0],), np.ones(1, updates_dtype), reduce=reduce)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_the_dtype_that_dpops_picks_is_numpys(ops, rng, dtype):
+def test_the_dtype_that_dpops_picks_is_numpys(ops, on_device, rng, dtype):
     x, ids = exact.extremes(rng, (6, 2), dtype), np.array([2, 0, 2, 2, 0, 2])
     for reduce in REDUCTIONS:
-        picked = oracles.picked_dtype(dtype, reduce)
+        picked = on_device(oracles.picked_dtype(dtype, reduce))
         if not is_defined(reduce, picked):
             continue
         for result in (
             ops.scatter((3, 2), (ids,), x, reduce=reduce),
             ops.segment_reduce(x, Made("Segments", ids, 3), reduce=reduce),
         ):
-            if (reduce, result.dtype) == ("mean", "float32") and x.dtype.kind in "biu":
-                with pytest.raises(TypeError, match="needs fp64"):
-                    ops.scatter((1,), ([0],), 1, dtype="float64")
-                picked = result.dtype
             assert result.dtype == picked
             assert not result[1].any()
             for cell, column in ((0, 0), (0, 1), (2, 0), (2, 1)):

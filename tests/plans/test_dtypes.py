@@ -42,6 +42,11 @@ def test_python_numbers_that_lose_nothing_take_the_plain_plan(plan_of, updates, 
     assert kernels(plan_of("scatter", x, (ids,), updates, reduce=reduce)) == kernels(plain)
 
 
+def test_a_mean_of_integers_is_float64(plan_of):
+    plan = plan_of("scatter", (9,), (array(3, "int64"),), array(3, "int8"), reduce="mean")
+    assert plan.results[0][1:] == ((9,), "d")
+
+
 def test_a_device_without_fp64_is_given_no_double():
     device = DEVICES["gpu"]._replace(lacks=frozenset({"fp64"}))
     half, single, double, whole = map(np.dtype, ("float16", "float32", "float64", "int64"))
