@@ -12,7 +12,7 @@ from dpops._core.tuning import TUNINGS, eager
 from dpops._sycl import runtime
 from dpops._sycl.devices import describe, queue_for
 from dpops._sycl.executor import SyclExecutor
-from dpops._sycl.queues import executor_for
+from dpops._sycl.queues import executor_for, queue_with
 from tests.support.lacking import refusals_expected
 from tests.support.mirror import POISON, ROWS
 from tests.support.mirrors import DriverMirror, SyclMirror, XeMirror
@@ -39,20 +39,29 @@ def target(row, device):
     return {"device": device, "tuning": tuning}
 
 
+@pytest.fixture(scope="session")
+def on_driver(pytestconfig):
+    """A rehearsal, whose second executor is the interpreter or else the CPU device, and its ops."""
+    if interpreter := pytestconfig.stash.get(INTERPRETER, None):
+        second, rehearsal = XeMirror(interpreter), Rehearsal(interpreter, interpreter.executor)
+    else:
+        second = SyclMirror(queue_with(queue_for("cpu")))
+        rehearsal = Rehearsal(runtime, executor_for(second.queue))
+    return rehearsal, DriverMirror(rehearsal, second)
+
+
 @pytest.fixture(scope="session", params=ROWS)
 def ops(request, queue):
     """The operations on NumPy arrays, under each tuning row."""
+    if request.config.getoption("driver"):
+        rehearsal, mirror = request.getfixturevalue("on_driver")
+        rehearsal.plan_for(**target(request.param, describe(queue.sycl_device)))
+        return mirror
     if interpreter := request.config.stash.get(INTERPRETER, None):
         executor = use_runtime(interpreter).executor
         executor.plan_for(**target(request.param, executor.workspace.device))
-        yield XeMirror(interpreter)
-        use_runtime(runtime)
-    elif request.config.getoption("driver"):
-        rehearsal = Rehearsal(queue, queue_for("cpu"))
-        rehearsal.plan_for(**target(request.param, describe(queue.sycl_device)))
-        yield DriverMirror(rehearsal)
-    else:
-        yield SyclMirror(queue, **target(request.param, describe(queue.sycl_device)))
+        return XeMirror(interpreter)
+    return SyclMirror(queue, **target(request.param, describe(queue.sycl_device)))
 
 
 @pytest.fixture(params=["cpu", "gpu"])
@@ -103,7 +112,7 @@ def pytest_addoption(parser):
     )
     parser.addoption("--xe", choices=FAMILIES, help="run tests/exact as this family's machine code")
     parser.addoption(
-        "--driver", action="store_true", help="run tests/exact under scripts/intel-driver"
+        "--driver", action="store_true", help="run tests/exact on the GPUs of scripts/intel-driver"
     )
 
 

@@ -54,6 +54,10 @@ class Rig(ABC):
         return case.ours(*self.upload(case, usm_type))
 
 
+def on_queue(array: Array, usm_type: str, queue: dpctl.SyclQueue) -> Any:
+    return as_dpnp(tensor.asarray(array, usm_type=usm_type, sycl_queue=queue))
+
+
 class QueueRig(Rig):
     """On a queue of its own, so that no other call is planned for its tuning row."""
 
@@ -62,7 +66,7 @@ class QueueRig(Rig):
         super().__init__(executor_for(self.queue))
 
     def to_device(self, array: Array, usm_type: str) -> Any:
-        return as_dpnp(tensor.asarray(array, usm_type=usm_type, sycl_queue=self.queue))
+        return on_queue(array, usm_type, self.queue)
 
     def seconds(self, call: Callable[[], Any]) -> float:
         self.queue.wait()

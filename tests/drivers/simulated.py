@@ -19,42 +19,41 @@ from dpops._tools import cases
 from dpops._tools.every_kernel import one_of_each
 from dpops._tools.rig import QueueRig
 from dpops._tools.self_check import all_trials, check, fault
-from tools.driver.rehearsal import Rehearsal
 from tools.driver.rig import DriverRig
 
 CL_KERNEL_PROGRAM, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BINARIES = 0x1194, 0x1165, 0x1166
 
 
-def driver_rig():
-    return DriverRig(Rehearsal(queue_for(), queue_for("cpu")))
-
-
 def self_check():
-    device = (rig := driver_rig()).device
-    return {
-        "passed": check(rig, all_trials()),
-        "device": [device.family, device.compute_units, device.cache_bytes, sorted(device.lacks)],
-        "launched": sorted(rig.launched),
-    }
+    rig, facts = DriverRig(), {}
+    for gpu in rig.rehearsal.gpus:
+        device, platform = gpu.workspace.device, gpu.queue.sycl_device.sycl_platform.name
+        facts[platform] = [device.family, device.compute_units, device.cache_bytes, [*device.lacks]]
+    passed = check(rig, all_trials())
+    built = [sorted(own.name for own in gpu.workspace.kernels) for gpu in rig.rehearsal.gpus]
+    return {"passed": passed, "facts": facts, "built": built}
 
 
 def planted_faults():
-    rig, many = driver_rig(), cases.concat(300, (3,) * 7, "float32")
+    rig, many = DriverRig(), cases.concat(300, (3,) * 7, "float32")
     table, read_fields = replay._table, layouts._read_fields
+
+    def is_on_driver():
+        return rig.rehearsal.bind([])[0] in rig.rehearsal.gpus
 
     def misread(*place):
         address, *others = read_fields(*place)
-        return address + 64 * (address >= 2**63), *others
+        return address + 64, *others
 
     def shifted_table(need, addresses):
-        return table(need, [address + 4 * (address >= 2**63) for address in addresses])
+        return table(need, [address + 4 * is_on_driver() for address in addresses])
 
     def signed_table(need, addresses):
-        replay.array("q", addresses)
+        replay.array("q", addresses * is_on_driver())
         return table(need, addresses)
 
     def base_of(memory):
-        return compat.address_of(memory) - 16 * memory.sycl_device.is_gpu
+        return compat.address_of(memory) - 16 * is_on_driver()
 
     faults = {"none": fault(rig, many)}
     for name, (module, attribute, wrong) in {
@@ -74,7 +73,11 @@ def with_no_answers():
 
 
 def builds():
-    executor, kernel = executor_for(queue_for()), KERNELS["fill_4_any"]
+    return [builds_on(queue_for(device)) for device in dpctl.get_devices(device_type="gpu")]
+
+
+def builds_on(queue):
+    executor, kernel = executor_for(queue), KERNELS["fill_4_any"]
     zeros, scalars = (0,) * len(kernel.packing.word_bytes), bytes(kernel.packing.scalar_format.size)
     wide_counts, refusal = [], ""
     for nbytes in (4096, min(5 << 30, executor.target.device.largest_bytes)):
@@ -125,7 +128,7 @@ def two_gpus():
         ]
         for way, entry in entries.items()
     }
-    rig = DriverRig(Rehearsal(queue, queue_for("cpu")))
+    rig = DriverRig()
     return found | {"faults": [fault(rig, case) for case in one_of_each()]}
 
 

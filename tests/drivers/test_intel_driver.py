@@ -14,7 +14,8 @@ from tests.drivers import offline
 
 pytestmark = pytest.mark.intel_driver
 MIB = 1 << 20
-ADAPTERS = ("level-zero-1", "level-zero-2", "opencl")
+LEVEL_ZERO = "Intel(R) oneAPI Unified Runtime over Level-Zero"
+PLATFORMS = (LEVEL_ZERO, f"{LEVEL_ZERO} V2", "Intel(R) OpenCL Graphics")
 # A simulated discrete GPU reports an implausible cache, so those are the families' own.
 FACTS = {
     "dg2": ["dg2", 32, 16 * MIB, ["fp64"]],
@@ -25,10 +26,10 @@ FACTS = {
 LOGS = dict.fromkeys(("LogAllocationType", "LogAllocationMemoryPool", "LogAllocationStdout"), "1")
 
 
-def simulate(product, adapter, function, **variables):
+def simulate(product, function, **variables):
     """The function's findings, and all that the process printed."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = [offline.DRIVER, product, adapter, "-m", "tests.drivers.simulated", function]
+    command = [offline.DRIVER, product, "-m", "tests.drivers.simulated", function]
     finished = subprocess.run(
         command, env=os.environ | variables | {"PATH": path}, capture_output=True, text=True
     )
@@ -45,14 +46,15 @@ def test_every_module_is_valid():
     assert [(result.args, result.stderr) for result in results if result.returncode] == []
 
 
-@pytest.mark.parametrize("adapter", ADAPTERS)
 @pytest.mark.parametrize("product", FACTS)
-def test_the_self_check_passes(product, adapter):
-    found, printed = simulate(product, adapter, "self_check", DPCTL_VERBOSITY="error", **LOGS)
+def test_the_self_check_passes(product):
+    found, printed = simulate(product, "self_check", DPCTL_VERBOSITY="error", **LOGS)
     assert found["passed"], re.findall(r".* memory: .*", printed)
-    assert found["device"] == FACTS[product]
-    idle = {kernel.name for kernel in offline.kernels_for(product)} - set(found["launched"])
-    assert idle == ({"pack_bits_16_gpu"} if product == "dg2" else set())  # it takes complex128
+    assert found["facts"] == dict.fromkeys(PLATFORMS, FACTS[product])
+    usable = {kernel.name for kernel in offline.kernels_for(product)}
+    if product == "dg2":
+        usable.remove("pack_bits_16_gpu")  # it is for complex128, which dpnp does not have there
+    assert found["built"] == [sorted(usable)] * len(PLATFORMS)
 
     allocations = set(re.findall(r"(?i)type: (\w+)", printed))
     assert "KERNEL_ISA" in allocations
@@ -62,7 +64,7 @@ def test_the_self_check_passes(product, adapter):
 
 
 def test_planted_faults_of_the_host_are_found():
-    faults, _ = simulate("bmg", "level-zero-2", "planted_faults")
+    faults, _ = simulate("bmg", "planted_faults")
     assert faults.pop("none") == ""
     assert "OverflowError" in faults.pop("signed table")
     assert re.search(r"entry \d of a table is 0xffff.* the plan has", faults.pop("shifted table"))
@@ -71,21 +73,21 @@ def test_planted_faults_of_the_host_are_found():
 
 
 def test_the_self_check_notices_that_no_kernel_ran():
-    faults, _ = simulate("bmg", "level-zero-2", "with_no_answers")
+    faults, _ = simulate("bmg", "with_no_answers")
     assert all(re.search("WRONG|RuntimeError: .* did not finish", text) for text in faults)
 
 
-@pytest.mark.parametrize("adapter", ADAPTERS[1:])
 @pytest.mark.parametrize("product", ["dg2", "bmg"])
-def test_a_wide_buffer_gets_its_own_build_and_a_failed_build_has_a_log(product, adapter):
-    found, _ = simulate(product, adapter, "builds")
-    assert found["wide"] == [0, product != "dg2"]
-    has_log = re.search(r"(?s)update_float64_gpu did not build.*log:.*Double", found["refusal"])
-    assert bool(has_log) == (product == "dg2")
+def test_a_wide_buffer_gets_its_own_build_and_a_failed_build_has_a_log(product):
+    found, _ = simulate(product, "builds")
+    assert [own["wide"] for own in found] == [[0, product != "dg2"]] * len(PLATFORMS)
+    for own in found:
+        has_log = re.search(r"(?s)update_float64_gpu did not build.*log:.*Double", own["refusal"])
+        assert bool(has_log) == (product == "dg2")
 
 
 def test_two_gpus_in_an_opencl_context_keep_their_build_options():
-    found, _ = simulate("dg2", "opencl", "two_gpus", CreateMultipleRootDevices="2")
+    found, _ = simulate("dg2", "two_gpus", CreateMultipleRootDevices="2")
     assert found["dpops"] == [True, True]
     assert not all(found["dpctl"]), "dpops/_sycl/opencl.py may no longer be needed"
     assert found["faults"] == [""] * 4

@@ -9,7 +9,9 @@ from tools.xe.runtime import Array
 
 class SyclMirror(Mirror):
     def __init__(self, queue, **target):
-        self.queue, self.lacks = queue_with(queue, **target), describe(queue.sycl_device).lacks
+        """With facts or a tuning row to plan for, it uses a new queue like this one."""
+        self.queue = queue_with(queue, **target) if target else queue
+        self.lacks = describe(queue.sycl_device).lacks
 
     def upload(self, raw_bytes):
         return compat.tensor.asarray(raw_bytes, sycl_queue=self.queue)
@@ -25,20 +27,6 @@ class SyclMirror(Mirror):
         return compat.tensor.asnumpy(array.get_array() if hasattr(array, "get_array") else array)
 
 
-class DriverMirror(SyclMirror):
-    """The results that a test sees are the CPU device's."""
-
-    def __init__(self, rehearsal):
-        self._rehearsal, self.lacks = rehearsal, rehearsal.gpu.target.device.lacks
-
-    def perform(self, call, memories):
-        def on(queue):
-            self.queue = queue
-            return call(memories if queue == self._rehearsal.cpu.queue else {})
-
-        return self._rehearsal.call(on)
-
-
 class XeMirror(Mirror):
     def __init__(self, runtime):
         self.lacks = runtime.executor.target.device.lacks
@@ -52,3 +40,30 @@ class XeMirror(Mirror):
 
     def download(self, array):
         return array.host.copy()
+
+
+class DriverMirror(Mirror):
+    """The results that a test sees are those of the second executor, whose mirror is `second`."""
+
+    def __init__(self, rehearsal, second):
+        self._rehearsal, self._second, self._current = rehearsal, second, second
+        self._gpus = {queue: SyclMirror(queue) for queue in rehearsal.queues}
+        self.lacks = self._gpus[rehearsal.queues[0]].lacks
+
+    def upload(self, raw_bytes):
+        return self._current.upload(raw_bytes)
+
+    def view(self, memory, offset_bytes, like):
+        return self._current.view(memory, offset_bytes, like)
+
+    def download(self, array):
+        return self._second.download(array)
+
+    def perform(self, call, memories):
+        def on(mirror, memories):
+            self._current = mirror
+            return call(memories)
+
+        return self._rehearsal.call(
+            lambda: on(self._second, memories), lambda queue: on(self._gpus[queue], {})
+        )

@@ -12,8 +12,8 @@ from dpops._sycl import executor as executor_module
 from dpops._sycl.executor import SyclExecutor
 from dpops._sycl.submissions import Submission, prepare
 
-# The last contents that were uploaded to each address. The simulation does not copy them.
-_uploaded: dict[int, bytes] = {}
+# What was last uploaded to each address of each context. The simulation does not copy it.
+_uploaded: dict[tuple[Any, int], bytes] = {}
 
 
 class DriverFaultError(AssertionError):
@@ -26,6 +26,10 @@ def _address(holder: Any) -> int:
     itemsize = int(interface["typestr"][2:])
     address: int = interface["data"][0] + interface.get("offset", 0) * itemsize
     return address
+
+
+def _place(memory: Any) -> tuple[Any, int]:
+    return memory.sycl_context, _address(memory)
 
 
 def _check_pointer(what: str, address: int, holder: Any, offset: int) -> None:
@@ -43,7 +47,7 @@ def _check_launch(launch: Launch, submission: Submission, memories: list[Any]) -
         raise DriverFaultError(f"{name} is not the kernel that takes these arguments")
     if not launch.items <= items < launch.items + group_size or items % group_size:
         raise DriverFaultError(f"{name} has {items} items, where the plan has {launch.items}")
-    contents = _uploaded[_address(block)][start.value :]
+    contents = _uploaded[_place(block)][start.value :]
     if not contents[8 * count :].startswith(launch.scalars):
         raise DriverFaultError(f"{name} has other scalars than the plan")
     for k, number in enumerate(struct.unpack_from(f"{count}Q", contents)):
@@ -59,7 +63,7 @@ def _check_tables(plan: Plan, memories: list[Any]) -> None:
     for slot, table in enumerate(plan.memory, plan.operand_count):
         if type(table) is not Addresses:
             continue
-        count, contents = len(table.slots), _uploaded[_address(memories[slot])]
+        count, contents = len(table.slots), _uploaded[_place(memories[slot])]
         for k, address in enumerate(struct.unpack_from(f"{count}Q", contents)):
             offset = table.offsets[k] if table.offsets else 0
             _check_pointer(f"entry {k} of a table", address, memories[table.slots[k]], offset)
@@ -81,7 +85,7 @@ def check_arguments(executor: SyclExecutor) -> None:
 
     def noted_upload(data: bytes) -> Allocation:
         memory, address = type(workspace).upload(workspace, data)
-        _uploaded[_address(memory)] = data
+        _uploaded[_place(memory)] = data
         return memory, address
 
     def checked_run(plan: Plan, memories: list[Any], addresses: list[int]) -> Any:

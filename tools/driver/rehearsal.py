@@ -1,12 +1,14 @@
 """Calls on the simulated driver, with the answers that its kernels would have given.
 
-The driver accepts launches but executes none. So each call is first made on the CPU device, with
-the GPU's own plans, and what the host reads back there is noted: counts, flags and arrays. The call
-is then made again on the GPU's queue, where the host reads those in place of the untouched memory.
+The driver accepts launches but executes none. So a second executor, the CPU device or the
+interpreter, first makes each call with the GPU's own plans, and what the host reads back is noted:
+counts, flags and arrays. The call is then made again through each of the driver's adapters, where
+the host reads those in place of the untouched memory.
 """
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import dpctl
@@ -15,10 +17,11 @@ import numpy as np
 from dpops._api.calls import use_runtime
 from dpops._core.device import Device
 from dpops._core.plan import Launch
-from dpops._core.replay import Binding
+from dpops._core.replay import Binding, Executor, Runtime
 from dpops._core.target import target_for
 from dpops._core.tuning import Tuning
-from dpops._sycl import runtime
+from dpops._sycl import runtime as sycl_runtime
+from dpops._sycl.devices import queue_for
 from dpops._sycl.queues import executor_for, queue_with
 from tools.driver.arguments import DriverFaultError, check_arguments
 
@@ -31,73 +34,84 @@ def _outline(outcome: Any) -> Any:
         return type(outcome), str(outcome)
     if isinstance(outcome, tuple):
         return tuple(map(_outline, outcome))
-    return [getattr(outcome, name, None) for name in ("shape", "dtype", "strides", "usm_type")]
+    return [getattr(outcome, name, None) for name in ("shape", "dtype", "usm_type")]
 
 
 class Rehearsal:
-    """During a call it is the `Runtime`: dpnp's, but for the default queue and what is read."""
+    """During a call it is the `Runtime`, so that it sees what the host reads back."""
 
-    device_array = staticmethod(runtime.device_array)
-    check_queues = staticmethod(runtime.check_queues)
-    is_writable = staticmethod(runtime.is_writable)
-    freeze = staticmethod(runtime.freeze)
-
-    def __init__(self, gpu: dpctl.SyclQueue, cpu: dpctl.SyclQueue) -> None:
-        if not gpu.sycl_device.is_gpu:
-            raise RuntimeError("the default device is no GPU: run this under scripts/intel-driver")
-        # An executor lasts only while something else refers to its queue.
-        self._queues = queue_with(gpu), queue_with(cpu)
-        self.gpu, self.cpu = map(executor_for, self._queues)
-        self.cpu.target, self._current = self.gpu.target, self.cpu
-        self._noted: deque[Any] = deque()
-        check_arguments(self.gpu)
-        for executor in (self.cpu, self.gpu):
-            self._relay_answers(executor)
+    def __init__(self, runtime: Runtime, executor: Executor) -> None:
+        """These are the second executor's. Every GPU that is visible gets every call."""
+        devices = dpctl.get_devices(device_type="gpu")
+        if not devices:
+            raise RuntimeError("there is no GPU: run this under scripts/intel-driver")
+        self.queues = [queue_with(queue_for(device)) for device in devices]
+        self.gpus = [executor_for(queue) for queue in self.queues]
+        self._second = self._current = runtime, executor
+        self._noted = deque[tuple[Any, Any]]()
+        for gpu in self.gpus:
+            check_arguments(gpu)
+        for own in (executor, *self.gpus):
+            self._relay_answers(own)
+        self.plan_for(self.gpus[0].target.tuning)
 
     def plan_for(self, tuning: Tuning, device: Device | None = None) -> None:
-        self.cpu.target = self.gpu.target = target_for(device or self.gpu.target.device, tuning)
+        target = target_for(device or self.gpus[0].workspace.device, tuning)
+        for executor in (self._second[1], *self.gpus):
+            executor.target = target
 
-    def call(self, function: Callable[[dpctl.SyclQueue], _Result]) -> _Result:
-        """`function` makes its arrays on the queue that it is given. Returns the CPU's result."""
-        outcomes: list[Any] = []
+    def call(
+        self, first: Callable[[], _Result], again: Callable[[dpctl.SyclQueue], Any]
+    ) -> _Result:
+        """`first` makes the call on the second executor, and `again` on a GPU's queue."""
         self._noted.clear()
+        outcome, steps = self._outcome(self._second, first), self._noted
+        for gpu in self.gpus:
+            self._noted = steps.copy()
+            repeated = self._outcome((sycl_runtime, gpu), partial(again, gpu.queue))
+            if _outline(repeated) != _outline(outcome) or self._noted:
+                platform = gpu.queue.sycl_device.sycl_platform.name
+                raise DriverFaultError(
+                    f"on {platform} the call gives {_outline(repeated)}, not {_outline(outcome)}"
+                ) from (repeated if isinstance(repeated, Exception) else None)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def _outcome(
+        self, place: tuple[Runtime, Executor], call: Callable[[], _Result]
+    ) -> _Result | Exception:
+        self._current = place
         use_runtime(self)
         try:
-            for executor in (self.cpu, self.gpu):
-                self._current = executor
-                try:
-                    outcomes.append(function(executor.queue))
-                except Exception as error:
-                    outcomes.append(error)
+            return call()
+        except Exception as error:
+            return error
         finally:
-            use_runtime(runtime)
-        on_cpu, on_gpu = outcomes
-        if _outline(on_gpu) != _outline(on_cpu) or self._noted:
-            cause = on_gpu if isinstance(on_gpu, Exception) else None
-            outlines = f"{_outline(on_gpu)} on the driver, but {_outline(on_cpu)} on the CPU"
-            raise DriverFaultError(f"the call ended otherwise: {outlines}") from cause
-        if isinstance(on_cpu, Exception):
-            raise on_cpu
-        result: _Result = on_cpu
-        return result
+            self._current = self._second
+            use_runtime(self._second[0])
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._current[0], name)
 
     def bind(self, values: Sequence[Any]) -> Binding | None:
-        return runtime.bind(values) if values else (self._current, [], [], ())
+        runtime, executor = self._current
+        return runtime.bind(values) if values else (executor, [], [], ())
 
     def to_host(self, array: Any) -> np.ndarray[Any, Any]:
-        values: np.ndarray[Any, Any] = self._relayed(array.shape, runtime.to_host(array))
+        values: np.ndarray[Any, Any] = self._relayed(array.shape, self._current[0].to_host(array))
         return values
 
     def _relayed(self, step: Any, value: Any) -> Any:
-        """The value that this step of the call has on the CPU."""
-        if self._current is self.cpu:
+        """The value that this step of the call has on the second executor."""
+        if self._current is self._second:
             self._noted.append((step, value))
             return value
         if not self._noted or self._noted[0][0] != step:
-            raise DriverFaultError("the call takes a step that it did not take on the CPU")
+            raise DriverFaultError("the call takes a step that it did not take before")
         return self._noted.popleft()[1]
 
-    def _relay_answers(self, executor: Any) -> None:
+    def _relay_answers(self, executor: Executor) -> None:
         submit = executor.submit
 
         def submit_and_relay(
@@ -107,7 +121,8 @@ class Rehearsal:
             held_bytes: int | None,
         ) -> None:
             submit(launches, memories, addresses, held_bytes)
-            mailbox = memoryview(memories[-1] if held_bytes is None else bytearray())
-            mailbox[:] = self._relayed(launches, mailbox.tobytes())
+            waits, mailbox = held_bytes is None, memories[-1]
+            contents = memoryview(getattr(mailbox, "bytes", mailbox) if waits else bytearray())
+            contents[:] = self._relayed(launches, contents.tobytes())
 
-        executor.submit = submit_and_relay
+        vars(executor)["submit"] = submit_and_relay

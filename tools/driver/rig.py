@@ -1,30 +1,33 @@
-"""The self-check's cases on the simulated driver."""
+"""The self-check's cases on the simulated driver, with the interpreter as the second executor."""
 
 from typing import Any
 
 import dpctl
 
+from dpops._api.calls import use_runtime
 from dpops._core.tuning import Tuning
-from dpops._sycl.compat import as_dpnp, tensor
-from dpops._tools.cases import Array, Case
-from dpops._tools.rig import Rig
+from dpops._sycl.devices import describe
+from dpops._tools.cases import Case
+from dpops._tools.rig import on_queue
 from tools.driver.rehearsal import Rehearsal
+from tools.xe.families import FAMILIES
+from tools.xe.rig import XeRig
+from tools.xe.runtime import XeRuntime
 
 
-class DriverRig(Rig):
-    def __init__(self, rehearsal: Rehearsal) -> None:
-        super().__init__(rehearsal.gpu)
-        self._rehearsal, self._queue = rehearsal, rehearsal.cpu.queue
-
-    def to_device(self, array: Array, usm_type: str) -> Any:
-        return as_dpnp(tensor.asarray(array, usm_type=usm_type, sycl_queue=self._queue))
+class DriverRig(XeRig):
+    def __init__(self) -> None:
+        # Arc B's code can run the plans of a family that the interpreter does not have.
+        name = describe(dpctl.select_gpu_device()).family
+        use_runtime(runtime := XeRuntime(FAMILIES.get(name, FAMILIES["bmg"])))
+        self.rehearsal = Rehearsal(runtime, runtime.executor)
+        super().__init__(runtime)
 
     def use(self, tuning: Tuning) -> None:
-        self._rehearsal.plan_for(tuning)
+        self.rehearsal.plan_for(tuning)
 
     def result_of(self, case: Case, usm_type: str = "device") -> Any:
-        def on(queue: dpctl.SyclQueue) -> Any:
-            self._queue = queue
-            return case.ours(*self.upload(case, usm_type))
-
-        return self._rehearsal.call(on)
+        return self.rehearsal.call(
+            lambda: case.ours(*self.upload(case, usm_type)),
+            lambda queue: case.ours(*[on_queue(own, usm_type, queue) for own in case.arrays]),
+        )
