@@ -21,6 +21,7 @@ from tools.xe.families import FAMILIES
 from tools.xe.rig import coverage
 from tools.xe.runtime import XeRuntime
 
+SHAPE_PARAMETERS = ("ops", "row", "shape", "family")
 INTERPRETER = pytest.StashKey[XeRuntime]()
 
 
@@ -123,11 +124,14 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
+    is_on_gpu = config.getoption("xe") or queue_for().sycl_device.is_gpu
+
     def is_wanted(item):
         if item.get_closest_marker("linux") and sys.platform != "linux":
             return False
-        row = item.callspec.params.get("ops", "") if hasattr(item, "callspec") else ""
-        if config.getoption("xe") and not row.startswith("gpu"):
+        # No Intel GPU is given the CPU-shaped kernels, and Arc A's compiler crashes on some.
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        if is_on_gpu and any(str(params.get(name)).startswith("cpu") for name in SHAPE_PARAMETERS):
             return False
         turn, count = config.getoption("share")
         return zlib.crc32(item.nodeid.encode()) % count == turn

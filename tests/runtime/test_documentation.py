@@ -13,7 +13,7 @@ import pytest
 import dpops
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("C*.md"), *ROOT.glob("docs/*.md")])]
 SCRIPTS = [
     path
     for path in sorted(ROOT.glob("examples/[a-z]*.py"))

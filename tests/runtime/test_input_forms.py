@@ -123,6 +123,7 @@ def test_a_shape_for_x_takes_the_dtype_of_the_updates(updates, dtype):
 
 @pytest.mark.parametrize("is_struct_known", [True, False])
 def test_an_array_is_described_as_its_attributes_say(monkeypatch, is_struct_known):
+    dpops.nonzero(dpnp.ones(1))  # a first call checks the struct
     assert layouts._is_struct_known
     monkeypatch.setattr(layouts, "_is_struct_known", is_struct_known)
     for dtype, usm_type in itertools.product("?bBhHiIlLqQefdFD", ("device", "shared", "host")):
