@@ -1,9 +1,16 @@
 from typing import Any, Literal, overload
 
-from numpy.typing import DTypeLike
-
 from dpops._api.calls import execute, public
-from dpops._api.operands import AnyArray, Array, DeviceArray, Mode, Operands, Reduce, Results
+from dpops._api.operands import (
+    AnyArray,
+    Array,
+    DeviceArray,
+    DTypeLike,
+    Mode,
+    Operands,
+    Reduce,
+    Results,
+)
 from dpops._api.segments import Segments, admit_segments, parts_of
 from dpops._core import promotion
 from dpops._core.builder import Builder

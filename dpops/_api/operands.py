@@ -19,6 +19,8 @@ else:
 DeviceArray = Any
 # That, or a NumPy array, a list or a scalar.
 AnyArray = Any
+# Not NumPy's alias, which `help` would spell out over several lines.
+DTypeLike = str | type | np.dtype[Any]
 HostArray = np.ndarray[Any, Any]
 Mode = Literal["raise", "clip", "wrap", "drop", "fill"]
 Reduce = Literal[

@@ -51,5 +51,6 @@ def output(out: View | None, shape: Shape, dtype: DType) -> None:
         raise TypeError(f"out must have the result's dtype {dtype}, got {out.dtype}")
     if overlaps_itself(out):
         raise ValueError(
-            f"out overlaps itself or is interleaved: shape {out.shape}, strides {out.strides}"
+            f"the array to be written overlaps itself or is interleaved: "
+            f"shape {out.shape}, strides {out.strides}"
         )

@@ -53,8 +53,10 @@ def _as_integers(name: str, values: Any, inferred: np.ndarray[Any, Any]) -> np.n
     if not items.size or not all(isinstance(item, int | np.integer) for item in items.flat):
         return inferred
     low, high = int(items.min()), int(items.max())
-    if low < -(1 << 63) or high >= 1 << (63 if low < 0 else 64):
+    if low < -(1 << 63) or high >= 1 << 64:
         raise OverflowError(f"{name} holds {max(low, high, key=abs)}, which does not fit 64 bits")
+    if low < 0 and high >= 1 << 63:
+        raise OverflowError(f"{name} holds both {low} and {high}, which no integer dtype does")
     return items.astype(np.int64 if low < 0 else np.uint64)
 
 

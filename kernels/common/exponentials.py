@@ -14,7 +14,7 @@ _PER_LN2 = 1 / _LN2
 # Two parts of ln 2, of which the first is so short that its multiples are exact.
 _LN2_HIGH, _LN2_LOW = 0.693359375, -2.1219444005469058277e-4
 # By the size of a float: what brings each error under half a unit in the last place.
-_DEGREE, _NEWTON_STEPS = {4: 7, 8: 13}, {4: 3, 8: 4}
+_DEGREE, _NEWTON_STEPS, _ODD_TERMS = {4: 7, 8: 13}, {4: 3, 8: 4}, {4: 7, 8: 16}
 
 
 def _polynomial(coefficients: Sequence[float], kind: Vector) -> Callable[[Value], Value]:
@@ -49,17 +49,22 @@ def exponential(kind: Vector) -> Callable[[Value], Value]:
 
 
 @cache
-def logarithm(kind: Vector) -> Callable[[Value], Value]:
-    """For x from 1. A float's bits are nearly its logarithm, and Newton's method does the rest."""
+def log_one_plus(kind: Vector) -> Callable[[Value], Value]:
+    """For x from 0. A float's bits are nearly its logarithm, and Newton's method does the rest.
+
+    Below 1, the sum 1 + x would lose x's low digits, so the series of 2 atanh(x / (2 + x)) is used.
+    """
     facts, bits = np.finfo(kind.dtype), Vector(f"int{8 * kind.dtype.itemsize}", kind.lanes)
     one, per_bit = (int(facts.maxexp) - 1) << int(facts.nmant), _LN2 / 2 ** int(facts.nmant)
     exp, steps = exponential(kind), _NEWTON_STEPS[kind.dtype.itemsize]
+    series = _polynomial([2 / (2 * n + 1) for n in range(_ODD_TERMS[kind.dtype.itemsize])], kind)
 
     @device_function
     def log_of(x: Value) -> Value:
-        guess = convert(reinterpret(x, bits) - one, kind) * per_bit
+        total, ratio = x + 1, x / (x + 2)
+        guess = convert(reinterpret(total, bits) - one, kind) * per_bit
         for _ in range(steps):
-            guess += x * exp(0 - guess) - 1
-        return guess
+            guess += total * exp(0 - guess) - 1
+        return where(x < 1, ratio * series(ratio * ratio), guess)
 
     return log_of

@@ -147,7 +147,7 @@ def test_every_update_of_slices_and_under_masks(ops, rng, method, dtype):
 @pytest.mark.parametrize("source", DTYPES)
 def test_set_casts_as_assignment_does_and_add_as_same_kind(ops, source):
     new = np.array([0, 1.75, 100, 0.5, -0.0] * 4).astype(source)
-    for dtype in DTYPES:
+    for dtype in ops.among(DTYPES):
         x, ids = np.ones(40, dtype), np.arange(20) * 2
         for index, own in ((ids, new), (np.s_[:20], new), (ids, OnHost(new))):
             expected = x.copy()

@@ -111,7 +111,7 @@ def test_dtype_casts_directly_not_through_the_promoted_one(ops):
 
 def test_out_is_not_broadcast_to(ops):
     with pytest.raises(ValueError, match=r"shape \(2,\), got \(3, 2\)"):
-        ops.concat([np.ones(1), np.ones(1)], out=np.zeros((3, 2)))
+        ops.concat([np.ones(1, int)] * 2, out=np.zeros((3, 2), int))
 
 
 def test_out_may_overlap_the_inputs(ops):

@@ -16,7 +16,7 @@ def cast(array, dtype):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_cast_in_vectors_and_singly(ops, rng, dtype):
-    for source in (source for source in DTYPES if np.can_cast(source, dtype, "same_kind")):
+    for source in ops.among(own for own in DTYPES if np.can_cast(own, dtype, "same_kind")):
         x = values(rng, (3, 21), source)
         if x.dtype.kind in "fc":
             x = x * x.dtype.type(1.001)

@@ -13,14 +13,6 @@ from tests.support.mirror import Made, OnHost, assert_same
 PICKING = ("set", *ORDERING)
 
 
-@pytest.fixture(scope="module")
-def on_device(ops):
-    """A function that gives the nearest dtype that the device has."""
-    has_fp64 = ops.scatter((1,), (np.zeros(1, int),), 0.5).dtype == "float64"
-    substitutes = {} if has_fp64 else {"float64": "float32", "complex128": "complex64"}
-    return lambda dtype: np.dtype(substitutes.get(np.dtype(dtype).name, dtype))
-
-
 def winner(values, reduce):
     if reduce == "set":
         return len(values) - 1
@@ -94,11 +86,11 @@ def check_scatter(ops, rng, dtype, updates_dtype, reduce, working):
 
 @pytest.mark.parametrize("reduce", REDUCTIONS)
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_scatter_with_updates_of_every_dtype(ops, on_device, request, dtype, reduce):
+def test_scatter_with_updates_of_every_dtype(ops, request, dtype, reduce):
     rng = np.random.default_rng(zlib.crc32(request.node.name.encode()))
-    for updates_dtype in (own for own in DTYPES if on_device(own) == own):
+    for updates_dtype in ops.among(DTYPES):
         if is_defined(reduce, dtype) and np.can_cast(updates_dtype, dtype, "same_kind"):
-            working = on_device(np.promote_types(dtype, updates_dtype))
+            working = ops.nearest(np.promote_types(dtype, updates_dtype))
             check_scatter(ops, rng, dtype, updates_dtype, reduce, working)
         else:
             with pytest.raises(TypeError, match=r"is not defined|cannot be cast"):
@@ -106,10 +98,10 @@ def test_scatter_with_updates_of_every_dtype(ops, on_device, request, dtype, red
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_the_dtype_that_dpops_picks_is_numpys(ops, on_device, rng, dtype):
+def test_the_dtype_that_dpops_picks_is_numpys(ops, rng, dtype):
     x, ids = exact.extremes(rng, (6, 2), dtype), np.array([2, 0, 2, 2, 0, 2])
     for reduce in REDUCTIONS:
-        picked = on_device(oracles.picked_dtype(dtype, reduce))
+        picked = ops.nearest(oracles.picked_dtype(dtype, reduce))
         if not is_defined(reduce, picked):
             continue
         for result in (

@@ -195,6 +195,21 @@ def test_logsumexp_on_anything(ops, rng, count, row, skew, dtype, result_dtype):
     np.testing.assert_allclose(actual, expected, tolerance, tolerance)
 
 
+@pytest.mark.parametrize("width", [1, 4, 32])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_terms_that_are_tiny_beside_the_peak_count_in_a_logarithm(ops, dtype, width):
+    gaps = np.array([0, 0.01, 0.7, 1.5, 15, 30, 50, 80])
+    x = np.stack([-gaps, 0 * gaps, -gaps - 1], 1).reshape(-1, 1).repeat(width, 1).astype(dtype)
+    segments = Made("Segments.from_offsets", np.arange(0, len(x) + 1, 3))
+    expected = np.logaddexp.reduce(x.astype("float64").reshape(-1, 3, width), 1)
+    tolerance = 8 * np.finfo(dtype).eps
+    result = ops.segment_reduce(x, segments, reduce="logsumexp")
+    np.testing.assert_allclose(result, expected, tolerance)
+    np.testing.assert_allclose(
+        ops.segment_softmax(x, segments, log=True)[1::3], -expected, tolerance
+    )
+
+
 @pytest.mark.parametrize("width", [1, 8])
 def test_weights_that_are_wider_than_x_keep_their_precision(ops, width):
     count = 3000

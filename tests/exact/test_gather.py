@@ -103,7 +103,7 @@ def test_extreme_indices_do_not_overflow(ops, dtype, mode):
 
 def test_each_coordinate_is_checked_not_the_flat_offset(ops):
     with pytest.raises(IndexError, match=r"index 3 .* axis 1 of size 3 \(at indices\[0, 1\]\)"):
-        ops.gather_nd(np.zeros((2, 3)), np.array([[0, 3]]))
+        ops.gather_nd(np.zeros((2, 3), int), np.array([[0, 3]]))
 
 
 def test_the_error_names_the_first_bad_index(ops, rng):

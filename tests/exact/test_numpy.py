@@ -16,7 +16,10 @@ axes = st.sampled_from([None, 0, -1, 0, 1, -2, 2])
 def check(ops, name, *args, **kwargs):
     def numpys():
         result = getattr(np, name)(*args, **kwargs)
-        return result if isinstance(result, tuple) else np.asarray(result)
+        if isinstance(result, tuple):
+            return result
+        is_asked = kwargs.get("dtype") is not None
+        return np.asarray(result, None if is_asked else ops.nearest(np.asarray(result).dtype))
 
     assert_as_numpy(lambda: ops.numpy(name, *args, **kwargs), numpys)
 
@@ -94,7 +97,8 @@ def test_bincount(ops, rng, count, dtype, weight_dtype):
 def test_bincount_with_a_size_drops_what_lies_outside(ops):
     x = np.array([-1, 0, 2, 2, 3])
     assert ops.numpy("bincount", x, size=3).tolist() == [1, 0, 2]
-    assert ops.numpy("bincount", x, OnHost(np.full(5, 0.1)), size=1).tolist() == [0.1]
+    weighted = ops.numpy("bincount", x, OnHost(np.full(5, 0.1)), size=1)
+    assert_same(weighted, np.array([0.1], ops.nearest(float)))
 
 
 @seeded
@@ -184,7 +188,8 @@ def test_joining_pieces_from_the_host(ops, name, dtype):
         own = OnHost(piece) if isinstance(piece, np.ndarray) else piece
         for axis in (0, -1):
             expected = getattr(np, name)([piece, x, piece], axis)
-            assert_same(ops.numpy(name, [own, x, own], axis), expected)
+            result = ops.numpy(name, [own, x, own], axis)
+            assert_same(result, expected.astype(ops.nearest(expected.dtype)))
 
 
 def test_joining_needs_a_device_array_and_refuses_bare_numbers(ops):

@@ -111,7 +111,7 @@ def test_shapes_that_arm_compute_library_tests(ops, rng, shape, reduce):
 
 
 def test_the_last_update_wins(ops):
-    assert ops.scatter(np.zeros(3), ([2, 1, 2, 2],), [5, 6, 7, 8]).tolist() == [0, 6, 8]
+    assert ops.scatter(np.zeros(3, "float32"), ([2, 1, 2, 2],), [5, 6, 7, 8]).tolist() == [0, 6, 8]
 
 
 @pytest.mark.parametrize("mode", ["raise", "drop", "clip"])
@@ -124,7 +124,7 @@ def test_the_last_of_many_awkward_rows_wins(ops, rng, lead, row, form, mode):
         "cast": updates.astype("int16"),
         "stepped": updates.repeat(2, -1)[..., ::2],
         "fortran": np.asfortranarray(updates),
-        "reversed cast": updates.astype("float64")[::-1, ::-1],
+        "reversed cast": updates.astype("int64")[::-1, ::-1],
     }[form]
     x = values(rng, (*lead, 50, *row), "float32")
     options = {"axis": len(lead), "mode": mode, "return_arg": True}
@@ -188,9 +188,9 @@ def test_float16_accumulates_in_float32(ops, cells):
 
 def test_max_propagates_nan_and_fmax_ignores_it(ops):
     nan = np.nan
-    arguments = np.array([0, 0, nan, 0]), ([0, 0, 1, 1, 2, 3],), [nan, 3, 3, nan, 3, 3]
-    assert_same(ops.scatter(*arguments, reduce="max"), np.array([nan, nan, nan, 3]))
-    assert_same(ops.scatter(*arguments, reduce="fmax"), np.full(4, 3.0))
+    arguments = np.float32([0, 0, nan, 0]), ([0, 0, 1, 1, 2, 3],), [nan, 3, 3, nan, 3, 3]
+    assert_same(ops.scatter(*arguments, reduce="max"), np.float32([nan, nan, nan, 3]))
+    assert_same(ops.scatter(*arguments, reduce="fmax"), np.full(4, 3, "float32"))
 
 
 def test_integer_mean_floors(ops):

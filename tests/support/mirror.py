@@ -91,6 +91,10 @@ class Mirror(ABC):
         """`call` mirrors its arrays into the dict that it is given, and calls dpops."""
         return call(memories)
 
+    def among(self, dtypes):
+        """Those that the device has."""
+        return [dtype for dtype in dtypes if not is_lacking(dtype, self.lacks)]
+
     def nearest(self, dtype):
         """The dtype that dpops picks here, where NumPy picks this one."""
         narrower = "complex64" if np.dtype(dtype).kind == "c" else "float32"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernels.common.exponentials import exponential, logarithm
+from kernels.common.exponentials import exponential, log_one_plus
 from kernels.common.locator_cpu import CHUNK
 from kernels.common.reducers import REDUCERS, across_lanes
 from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share
@@ -50,33 +50,36 @@ def _below_peak(value: Value, peak: Value) -> Value:
 
 
 def softmax_fold(dtype: str, lanes: int, aligned: bool, state_dtype: str = "") -> Fold:
-    """A state is a peak, and the sum of exp(x - peak). A NaN spoils the sum."""
+    """A state is a peak, and the sum of exp(x - peak) over the other terms. A NaN spoils that.
+
+    The peak's own 1 is left out, so that the logarithm still sees terms that are tiny beside it.
+    """
     half, kept = (
         Vector(own, lanes) for own in (state_dtype or working_dtype(dtype), working_dtype(dtype))
     )
     (read, _), (_, write) = accessors(Vector(dtype, lanes), aligned), accessors(kept, aligned)
     exp, log, nbytes, kept_bytes = (
         exponential(half),
-        logarithm(half),
+        log_one_plus(half),
         Vector(dtype, lanes).nbytes,
         kept.nbytes,
     )
 
     @device_function
     def lift(rows: Rows, options: Softmax, row: Bytes, position: int, column: int) -> Value:
-        return pair(convert(read(row + column * nbytes), half), convert(1, half))
+        return pair(convert(read(row + column * nbytes), half), convert(0, half))
 
     @device_function
     def combine(options: Softmax, old: Value, new: Value) -> Value:
-        (peak, total), (other_peak, other) = halves(old), halves(new)
+        (peak, rest), (other_peak, other) = halves(old), halves(new)
         rises, gap = other_peak > peak, _below_peak(other_peak, peak)
-        lower = where(rises, total, other) * exp(where(rises, 0 - gap, gap))
-        return pair(where(rises, other_peak, peak), where(rises, other, total) + lower)
+        lower = (where(rises, rest, other) + 1) * exp(where(rises, 0 - gap, gap))
+        return pair(where(rises, other_peak, peak), where(rises, other, rest) + lower)
 
     @device_function
     def finish(rows: Rows, options: Softmax, cell: int, column: int, state: Value, _: int) -> None:
-        (peak, total), address = halves(state), cell_row(rows, cell) + column * kept_bytes
-        scale = log(total) if options.log else 1 / total
+        (peak, rest), address = halves(state), cell_row(rows, cell) + column * kept_bytes
+        scale = log(rest) if options.log else 1 / (rest + 1)
         if options.is_logsumexp:
             write(address, peak + scale)
         else:
@@ -89,10 +92,8 @@ def softmax_fold(dtype: str, lanes: int, aligned: bool, state_dtype: str = "") -
 def scalar_softmax(dtype: str) -> tuple[Vector, Callable[..., Value], Callable[..., Value]]:
     """A CPU's `Walk.scalars`."""
     number, kind = Vector(dtype), Vector(working_dtype(dtype))
-    read, exp = (
-        scalar_reader(kind.dtype.name, _LOWEST),
-        exponential(Vector(kind.dtype.name, SCALAR_LANES)),
-    )
+    vector = Vector(kind.dtype.name, SCALAR_LANES)
+    read, exp = scalar_reader(kind.dtype.name, _LOWEST), exponential(vector)
     peak_of, total_of = (across_lanes(own, SCALAR_LANES) for own in (_higher, REDUCERS["add"]))
 
     @device_function
@@ -105,10 +106,12 @@ def scalar_softmax(dtype: str) -> tuple[Vector, Callable[..., Value], Callable[.
         for at in range(SCALAR_LANES, count, SCALAR_LANES):
             peaks = _higher(peaks, read(scalars + at, count - at))
         peak = peak_of(peaks)
-        totals = exp(_below_peak(read(scalars, count), peak))
-        for at in range(SCALAR_LANES, count, SCALAR_LANES):
-            totals += exp(_below_peak(read(scalars + at, count - at), peak))
-        return pair(peak, total_of(totals))
+        lower = ties = convert(0, vector)
+        for at in range(0, count, SCALAR_LANES):
+            terms = read(scalars + at, count - at)
+            lower += where(terms == peak, 0, exp(terms - peak))
+            ties += where(terms == peak, convert(1, vector), 0)
+        return pair(peak, total_of(lower) + (total_of(ties) - 1))
 
     return kind, scalar_of, state_of
 
