@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import product
 
+from dpops._core.manifest import FAMILIES
 from dpops._tools import cases
 from dpops._tools.cases import Case
 
@@ -74,3 +75,10 @@ def _as_in_numpy() -> Iterator[Case]:
 def all_cases() -> Iterator[Case]:
     for group in (_moves, _reductions, _segments, _as_in_numpy):
         yield from group()
+
+
+def reachable_kernels(shape: str, lacks: frozenset[str]) -> set[str]:
+    """The names of those that the cases must launch, on a device that lacks these aspects."""
+    names = {kernel.name for kernel in FAMILIES[shape].values() if not kernel.requires & lacks}
+    # It only moves data, but only complex128 is as wide, and dpnp needs fp64 for that.
+    return names - {f"pack_bits_16_{shape}"} if "fp64" in lacks else names

@@ -11,8 +11,8 @@ import numpy as np
 import dpops
 from dpops._tools.cases import Array, Case
 
-# Up to four inputs are arguments. More come in a table, which from 100 is read in another way.
-_INPUT_COUNTS = (2, 5, 99, 200)
+# Up to four inputs are arguments. More come in a table, and from 100 arrays they are read together.
+_INPUT_COUNTS = (2, 5, 90, 200)
 
 
 def _counting(*shape: int, dtype: str = "int32") -> Array:
@@ -36,7 +36,7 @@ def _many_inputs() -> Iterator[Case]:
         yield _joined(f"of {count}", arrays)
         yield _joined(f"of {count} strided views", arrays, lambda x: x[::-1, 1::2])
         yield _joined(f"of {count} transposed views", arrays, lambda x: x.T)
-        narrow = [array.astype("int16") for array in arrays]
+        narrow = [array.astype("int16") for array in arrays[1:]]
         yield _joined(f"of {count} casts", [arrays[0], *narrow])
         yield Case(
             "concat",
@@ -114,7 +114,7 @@ def _refused(count: int) -> Case:
 def _counted(size: int, step: int) -> Case:
     return Case(
         "compress",
-        (_counting(size) % step == 1, _counting(size)),
+        (_counting(size) % step == 0, _counting(size)),
         dpops.compress,
         np.compress,
         detail=f"of one in {step}",

@@ -4,6 +4,7 @@ import ctypes
 import json
 import sys
 from ctypes import byref, c_size_t, c_void_p
+from functools import partial
 from unittest import mock
 
 import dpctl
@@ -12,13 +13,15 @@ import dpctl.memory
 from dpops._core import replay
 from dpops._core.manifest import KERNELS
 from dpops._core.plan import Launch
-from dpops._sycl import compat, layouts, opencl, submissions
+from dpops._core.tuning import TUNINGS
+from dpops._sycl import compat, layouts, opencl, runtime, submissions
 from dpops._sycl.devices import build_options, queue_for, workspace_for
-from dpops._sycl.queues import executor_for
+from dpops._sycl.queues import executor_for, queue_with
 from dpops._tools import cases
 from dpops._tools.every_kernel import one_of_each
-from dpops._tools.rig import QueueRig
+from dpops._tools.rig import QueueRig, is_right, on_queue
 from dpops._tools.self_check import all_trials, check, fault
+from tools.driver.rehearsal import Rehearsal
 from tools.driver.rig import DriverRig
 
 CL_KERNEL_PROGRAM, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BINARIES = 0x1194, 0x1165, 0x1166
@@ -65,6 +68,20 @@ def planted_faults():
         with mock.patch.object(module, attribute, wrong):
             faults[name] = fault(rig, many)
     return faults
+
+
+def cpu_shaped():
+    """Those kernels take addresses, not offsets. The interpreter does not run them."""
+    cpu = queue_with(queue_for("cpu"))
+    rehearsal = Rehearsal(runtime, executor_for(cpu))
+    rehearsal.plan_for(TUNINGS["cpu"])
+    for case in one_of_each():
+
+        def on(queue, case=case):
+            return case.ours(*[on_queue(array, "device", queue) for array in case.arrays])
+
+        assert is_right(rehearsal.call(partial(on, cpu), on), case.numpys(*case.arrays), 0)
+    return [sum(own.takes_addresses for own in gpu.workspace.kernels) for gpu in rehearsal.gpus]
 
 
 def with_no_answers():

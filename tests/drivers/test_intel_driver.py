@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from dpops._core.manifest import KERNELS
+from dpops._tools.every_kernel import reachable_kernels
 from tests.drivers import offline
 
 pytestmark = pytest.mark.intel_driver
@@ -51,9 +52,7 @@ def test_the_self_check_passes(product):
     found, printed = simulate(product, "self_check", DPCTL_VERBOSITY="error", **LOGS)
     assert found["passed"], re.findall(r".* memory: .*", printed)
     assert found["facts"] == dict.fromkeys(PLATFORMS, FACTS[product])
-    usable = {kernel.name for kernel in offline.kernels_for(product)}
-    if product == "dg2":
-        usable.remove("pack_bits_16_gpu")  # it is for complex128, which dpnp does not have there
+    usable = reachable_kernels("gpu", frozenset(FACTS[product][-1]))
     assert found["built"] == [sorted(usable)] * len(PLATFORMS)
 
     allocations = set(re.findall(r"(?i)type: (\w+)", printed))
@@ -70,6 +69,12 @@ def test_planted_faults_of_the_host_are_found():
     assert re.search(r"entry \d of a table is 0xffff.* the plan has", faults.pop("shifted table"))
     assert "where the plan has" in faults.pop("misread address")
     assert re.search(r"pointer \d of concat.* the plan has", faults.pop("wrong offset"))
+
+
+def test_cpu_shaped_kernels_get_their_addresses():
+    counts, _ = simulate("bmg", "cpu_shaped")
+    assert len(counts) == len(PLATFORMS)
+    assert min(counts) >= 4
 
 
 def test_the_self_check_notices_that_no_kernel_ran():

@@ -6,7 +6,7 @@ from dpops._core.manifest import FAMILIES
 from dpops._core.plan import Addresses, CountedBuffer
 from dpops._core.tuning import TUNINGS
 from dpops._tools import cases
-from dpops._tools.every_kernel import all_cases
+from dpops._tools.every_kernel import all_cases, reachable_kernels
 from dpops._tools.host_paths import host_paths
 from dpops._tools.rig import QueueRig
 from dpops._tools.self_check import all_trials, check, fault
@@ -17,12 +17,8 @@ def test_every_kernel_is_checked_where_it_would_be_used(queue, shape):
     """A kernel that serves both shapes is launched by the GPU's plans, at least."""
     rig = QueueRig(queue, TUNINGS[shape])
     assert check(rig, all_trials())
-    usable = {
-        kernel.name
-        for kernel in FAMILIES[shape].values()
-        if shape in ("gpu", kernel.shape) and not kernel.requires & rig.device.lacks
-    }
-    assert usable - rig.launched == ({"pack_bits_16_gpu"} if "fp64" in rig.device.lacks else set())
+    idle = reachable_kernels(shape, rig.device.lacks) - rig.launched
+    assert [name for name in idle if shape == "gpu" or name.endswith("_cpu")] == []
 
 
 def test_the_hosts_paths_are_checked_without_fp64_too(queue):

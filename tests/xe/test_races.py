@@ -32,7 +32,7 @@ def run(xe, folder, source):
     family = xe.executor.workspace.family
     (path := folder / "planted.cl").write_text(source)
     program = Program(binary.load(disassembled(path, "", family.name), "planted", family))
-    out, count = Memory(8 * GROUPS * GROUP_SIZE), Memory.holding(bytes(12))
+    out, count = Memory(8 * GROUPS * GROUP_SIZE), Memory.holding(bytes(16))
     program.launch([out, count, 1], GROUPS * GROUP_SIZE, GROUP_SIZE, Settings())
     return out.bytes.view("int64").tolist(), count.bytes.view("int32").sum()
 
@@ -58,6 +58,8 @@ def test_the_kernel_is_right_as_it_is(xe, tmp_path):
         ("id * 8", "item * 8", "races with a write in global"),
         ("id * 8", "id / 2 * 8", "races with a write in global"),
         ("atomic_add(", "if (id == 70) count[0] = -1; atomic_add(", "with an atomic in global"),
+        # The first group stores what is there already, which the second's store could be lost to.
+        ("atomic_add(", "if (!item) count[3] = id; atomic_add(", "with a read in global"),
         ("id * 8", "id * 16", "out of bounds in global"),
         ("id * 8", "id * 8 + 2 * one", "misaligned"),
     ],

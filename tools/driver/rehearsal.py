@@ -45,6 +45,7 @@ class Rehearsal:
         devices = dpctl.get_devices(device_type="gpu")
         if not devices:
             raise RuntimeError("there is no GPU: run this under scripts/intel-driver")
+        self.platforms = [device.sycl_platform.name for device in devices]
         self.queues = [queue_with(queue_for(device)) for device in devices]
         self.gpus = [executor_for(queue) for queue in self.queues]
         self._second = self._current = runtime, executor
@@ -66,14 +67,15 @@ class Rehearsal:
         """`first` makes the call on the second executor, and `again` on a GPU's queue."""
         self._noted.clear()
         outcome, steps = self._outcome(self._second, first), self._noted
-        for gpu in self.gpus:
+        for gpu, platform in zip(self.gpus, self.platforms, strict=True):
             self._noted = steps.copy()
             repeated = self._outcome((sycl_runtime, gpu), partial(again, gpu.queue))
-            if _outline(repeated) != _outline(outcome) or self._noted:
-                platform = gpu.queue.sycl_device.sycl_platform.name
+            if _outline(repeated) != _outline(outcome):
                 raise DriverFaultError(
                     f"on {platform} the call gives {_outline(repeated)}, not {_outline(outcome)}"
                 ) from (repeated if isinstance(repeated, Exception) else None)
+            if self._noted:
+                raise DriverFaultError(f"on {platform} the call leaves out its last steps")
         if isinstance(outcome, Exception):
             raise outcome
         return outcome

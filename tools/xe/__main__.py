@@ -24,9 +24,7 @@ def main() -> int:
     settings.seeds, settings.inverse_ulps = itertools.count(options.seed), options.inverse_ulps
     is_right = check(XeRig(runtime), all_trials())
     print(coverage(runtime))
-    # Without fp64 there is no complex128, which some kernels that only move data are for.
-    must_launch_all = not runtime.executor.workspace.device.lacks
-    return int(not is_right or (must_launch_all and bool(idle_kernels(runtime))))
+    return int(not is_right or bool(idle_kernels(runtime)))
 
 
 if __name__ == "__main__":

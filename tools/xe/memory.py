@@ -15,7 +15,10 @@ _other_addresses = itertools.count(0xFFFF_9000_AA4E_0000, 1 << 26)
 
 
 class Memory:
-    """While such places last, each lies across a multiple of 2^32, so that a lost carry shows."""
+    """While such places last, one of 128 bytes or more lies across a multiple of 2^32.
+
+    A kernel that loses a carry in an address then goes out of bounds.
+    """
 
     def __init__(self, nbytes: int, usm_type: str = "device") -> None:
         self.usm_type = usm_type

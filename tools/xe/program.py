@@ -15,7 +15,7 @@ from tools.xe.binary import Binary
 from tools.xe.forms import require
 from tools.xe.memory import Memory
 
-# As in core/launch.h.
+# As in core/launch.h. A surface starts before its argument, as for a block from the driver's pool.
 _SURFACE_LEAD, _SURFACE_HANDLE_STEP = 0x1C0, 64
 
 
@@ -38,7 +38,8 @@ def _granule_bits(code: Code) -> list[int]:
     for form, count in zip(code.forms, np.bincount(code.form_numbers).tolist(), strict=True):
         if form.message and form.message.action != "LOAD":
             sizes[form.message.space == "LOCAL"].extend([form.message.element_bytes] * count)
-    if sizes[0].count(1) == 1:  # the mark that says it finished, which is not watched
+    # Every kernel stores one byte in the mailbox to tell the host that it ran. That is not watched.
+    if sizes[0].count(1) == 1:
         sizes[0].remove(1)
     return [min(own, default=8).bit_length() - 1 for own in sizes]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dpops._core.manifest import FAMILIES
+from dpops._tools.every_kernel import reachable_kernels
 from dpops._tools.rig import Rig
 from tools.xe.runtime import Array, HostArray, XeRuntime
 
@@ -22,11 +22,8 @@ class XeRig(Rig):
 def idle_kernels(runtime: XeRuntime) -> list[str]:
     """Those that the family could run, and has not."""
     workspace = runtime.executor.workspace
-    return [
-        kernel.name
-        for kernel in FAMILIES["gpu"].values()
-        if not kernel.requires & workspace.device.lacks and kernel not in workspace.kernels
-    ]
+    launched = {kernel.name for kernel in (*workspace.kernels, *workspace.wide_kernels)}
+    return sorted(reachable_kernels("gpu", workspace.device.lacks) - launched)
 
 
 def coverage(runtime: XeRuntime) -> str:

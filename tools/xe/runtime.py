@@ -1,7 +1,7 @@
 """Arrays in the interpreter's memory, and a GPU that the public functions can run on."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -46,12 +46,22 @@ class Array:
         return cls(memory, values.shape, values.dtype)
 
     def _like(self, view: HostArray) -> "Array":
+        if view.size and not np.may_share_memory(view, self.host):
+            raise IndexError("an interpreted array takes only an index that gives a view")
         offset = self.offset + view.ctypes.data - self.host.ctypes.data if view.size else 0
-        return Array(self.usm_data, view.shape, view.dtype, offset, view.strides)
+        array = Array(self.usm_data, view.shape, view.dtype, offset, view.strides)
+        array.host.flags.writeable = view.flags.writeable
+        return array
+
+    def __array__(self, *options: Any, **others: Any) -> NoReturn:
+        raise TypeError("like a dpnp array, it does not convert itself: read its .host")
 
     def __getitem__(self, index: Any) -> "Array":
-        """Only for an index that gives a view."""
-        return self._like(self.host[index])
+        entries = index if isinstance(index, tuple) else (index,)
+        # With an ellipsis, NumPy gives even a single element as a view.
+        return self._like(
+            self.host[entries if any(own is ... for own in entries) else (*entries, ...)]
+        )
 
     @property
     def T(self) -> "Array":  # noqa: N802
@@ -71,7 +81,8 @@ class XeWorkspace(Workspace):
 
     def new_mailbox(self) -> Mailbox:
         memory = Memory(MAILBOX_BYTES)
-        memory.watched_bytes = SPARE_WORD  # past its answer, it takes the writes that nobody wants
+        # Only its answer is watched. A kernel's unused outputs all point at the word after that.
+        memory.watched_bytes = SPARE_WORD
         return Mailbox(memory, memory.address, memory.bytes.data)
 
     def upload(self, data: bytes) -> Allocation:

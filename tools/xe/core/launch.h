@@ -30,4 +30,4 @@ extern u8 xe_local_memory[MOST_LOCAL_BYTES];
 void xe_watch_launch(void);
 void xe_watch_group(void);
 void xe_watch_barrier(int space);
-void xe_watch(Thread *t, Instruction *in, const Message *message, int space, u32 mask, const u64 *offsets);
+void xe_watch(Thread *t, Instruction *in, const Message *message, int space, u32 mask, u32 unchanged, const u64 *offsets);

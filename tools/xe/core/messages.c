@@ -100,7 +100,7 @@ INLINE int locate(Thread *t, Instruction *in, u32 mask, const Message *message, 
 
 // `size` is the element's, as a constant. Smaller elements than 4 bytes take 4 in a register, and
 // each component of a vector takes whole registers, unless the message is transposed.
-// Returns the lanes whose store changed nothing. That is no race, as with a flag that is set already.
+// Returns the lanes whose store changed nothing.
 INLINE u32 transfer(Thread *t, Instruction *in, u32 mask, const Message *message, const int size, u8 **hosts) {
     const int slot = size < 4 ? 4 : size, action = message->action, vector = message->vector;
     const int whole_registers = (message->width * slot + xe_launch->register_bytes - 1) & -xe_launch->register_bytes;
@@ -155,5 +155,5 @@ void xe_send(Thread *t, Instruction *in, u32 mask, const Message *message) {
                               : transfer(t, in, mask, message, 8, places.hosts);
     int memory = space == LOCAL ? LOCAL : GLOBAL;
     if (message->action != LOAD) t->is_fenced[memory] = 0;
-    xe_watch(t, in, message, memory, places.watched & ~unchanged, places.history_offsets);
+    xe_watch(t, in, message, memory, places.watched, unchanged, places.history_offsets);
 }

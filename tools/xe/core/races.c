@@ -9,7 +9,9 @@
 #include "launch.h"
 
 // A maximum only rises, so a kernel may read one that others are raising, and get a stale value.
-enum kind { READ, WRITE, ATOMIC, RAISE };
+// A store that changes nothing, as of a flag that is set already, agrees with every earlier write.
+// A later one could be lost to it, so it is remembered as a read.
+enum kind { READ, WRITE, ATOMIC, RAISE, SAME_VALUE };
 
 // From its lowest bits, a touch has a lane, a thread, a kind and an epoch.
 typedef u32 Touch;
@@ -82,11 +84,11 @@ INLINE Touch merged(const Watch *watch, Touch earlier, Touch now) {
 
 // Returns what the access races with, if anything.
 INLINE const char *record(const Watch *watch, History *history, Touch now, int kind) {
-    int written = kind_of(history->write);
-    int may_share = kind == READ ? written == RAISE : kind != WRITE && written != WRITE;
+    int written = kind_of(history->write), is_read = kind == READ || kind == SAME_VALUE;
+    int may_share = is_read ? written == RAISE || kind == SAME_VALUE : kind != WRITE && written != WRITE;
     if (!may_share && is_unordered(watch, history->write, now))
         return written == WRITE ? "a write" : "an atomic";
-    if (kind == READ) history->read = merged(watch, history->read, now);
+    if (is_read) history->read = merged(watch, history->read, now);
     else if (kind != RAISE && is_unordered(watch, history->read, now)) return "a read";
     else history->write = merged(watch, history->write, now);
     return NULL;
@@ -95,7 +97,7 @@ INLINE const char *record(const Watch *watch, History *history, Touch now, int k
 INLINE void watch_lanes(Thread *t, Instruction *in, const Message *message, int space, u32 mask, const u64 *offsets, int kind) {
     const Watch watch = watches[space];
     const int granule_bits = xe_launch->granule_bits[space], bytes = message->element_bytes * message->vector;
-    Touch thread = watch.epoch << EPOCH_SHIFT | kind << KIND_SHIFT | t->number << THREAD_SHIFT;
+    Touch thread = watch.epoch << EPOCH_SHIFT | (kind == SAME_VALUE ? READ : kind) << KIND_SHIFT | t->number << THREAD_SHIFT;
     if (message->width == 1) thread |= WHOLE_THREAD;
     EACH_OF(mask) {
         u64 last = (offsets[lane] + bytes - 1) >> granule_bits;
@@ -106,9 +108,11 @@ INLINE void watch_lanes(Thread *t, Instruction *in, const Message *message, int 
     }
 }
 
-void xe_watch(Thread *t, Instruction *in, const Message *message, int space, u32 mask, const u64 *offsets) {
+void xe_watch(Thread *t, Instruction *in, const Message *message, int space, u32 mask, u32 unchanged, const u64 *offsets) {
     int action = message->action;
     if (action == LOAD) watch_lanes(t, in, message, space, mask, offsets, READ);
-    else if (action == STORE) watch_lanes(t, in, message, space, mask, offsets, WRITE);
+    else if (action == STORE) watch_lanes(t, in, message, space, mask & ~unchanged, offsets, WRITE);
     else watch_lanes(t, in, message, space, mask, offsets, action == SMAX ? RAISE : ATOMIC);
+    // Last, because a lane of this very message may have stored that value.
+    if (mask & unchanged) watch_lanes(t, in, message, space, mask & unchanged, offsets, SAME_VALUE);
 }
