@@ -5,12 +5,15 @@ from functools import partial
 from typing import Any
 
 import dpops
+from bench import spellings
 from bench.cases import Array, Inputs
 from bench.graphs import OPERATIONS
 from bench.libraries import Ways, placed
 
 
 def ways(operation: str, inputs: Inputs, place: Callable[[Array], Any]) -> Ways:
+    if "ours" in inputs:
+        return spellings.ways(inputs, "ours", place, xp=dpops.numpy, at=dpops.at)
     own = placed(inputs, place)
     if operation == "gather_dot":
         own = {

@@ -2,7 +2,6 @@ import os
 from typing import Any
 
 import dpops
-from bench import spellings
 from bench.cases import Inputs
 from bench.libraries import Ways, own, programs_dpops, with_dpnp
 from bench.programs import PROGRAMS
@@ -12,9 +11,7 @@ if os.environ.get("BENCH_POOL") == "off":
 
 
 def ways(operation: str, inputs: Inputs) -> Ways:
-    if "ours" in inputs:
-        found = spellings.ways(inputs, "ours", with_dpnp.place, xp=dpops.numpy, at=dpops.at)
-    elif operation in PROGRAMS:
+    if operation in PROGRAMS:
         found = programs_dpops.ways(operation, inputs)
     else:
         found = own.ways(operation, inputs, with_dpnp.place)

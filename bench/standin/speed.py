@@ -68,13 +68,13 @@ def _copy_rate() -> float:
     return 2 * source.nbytes / measure(partial(_finished, copy), 0.05).seconds
 
 
-def time_suite(cases: list[Case]) -> report.Run:
+def time_suite(cases: list[Case], names: list[str]) -> report.Run:
     with ThreadPoolExecutor() as threads:
         prepared = list(threads.map(_prepared, cases))
-    records: dict[str, Any] = {name: {} for name in LIBRARIES}
+    records: dict[str, Any] = {name: {} for name in names}
     for case, inputs, expected in prepared:
-        for name, library in LIBRARIES.items():
-            records[name][case.name] = time_case(library, case, inputs, expected)
+        for name in names:
+            records[name][case.name] = time_case(LIBRARIES[name], case, inputs, expected)
         if notes := records["dpops"][case.name]["notes"]:
             sys.exit(f"dpops failed {case.name}: {notes}")
     device = f"{runtime.DEVICE.name}, torch {torch.__version__}, CuPy {cupy.__version__}"
@@ -85,11 +85,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/standin speed", description=__doc__)
     parser.add_argument("suites", nargs="+", type=suite_name, help=SUITE_HELP)
     parser.add_argument("--only", default="", metavar="REGEX", help="just the matching cases")
+    peers = [*LIBRARIES][1:]
+    parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
     options = parser.parse_args()
     use_runtime(runtime)
     for suite in options.suites:
         if cases := cases_of(suite, options.only):
-            print(report.tables(time_suite(cases) | {"suite": suite}), end="\n\n", flush=True)
+            run = time_suite(cases, ["dpops", *options.peers]) | {"suite": suite}
+            print(report.tables(run), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
