@@ -79,7 +79,7 @@ def test_values_of_every_dtype(ops, request, dtype, method):
     is_refused = (dtype, method) == ("bool", "subtract") or (
         "complex" in dtype and method in ("min", "max")
     )
-    for values_dtype in DTYPES:
+    for values_dtype in ops.among(DTYPES):
         for index, takes_many in routes(rng):
             x = guarded(far_values(rng, 2 * SIZE, dtype))
             old, new = x.copy(), far_values(rng, SIZE if takes_many else 1, values_dtype)

@@ -99,8 +99,16 @@ BAD_CALLS = [
     ),
     ("gather_nd(x, (ids,), out=np.zeros((3, 6), 'f4'))", TypeError, "out must be on a device"),
     ("gather_nd(x, (ids,), out=read_only[:3])", ValueError, "out is read-only"),
-    ("gather_nd(x, (ids,), out=repeating(out, (3, 6), (0, 1)))", ValueError, "overlaps itself"),
-    ("gather_nd(x, (ids,), out=repeating(out, (3, 6), (5, 1)))", ValueError, "overlaps itself"),
+    (
+        "gather_nd(x, (ids,), out=repeating(out, (3, 6), (0, 1)))",
+        ValueError,
+        "the array to be written",
+    ),
+    (
+        "gather_nd(x, (ids,), out=repeating(out, (3, 6), (5, 1)))",
+        ValueError,
+        "the array to be written",
+    ),
     (
         "gather_nd(x, (elsewhere,))",
         ExecutionPlacementError,
