@@ -83,10 +83,10 @@ def _parsed(index: Any) -> tuple[list[Entry], list[Any]]:
     return entries, arrays
 
 
-def _plan_hits(plan: Builder) -> tuple[View, None]:
-    (mask,) = plan.operands
+def _plan_hits(builder: Builder) -> tuple[View, None]:
+    (mask,) = builder.operands
     with_axis = mask if mask.shape else mask.at(0, (1,), (0,))
-    return nonzero(plan, with_axis, None, None, INT64, False)[0], None
+    return nonzero(builder, with_axis, None, None, INT64, False)[0], None
 
 
 def _shape_of(values: AnyArray) -> tuple[int, ...]:

@@ -9,12 +9,12 @@ from dpops._ops import concat as concat_op
 from dpops._ops import quantized
 
 
-def _plan_concat(plan: Builder, *options: Any) -> tuple[View]:
-    return (concat_op.concat(plan, plan.operands, *options),)
+def _plan_concat(builder: Builder, *options: Any) -> tuple[View]:
+    return (concat_op.concat(builder, builder.operands, *options),)
 
 
-def _plan_quantized(plan: Builder, *options: Any) -> tuple[View]:
-    return (quantized.concat_quantized(plan, plan.operands, *options),)
+def _plan_quantized(builder: Builder, *options: Any) -> tuple[View]:
+    return (quantized.concat_quantized(builder, builder.operands, *options),)
 
 
 def _listed(name: str, arrays: Any) -> Sequence[Any]:

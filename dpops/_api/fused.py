@@ -21,23 +21,25 @@ from dpops._ops.segments import reduce as reduce_op
 
 
 def _plan_reduce(
-    plan: Builder, is_in_order: bool, drops: bool, *options: Any
+    builder: Builder, is_in_order: bool, drops: bool, *options: Any
 ) -> tuple[View, View | None]:
-    x, *views = plan.operands
-    return reduce_op.segment_reduce(plan, x, segmented(views, is_in_order, drops), *options)
+    x, *views = builder.operands
+    return reduce_op.segment_reduce(builder, x, segmented(views, is_in_order, drops), *options)
 
 
-def _plan_softmax(plan: Builder, is_in_order: bool, drops: bool, log: bool) -> tuple[View]:
-    x, *views = plan.operands
-    return softmax.segment_softmax(plan, x, segmented(views, is_in_order, drops), log)
+def _plan_softmax(builder: Builder, is_in_order: bool, drops: bool, log: bool) -> tuple[View]:
+    x, *views = builder.operands
+    return softmax.segment_softmax(builder, x, segmented(views, is_in_order, drops), log)
 
 
 def _plan_gather(
-    plan: Builder, is_in_order: bool, drops: bool, *options: Any
+    builder: Builder, is_in_order: bool, drops: bool, *options: Any
 ) -> tuple[View, View | None]:
-    x, ids, offsets, records, indices, *rest = plan.operands
+    x, ids, offsets, records, indices, *rest = builder.operands
     segments = segmented([ids, offsets, records], is_in_order, drops)
-    return reduce_op.gather_reduce(plan, x, indices, rest[0] if rest else None, segments, *options)
+    return reduce_op.gather_reduce(
+        builder, x, indices, rest[0] if rest else None, segments, *options
+    )
 
 
 @overload

@@ -11,25 +11,25 @@ from dpops._ops.gather import gather
 
 
 def _plan_nd(
-    plan: Builder, is_tuple: bool, batch_dims: Any, axis: Any, *options: Any
+    builder: Builder, is_tuple: bool, batch_dims: Any, axis: Any, *options: Any
 ) -> tuple[View]:
-    x, *indices = plan.operands
+    x, *indices = builder.operands
     indexing = nd_indexing(x.shape, tuple(indices) if is_tuple else indices[0], batch_dims, axis)
-    return (gather(plan, x, indexing, *options),)
+    return (gather(builder, x, indexing, *options),)
 
 
 def _plan_segments(
-    plan: Builder, batch_dims: Any, axis: Any, mode: Any, fill_value: Any, *facts: bool
+    builder: Builder, batch_dims: Any, axis: Any, mode: Any, fill_value: Any, *facts: bool
 ) -> tuple[View]:
-    x, *views = plan.operands
+    x, *views = builder.operands
     segments = segmented(views, *facts)
     indexing = segments.indexing(x.shape, batch_dims, axis, mode)
-    return (gather(plan, x, indexing, "drop", False, fill_value),)
+    return (gather(builder, x, indexing, "drop", False, fill_value),)
 
 
-def _plan_elements(plan: Builder, axis: Any, *options: Any) -> tuple[View]:
-    x, indices = plan.operands
-    return (gather(plan, x, element_indexing(x.shape, indices, axis), *options),)
+def _plan_elements(builder: Builder, axis: Any, *options: Any) -> tuple[View]:
+    x, indices = builder.operands
+    return (gather(builder, x, element_indexing(x.shape, indices, axis), *options),)
 
 
 @public

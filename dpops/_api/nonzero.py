@@ -8,13 +8,13 @@ from dpops._ops import compress as compress_op
 from dpops._ops import nonzero as nonzero_op
 
 
-def _plan_nonzero(plan: Builder, *options: Any) -> tuple[View, View | None]:
-    return nonzero_op.nonzero(plan, plan.operands[0], *options)
+def _plan_nonzero(builder: Builder, *options: Any) -> tuple[View, View | None]:
+    return nonzero_op.nonzero(builder, builder.operands[0], *options)
 
 
-def _plan_compress(plan: Builder, *options: Any) -> tuple[View, View | None]:
-    x, condition = plan.operands
-    return compress_op.compress(plan, x, condition, *options)
+def _plan_compress(builder: Builder, *options: Any) -> tuple[View, View | None]:
+    x, condition = builder.operands
+    return compress_op.compress(builder, x, condition, *options)
 
 
 @overload

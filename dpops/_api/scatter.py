@@ -20,27 +20,27 @@ from dpops._indices.shapes import element_indexing, nd_indexing, no_points
 from dpops._ops import scatter as scatter_op
 
 
-def _old_values(plan: Builder, shape: Any) -> tuple[View | Shape, Shape, list[View]]:
+def _old_values(builder: Builder, shape: Any) -> tuple[View | Shape, Shape, list[View]]:
     """`x`, its shape, and the operands after it."""
     if shape is None:
-        return plan.operands[0], plan.operands[0].shape, plan.operands[1:]
+        return builder.operands[0], builder.operands[0].shape, builder.operands[1:]
     shape = tuple([checks.non_negative("each length in the shape x", length) for length in shape])
-    return shape, shape, plan.operands
+    return shape, shape, builder.operands
 
 
 def _plan_nd(
-    plan: Builder, shape: Any, is_tuple: bool, batch_dims: Any, axis: Any, *options: Any
+    builder: Builder, shape: Any, is_tuple: bool, batch_dims: Any, axis: Any, *options: Any
 ) -> tuple[View, View | None]:
-    x, shape, (*indices, updates) = _old_values(plan, shape)
+    x, shape, (*indices, updates) = _old_values(builder, shape)
     if shape and not is_tuple and indices[0].shape == (0,):
         indexing = no_points(shape, indices[0], updates, batch_dims, axis)
     else:
         indexing = nd_indexing(shape, tuple(indices) if is_tuple else indices[0], batch_dims, axis)
-    return scatter_op.scatter(plan, x, indexing, updates, *options)
+    return scatter_op.scatter(builder, x, indexing, updates, *options)
 
 
 def _plan_segments(
-    plan: Builder,
+    builder: Builder,
     shape: Any,
     is_in_order: bool,
     drops: bool,
@@ -48,16 +48,18 @@ def _plan_segments(
     axis: Any,
     *rules: Any,
 ) -> tuple[View, View | None]:
-    x, shape, (*views, updates) = _old_values(plan, shape)
+    x, shape, (*views, updates) = _old_values(builder, shape)
     segments, (reduce, include_self, mode, _, *others) = segmented(views, is_in_order, drops), rules
     indexing = segments.indexing(shape, batch_dims, axis, mode)
     options: tuple[Any, ...] = (reduce, include_self, "drop", False, *others, segments.runs)
-    return scatter_op.scatter(plan, x, indexing, updates, *options)
+    return scatter_op.scatter(builder, x, indexing, updates, *options)
 
 
-def _plan_elements(plan: Builder, shape: Any, axis: Any, *options: Any) -> tuple[View, View | None]:
-    x, shape, (indices, updates) = _old_values(plan, shape)
-    return scatter_op.scatter(plan, x, element_indexing(shape, indices, axis), updates, *options)
+def _plan_elements(
+    builder: Builder, shape: Any, axis: Any, *options: Any
+) -> tuple[View, View | None]:
+    x, shape, (indices, updates) = _old_values(builder, shape)
+    return scatter_op.scatter(builder, x, element_indexing(shape, indices, axis), updates, *options)
 
 
 @overload

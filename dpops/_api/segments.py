@@ -24,14 +24,14 @@ def _run(name: str, planner: Planner, value: AnyArray, *options: Any) -> Any:
     return execute("Segments", planner, (value,), admit, None, options)
 
 
-def _plan_attribute(plan: Builder, name: str, *facts: bool) -> tuple[View]:
-    segments = making.segmented(plan.operands, *facts)
+def _plan_attribute(builder: Builder, name: str, *facts: bool) -> tuple[View]:
+    segments = making.segmented(builder.operands, *facts)
     if name == "counts":
-        return (differences(plan, segments.offsets),)
+        return (differences(builder, segments.offsets),)
     if name == "order":
-        return (making.listed_positions(plan, segments.runs),)
+        return (making.listed_positions(builder, segments.runs),)
     own = segments.ids if name == "ids" else segments.offsets
-    copy(plan, out := plan.empty(own.shape, INT64, result=True), own)
+    copy(builder, out := builder.empty(own.shape, INT64, result=True), own)
     return (out,)
 
 

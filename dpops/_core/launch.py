@@ -12,27 +12,27 @@ _GROUP_SIZE: int = CONSTANTS["group_size"]
 _SHARE_MULTIPLE = 64
 
 
-def can_run(plan: Builder, family: str) -> bool:
+def can_run(builder: Builder, family: str) -> bool:
     """`family` is a kernel's name without its shape, such as "gather_words_4"."""
-    kernel = FAMILIES[plan.tuning.shape].get(family)
-    return kernel is not None and not kernel.requires & plan.device.lacks
+    kernel = FAMILIES[builder.tuning.shape].get(family)
+    return kernel is not None and not kernel.requires & builder.device.lacks
 
 
-def share_count(plan: Builder, nbytes: int, per_unit: int = 0) -> int:
+def share_count(builder: Builder, nbytes: int, per_unit: int = 0) -> int:
     """Into how many long shares to cut work that touches this many bytes."""
-    most = plan.device.compute_units * (per_unit or plan.tuning.shares_per_unit)
-    return min(most, nbytes // plan.tuning.min_share_bytes) or 1
+    most = builder.device.compute_units * (per_unit or builder.tuning.shares_per_unit)
+    return min(most, nbytes // builder.tuning.min_share_bytes) or 1
 
 
-def share_of(plan: Builder, family: str, count: int, unit_bytes: int) -> int:
+def share_of(builder: Builder, family: str, count: int, unit_bytes: int) -> int:
     """The units of work that one group (or one item, for a kernel of any shape) owns."""
-    if plan.on_gpu:
+    if builder.on_gpu:
         return FAMILIES["gpu"][family].tile
-    return round_up(ceil_div(count, share_count(plan, count * unit_bytes)), _SHARE_MULTIPLE)
+    return round_up(ceil_div(count, share_count(builder, count * unit_bytes)), _SHARE_MULTIPLE)
 
 
 def launch(
-    plan: Builder,
+    builder: Builder,
     family: str,
     units: int,
     /,
@@ -49,16 +49,18 @@ def launch(
     """
     if not units:
         return
-    kernel = FAMILIES[plan.tuning.shape][family]
-    if lacking := kernel.requires & plan.device.lacks:
-        raise TypeError(f"this dtype needs {min(lacking)}, which {plan.device.name} lacks")
+    kernel = FAMILIES[builder.tuning.shape][family]
+    if lacking := kernel.requires & builder.device.lacks:
+        raise TypeError(f"this dtype needs {min(lacking)}, which {builder.device.name} lacks")
 
-    share = share or share_of(plan, family, units, unit_bytes)
-    group_size = _GROUP_SIZE if plan.on_gpu else 1
+    share = share or share_of(builder, family, units, unit_bytes)
+    group_size = _GROUP_SIZE if builder.on_gpu else 1
     items_per_share = readers if kernel.shape == "any" else readers * group_size
-    step = (plan.tuning.launch_items // items_per_share or 1) * share if plan.on_gpu else units
+    step = (
+        (builder.tuning.launch_items // items_per_share or 1) * share if builder.on_gpu else units
+    )
     for first in range(0, units, step):
         end = min(first + step, units)
         arguments["work"] = (first, end, share)
         items = ceil_div(end - first, share) * items_per_share
-        plan.launch(kernel, items, group_size, spread_arguments(kernel, arguments))
+        builder.launch(kernel, items, group_size, spread_arguments(kernel, arguments))

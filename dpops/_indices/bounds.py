@@ -24,13 +24,13 @@ def checked_mode(mode: Any) -> str:
     return _MODES[checks.choice("mode", mode, _MODES)]
 
 
-def _readable(plan: Builder, source: View, writes_out: bool) -> View:
+def _readable(builder: Builder, source: View, writes_out: bool) -> View:
     """Kernels read int32, int64 and uint64, from memory that the call does not write."""
     if source.dtype.itemsize < 4:
-        return packed_once(plan, source, INT32)
+        return packed_once(builder, source, INT32)
     if source.dtype.itemsize == 4 and source.dtype.kind == "u":
-        return packed_once(plan, source, INT64)
-    return packed_once(plan, source) if writes_out and plan.aliasing(source) else source
+        return packed_once(builder, source, INT64)
+    return packed_once(builder, source) if writes_out and builder.aliasing(source) else source
 
 
 def _first_bad(indices: _HostArray, length: int, wrap_negative: bool) -> Shape | None:
@@ -68,7 +68,7 @@ class CheckedIndices:
 
     def __init__(
         self,
-        plan: Builder,
+        builder: Builder,
         indexing: Indexing,
         mode: Any,
         wrap_negative: bool,
@@ -77,18 +77,18 @@ class CheckedIndices:
         mode = checked_mode(mode)
         self._count = prod(indexing.index_shape)
         largest = max(self._count, prod(indexing.gathered_shape))
-        if largest > plan.device.memory_bytes:
+        if largest > builder.device.memory_bytes:
             raise MemoryError(
                 f"indices select {largest:,} elements, "
-                f"but {plan.device.name} has {plan.device.memory_bytes:,} bytes"
+                f"but {builder.device.name} has {builder.device.memory_bytes:,} bytes"
             )
         if 0 in indexing.lengths and mode != "drop":
             mode = "raise"  # there is nothing to clip or wrap to
-        sources = [_readable(plan, source, writes_out) for source in indexing.sources]
+        sources = [_readable(builder, source, writes_out) for source in indexing.sources]
         self.indexing, self.coordinates = indexing, indexing.coordinates(sources)
         self.rule = Rule(mode, bool(wrap_negative))
         self.in_doubt = mode == "raise" and self._count > 0 and bool(indexing.lengths)
-        self._plan = plan
+        self._plan = builder
 
     def check(self) -> None:
         """Stop at a bad index, before any later kernel runs."""

@@ -37,9 +37,9 @@ class Cells(NamedTuple):
     def row_bytes(self) -> int:
         return self.width * self.start.dtype.itemsize
 
-    def can_check_first(self, plan: Builder) -> bool:
+    def can_check_first(self, builder: Builder) -> bool:
         """Whether each group can afford to check all the positions before it writes."""
-        return self.positions <= plan.tuning.few_positions and reports_bad_indices(self.locator)
+        return self.positions <= builder.tuning.few_positions and reports_bad_indices(self.locator)
 
     def tile(self, data: View) -> bool:
         """Whether the cells' rows are the whole of `data`, with no gap."""
@@ -53,7 +53,7 @@ def _batches(walk: Walk, shape: Shape, cell_strides: Shape, span: int) -> tuple[
     return batches, stride if 0 < span - (batches - 1) * stride <= stride else 0
 
 
-def address_cells(plan: Builder, indices: CheckedIndices, data: View, walk: Walk) -> Cells:
+def address_cells(builder: Builder, indices: CheckedIndices, data: View, walk: Walk) -> Cells:
     """For at least one position, in an array that is not empty."""
     indexing, rank = indices.indexing, len(walk.shape) - walk.row_rank
     shape, width = walk.shape[:rank], prod(walk.shape[rank:])
@@ -69,10 +69,12 @@ def address_cells(plan: Builder, indices: CheckedIndices, data: View, walk: Walk
     ):
         if walk.row_rank:
             view = view.at(0, shape, view.strides[:rank])
-        if prod(shape) * view.dtype.itemsize > plan.tuning.small_bytes and is_read_across(view):
-            view = packed_once(plan, view)
+        if prod(shape) * view.dtype.itemsize > builder.tuning.small_bytes and is_read_across(view):
+            view = packed_once(builder, view)
         coordinates.append(Coordinate(view, length, stride))
     span = high - low + 1
-    locator = make_locator(plan, shape, cell_strides[:rank], coordinates, indices.rule, -low, span)
+    locator = make_locator(
+        builder, shape, cell_strides[:rank], coordinates, indices.rule, -low, span
+    )
     batches = _batches(walk, shape, cell_strides, span)
     return Cells(data.at(low * spacing), span, spacing, width, shape, *batches, locator)

@@ -93,14 +93,14 @@ def claimed_cells(winners: View, positions: int) -> Locator:
 
 
 def coordinate_passes(
-    plan: Builder, coordinates: Sequence[Coordinate], rule: Rule
+    builder: Builder, coordinates: Sequence[Coordinate], rule: Rule
 ) -> list[tuple[Locator, int]]:
     """Locators whose cells add up to those of all the coordinates, each with its positions."""
     by_layout: dict[Any, list[Coordinate]] = {}
     for coordinate in coordinates:
         view = coordinate.indices
         if len(merge_axes(view.shape, view.strides)) > _AXES:
-            view = packed(plan, view)
+            view = packed(builder, view)
         alike = by_layout.setdefault((view.dtype, view.shape, view.strides), [])
         alike.append(coordinate._replace(indices=view))
     passes = []
@@ -126,29 +126,29 @@ def _stride_passes(shape: Shape, cell_strides: Shape, rule: Rule, first_cell: in
     return passes
 
 
-def _add_passes(plan: Builder, count: int, passes: list[Locator]) -> View:
-    cells = plan.empty((count,), INT64)
+def _add_passes(builder: Builder, count: int, passes: list[Locator]) -> View:
+    cells = builder.empty((count,), INT64)
     for number, locator in enumerate(passes):
-        launch(plan, "add_cells", count, locator=locator, cells=cells, accumulate=number > 0)
+        launch(builder, "add_cells", count, locator=locator, cells=cells, accumulate=number > 0)
     return cells
 
 
-def resolved_indices(plan: Builder, indices: View, length: int, rule: Rule) -> View:
+def resolved_indices(builder: Builder, indices: View, length: int, rule: Rule) -> View:
     """Contiguous int64, each brought into range by the rule, or else negative."""
-    ((locator, count),) = coordinate_passes(plan, [Coordinate(indices, length, 1)], rule)
-    return _add_passes(plan, count, [locator]).reshaped(*indices.shape)
+    ((locator, count),) = coordinate_passes(builder, [Coordinate(indices, length, 1)], rule)
+    return _add_passes(builder, count, [locator]).reshaped(*indices.shape)
 
 
-def weighted_positions(plan: Builder, shape: Shape, weights: Shape) -> View:
+def weighted_positions(builder: Builder, shape: Shape, weights: Shape) -> View:
     """For each position, the sum of its place along each axis times that axis's weight."""
     passes = _stride_passes(shape, weights, _DROP_NEGATIVE, 0)
     return _add_passes(
-        plan, prod(shape), passes or [_locator([(prod(shape), 0)], [], _DROP_NEGATIVE, 0)]
+        builder, prod(shape), passes or [_locator([(prod(shape), 0)], [], _DROP_NEGATIVE, 0)]
     )
 
 
 def make_locator(
-    plan: Builder,
+    builder: Builder,
     shape: Shape,
     cell_strides: Shape,
     coordinates: Sequence[Coordinate],
@@ -160,6 +160,6 @@ def make_locator(
         axes = merge_axes(shape, cell_strides, *[c.indices.strides for c in coordinates])
         if len(axes) <= _AXES:
             return _locator(axes, coordinates, rule, first_cell)
-    passes = [locator for locator, _ in coordinate_passes(plan, coordinates, rule)]
+    passes = [locator for locator, _ in coordinate_passes(builder, coordinates, rule)]
     passes += _stride_passes(shape, cell_strides, rule, first_cell)
-    return listed_cells(_add_passes(plan, prod(shape), passes), cell_count)
+    return listed_cells(_add_passes(builder, prod(shape), passes), cell_count)

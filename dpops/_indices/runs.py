@@ -20,22 +20,22 @@ class Runs(NamedTuple):
     cell_count: int  # also the cell of dropped positions
 
 
-def empty_runs(plan: Builder, positions: int, cells: int, *, result: bool = False) -> Runs:
+def empty_runs(builder: Builder, positions: int, cells: int, *, result: bool = False) -> Runs:
     position_bits = (positions - 1).bit_length()
     if position_bits + cells.bit_length() > 63:
         raise ValueError(
             f"{positions:,} updates into {cells:,} places are too many for one call: "
             f"keep their product under 2**61"
         )
-    return Runs(plan.empty((positions,), INT64, result=result), positions, position_bits, cells)
+    return Runs(builder.empty((positions,), INT64, result=result), positions, position_bits, cells)
 
 
 def write_records(
-    plan: Builder, runs: Runs, locator: Locator, drops: bool, step: Pass = NO_PASS
+    builder: Builder, runs: Runs, locator: Locator, drops: bool, step: Pass = NO_PASS
 ) -> None:
     """This checks the indices. A bad one spoils a result that is thrown away, so it gets cell 0."""
     launch(
-        plan,
+        builder,
         "make_records",
         runs.size,
         records=runs.records,
@@ -46,16 +46,16 @@ def write_records(
     )
 
 
-def sort_runs(plan: Builder, runs: Runs, cells: Locator | View, drops: bool) -> Runs:
+def sort_runs(builder: Builder, runs: Runs, cells: Locator | View, drops: bool) -> Runs:
     """Write the records and sort them. Cells that come as a list are checked, and not all equal."""
-    bits, result = (runs.cell_count - (not drops)).bit_length(), plan.is_result(runs.records)
-    sort_all = partial(sort, plan, runs.records, runs.position_bits, bits, result=result)
+    bits, result = (runs.cell_count - (not drops)).bit_length(), builder.is_result(runs.records)
+    sort_all = partial(sort, builder, runs.records, runs.position_bits, bits, result=result)
     if isinstance(cells, View):
-        if not plan.on_gpu:
+        if not builder.on_gpu:
             return runs._replace(records=sort_all(keys=cells))
         cells = listed_cells(cells, runs.cell_count)
-    write = partial(write_records, plan, runs, cells, drops)
-    if plan.on_gpu and bits:
+    write = partial(write_records, builder, runs, cells, drops)
+    if builder.on_gpu and bits:
         return runs._replace(records=sort_all(make=write))
     write()
     return runs._replace(records=sort_all())

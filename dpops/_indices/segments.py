@@ -61,33 +61,33 @@ def check_vector(name: str, view: View) -> None:
         raise TypeError(f"{name} must be integers, got dtype {view.dtype}")
 
 
-def checked_ids(plan: Builder, size: Any, mode: Any, wrap_negative: bool) -> tuple[View, View]:
+def checked_ids(builder: Builder, size: Any, mode: Any, wrap_negative: bool) -> tuple[View, View]:
     """A copy with `mode` applied, and whether it ever falls."""
-    (given,), size = plan.operands, checks.non_negative("size", size)
+    (given,), size = builder.operands, checks.non_negative("size", size)
     check_vector("ids", given)
-    checked_nbytes(plan.device, (size + 1,), INT64)
-    indices = CheckedIndices(plan, row_indexing(ids=(given, size)), mode, wrap_negative)
-    ids = plan.empty(given.shape, INT64, result=True)
+    checked_nbytes(builder.device, (size + 1,), INT64)
+    indices = CheckedIndices(builder, row_indexing(ids=(given, size)), mode, wrap_negative)
+    ids = builder.empty(given.shape, INT64, result=True)
     if size and ids.size:
         coordinates = [Coordinate(indices.coordinates[0], size, 1)]
-        locator = make_locator(plan, ids.shape, (0,), coordinates, indices.rule, 0, size)
-        write_records(plan, Runs(ids, ids.size, 0, size), locator, drops=True)
+        locator = make_locator(builder, ids.shape, (0,), coordinates, indices.rule, 0, size)
+        write_records(builder, Runs(ids, ids.size, 0, size), locator, drops=True)
         indices.confirm()
-        report_fall(plan, ids)
-        plan.wait()
+        report_fall(builder, ids)
+        builder.wait()
     else:
         indices.check()
-        fill(plan, ids, size)
+        fill(builder, ids, size)
     return ids, MAILBOX
 
 
-def sorted_ids(plan: Builder, size: int, falls: bool, drops: bool) -> tuple[View, View | None]:
+def sorted_ids(builder: Builder, size: int, falls: bool, drops: bool) -> tuple[View, View | None]:
     """The offsets and, if the ids are not in order, the records."""
-    (ids,), keys = plan.operands, range(size + 1)
+    (ids,), keys = builder.operands, range(size + 1)
     if not falls:
-        return count_below(plan, ids, keys), None
-    runs = sort_runs(plan, empty_runs(plan, ids.size, size, result=True), ids, drops)
-    return count_below(plan, runs.records, keys, runs.position_bits), runs.records
+        return count_below(builder, ids, keys), None
+    runs = sort_runs(builder, empty_runs(builder, ids.size, size, result=True), ids, drops)
+    return count_below(builder, runs.records, keys, runs.position_bits), runs.records
 
 
 def _first_bad_offset(offsets: np.ndarray[Any, Any]) -> str:
@@ -99,28 +99,28 @@ def _first_bad_offset(offsets: np.ndarray[Any, Any]) -> str:
     return f"offsets must {rule}, got offsets[{at}] = {offsets[at]} after {offsets[at - 1]}"
 
 
-def checked_offsets(plan: Builder) -> tuple[View, View]:
+def checked_offsets(builder: Builder) -> tuple[View, View]:
     """A copy, and its last value."""
-    (given,) = plan.operands
+    (given,) = builder.operands
     check_vector("offsets", given)
     if not given.size:
         raise ValueError("offsets must start at 0, got an empty array")
-    offsets = plan.empty(given.shape, INT64, result=True)
-    copy(plan, offsets, given)
-    report_fall(plan, offsets, starts_at_zero=True)
-    plan.wait(Refusal((given.slot,), _first_bad_offset, ValueError))
-    copy(plan, MAILBOX, offsets.at(offsets.size - 1))
-    plan.wait()
+    offsets = builder.empty(given.shape, INT64, result=True)
+    copy(builder, offsets, given)
+    report_fall(builder, offsets, starts_at_zero=True)
+    builder.wait(Refusal((given.slot,), _first_bad_offset, ValueError))
+    copy(builder, MAILBOX, offsets.at(offsets.size - 1))
+    builder.wait()
     return offsets, MAILBOX
 
 
-def ids_of_offsets(plan: Builder, positions: int) -> tuple[View]:
-    (offsets,) = plan.operands
+def ids_of_offsets(builder: Builder, positions: int) -> tuple[View]:
+    (offsets,) = builder.operands
     ends = offsets.at(1, (offsets.size - 1,), (1,))
-    return (count_below(plan, ends, range(1, positions + 1)),)
+    return (count_below(builder, ends, range(1, positions + 1)),)
 
 
-def listed_positions(plan: Builder, runs: Runs) -> View:
-    out = plan.empty((runs.size,), INT64, result=True)
-    launch(plan, "list_positions", runs.size, runs=runs, out=out)
+def listed_positions(builder: Builder, runs: Runs) -> View:
+    out = builder.empty((runs.size,), INT64, result=True)
+    launch(builder, "list_positions", runs.size, runs=runs, out=out)
     return out

@@ -19,29 +19,31 @@ from dpops._ops.scatter.job import Options
 from dpops._primitives.copy import flattened
 
 
-def _is_worth_unravelling(plan: Builder, x: View, indices: View) -> bool:
+def _is_worth_unravelling(builder: Builder, x: View, indices: View) -> bool:
     """Whether coordinates for these flat indices take less memory than a flat copy of `x`."""
     rank = len(x.merged().shape)
-    return rank > 1 and indices.size * rank * INT64.itemsize + plan.tuning.small_bytes < x.nbytes
+    return rank > 1 and indices.size * rank * INT64.itemsize + builder.tuning.small_bytes < x.nbytes
 
 
-def _unravelled(plan: Builder, x: View, flat: Indexing, mode: str) -> Indexing:
+def _unravelled(builder: Builder, x: View, flat: Indexing, mode: str) -> Indexing:
     """Check flat indices, and return their coordinates in `x`, to be used with mode "wrap"."""
-    indices = CheckedIndices(plan, flat, mode, mode != "clip")
-    numbers = resolved_indices(plan, indices.coordinates[0], x.size, indices.rule)
+    indices = CheckedIndices(builder, flat, mode, mode != "clip")
+    numbers = resolved_indices(builder, indices.coordinates[0], x.size, indices.rule)
     indices.confirm()
-    leading = [quotients(plan, numbers, inner) for inner in contiguous_strides(x.shape)[:-1]]
+    leading = [quotients(builder, numbers, inner) for inner in contiguous_strides(x.shape)[:-1]]
     return nd_indexing(x.shape, (*leading, numbers), 0, None)
 
 
-def _take_flat(plan: Builder, x: View, flat: Indexing, mode: str) -> View:
-    if _is_worth_unravelling(plan, x, flat.sources[0]):
-        return gather(plan, x.merged(), _unravelled(plan, x.merged(), flat, mode), "wrap", False, 0)
-    return gather(plan, flattened(plan, x), flat, mode, mode != "clip", 0)
+def _take_flat(builder: Builder, x: View, flat: Indexing, mode: str) -> View:
+    if _is_worth_unravelling(builder, x, flat.sources[0]):
+        return gather(
+            builder, x.merged(), _unravelled(builder, x.merged(), flat, mode), "wrap", False, 0
+        )
+    return gather(builder, flattened(builder, x), flat, mode, mode != "clip", 0)
 
 
-def take(plan: Builder, axis: Any, mode: Any) -> tuple[View]:
-    x, indices = plan.operands
+def take(builder: Builder, axis: Any, mode: Any) -> tuple[View]:
+    x, indices = builder.operands
     checks.choice("mode", mode, ("raise", "wrap", "clip"))
     is_flat = axis is None or not x.shape
     as_integers = indices._replace(dtype=BYTE) if indices.dtype.kind == "b" else indices
@@ -50,8 +52,8 @@ def take(plan: Builder, axis: Any, mode: Any) -> tuple[View]:
     )
     indexing = indexing._replace(sources=(indices,), names=(("indices", indexing.axis),))
     if is_flat:
-        return (_take_flat(plan, x, indexing, mode),)
-    return (gather(plan, x, indexing, mode, mode != "clip", 0),)
+        return (_take_flat(builder, x, indexing, mode),)
+    return (gather(builder, x, indexing, mode, mode != "clip", 0),)
 
 
 def _paired(data_shape: Shape, indices: View, axis: Any) -> Indexing:
@@ -79,27 +81,27 @@ def _paired(data_shape: Shape, indices: View, axis: Any) -> Indexing:
     return indexing._replace(sources=(indices,), data_axes=tuple(walked))
 
 
-def take_along_axis(plan: Builder, axis: Any) -> tuple[View]:
-    x, indices = plan.operands
+def take_along_axis(builder: Builder, axis: Any) -> tuple[View]:
+    x, indices = builder.operands
     if axis is None:
-        return (_take_flat(plan, x, _paired((x.size,), indices, 0), "raise"),)
-    return (gather(plan, x, _paired(x.shape, indices, axis), "raise", True, 0),)
+        return (_take_flat(builder, x, _paired((x.size,), indices, 0), "raise"),)
+    return (gather(builder, x, _paired(x.shape, indices, axis), "raise", True, 0),)
 
 
-def put_along_axis(plan: Builder, axis: Any) -> tuple[()]:
-    (given, values), out = plan.operands, plan.out
+def put_along_axis(builder: Builder, axis: Any) -> tuple[()]:
+    (given, values), out = builder.operands, builder.out
     assert out
     checks.output(out, out.shape, out.dtype)
     x, mode = out, "raise"
     indexing = _paired((out.size,), given, 0) if axis is None else _paired(out.shape, given, axis)
-    values = fitted(plan, values, indexing.gathered_shape, out, "set")
-    if axis is None and _is_worth_unravelling(plan, out, given):
+    values = fitted(builder, values, indexing.gathered_shape, out, "set")
+    if axis is None and _is_worth_unravelling(builder, out, given):
         x = out.merged()
-        indexing, mode = _unravelled(plan, x, indexing, mode), "wrap"
+        indexing, mode = _unravelled(builder, x, indexing, mode), "wrap"
     elif axis is None:
-        x = flattened(plan, out)
-    indices = CheckedIndices(plan, indexing, mode, True, writes_out=True)
-    scatter_into(plan, x, x, indices, values, Options(reduction_for("set", x.dtype)))
-    if not plan.is_out(x):
-        deliver(plan, x.reshaped(*out.shape))
+        x = flattened(builder, out)
+    indices = CheckedIndices(builder, indexing, mode, True, writes_out=True)
+    scatter_into(builder, x, x, indices, values, Options(reduction_for("set", x.dtype)))
+    if not builder.is_out(x):
+        deliver(builder, x.reshaped(*out.shape))
     return ()

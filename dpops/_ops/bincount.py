@@ -15,35 +15,37 @@ from dpops._primitives.copy import packed_once
 from dpops._primitives.fill import full
 
 
-def _checked(plan: Builder, x: View) -> View:
+def _checked(builder: Builder, x: View) -> View:
     if len(x.shape) != 1:
         raise ValueError(f"x must have one axis, got shape {x.shape}")
     if x.dtype.kind not in "biu":
         raise TypeError(f"x must be integers, got dtype {x.dtype}")
-    return packed_once(plan, x, INT32) if x.dtype.kind == "b" else x
+    return packed_once(builder, x, INT32) if x.dtype.kind == "b" else x
 
 
-def extent(plan: Builder) -> tuple[View]:
+def extent(builder: Builder) -> tuple[View]:
     """Its extremes are the values', as int64; there are none for an empty `x`."""
-    x = _checked(plan, plan.operands[0])
+    x = _checked(builder, builder.operands[0])
     if x.dtype.kind == "u":
-        x = packed_once(plan, x, INT64 if x.dtype.itemsize > 2 else INT32)
-    return (extreme_keys(plan, x) if x.size else full(plan, (0,), INT64, 0, result=True),)
+        x = packed_once(builder, x, INT64 if x.dtype.itemsize > 2 else INT32)
+    return (extreme_keys(builder, x) if x.size else full(builder, (0,), INT64, 0, result=True),)
 
 
-def count(plan: Builder, size: Any) -> tuple[View]:
-    x, shape = _checked(plan, plan.operands[0]), (checks.non_negative("size", size),)
-    if len(plan.operands) == 1:
-        updates, dtype = plan.constant(np.ones((), INT64)), INT64
+def count(builder: Builder, size: Any) -> tuple[View]:
+    x, shape = _checked(builder, builder.operands[0]), (checks.non_negative("size", size),)
+    if len(builder.operands) == 1:
+        updates, dtype = builder.constant(np.ones((), INT64)), INT64
     else:
         updates, dtype = (
-            plan.operands[1],
-            dtypes.nearest_supported(np.dtype("float64"), plan.device),
+            builder.operands[1],
+            dtypes.nearest_supported(np.dtype("float64"), builder.device),
         )
         if updates.shape != x.shape:
             raise ValueError(f"weights must have the shape {x.shape} of x, got {updates.shape}")
         dtypes.castable("weights", updates.dtype, dtype)
     indexing = nd_indexing(shape, (x,), 0, None)
     return (
-        scatter(plan, shape, indexing, updates, "add", True, "drop", False, True, False, dtype)[0],
+        scatter(builder, shape, indexing, updates, "add", True, "drop", False, True, False, dtype)[
+            0
+        ],
     )

@@ -14,23 +14,23 @@ from dpops._ops.scatter.job import Options
 from dpops._primitives.copy import packed_once
 
 
-def _truth(plan: Builder, view: View, dtype: DType) -> View:
+def _truth(builder: Builder, view: View, dtype: DType) -> View:
     """True is set at the hits of zeros."""
     own = view.once()
-    out, hits = plan.empty((own.size,), dtype), flat_nonzero(plan, own, own.size)
-    indices = CheckedIndices(plan, nd_indexing(out.shape, (hits,), 0, None), "drop", False)
-    true, options = plan.constant(np.ones((), dtype)), Options(reduction_for("set", dtype))
-    scatter_into(plan, out, None, indices, true, options)
+    out, hits = builder.empty((own.size,), dtype), flat_nonzero(builder, own, own.size)
+    indices = CheckedIndices(builder, nd_indexing(out.shape, (hits,), 0, None), "drop", False)
+    true, options = builder.constant(np.ones((), dtype)), Options(reduction_for("set", dtype))
+    scatter_into(builder, out, None, indices, true, options)
     return out.reshaped(*own.shape).broadcast_to(view.shape)
 
 
-def copyable_as(plan: Builder, view: View, dtype: DType) -> View:
+def copyable_as(builder: Builder, view: View, dtype: DType) -> View:
     """Values that a copy turns into `view.astype(dtype)`."""
     if dtype.kind == "b" and view.dtype != dtype:
-        return _truth(plan, view, dtype)
+        return _truth(builder, view, dtype)
     if view.dtype.kind == "c" and dtype.kind != "c":
         strides = tuple([2 * stride for stride in view.strides])
         view = view._replace(strides=strides, dtype=real_part(view.dtype))
     if view.dtype.kind == "f" and dtype.kind in "iu":
-        return packed_once(plan, view, INT64)
+        return packed_once(builder, view, INT64)
     return view

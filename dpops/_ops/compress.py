@@ -16,7 +16,7 @@ from dpops._ops.hits import Hits
 from dpops._primitives.bitmap import as_elements, count_hits
 
 
-def _source_record(plan: Builder, x: View, axes: range) -> tuple[Any, ...]:
+def _source_record(builder: Builder, x: View, axes: range) -> tuple[Any, ...]:
     """The fields of the kernels' `Kept` that describe `x`, whose rows lie along these axes."""
     itemsize, first, end = x.dtype.itemsize, axes.start, axes.stop
     shape, strides = x.shape, tuple([stride * itemsize for stride in x.strides])
@@ -29,7 +29,7 @@ def _source_record(plan: Builder, x: View, axes: range) -> tuple[Any, ...]:
     if word_axes and word_axes[-1][1] == 1:
         word_axes, run_bytes = word_axes[:-1], word_axes[-1][0]
     word_bytes = run_bytes or 1  # a CPU copies at any alignment
-    if plan.on_gpu:
+    if builder.on_gpu:
         steps = [stride for _, stride in batch_axes + row_axes + word_axes]
         word_bytes = widest_word(run_bytes, x.low_bits, *steps)
     if word_bytes < run_bytes:
@@ -44,12 +44,12 @@ def _source_record(plan: Builder, x: View, axes: range) -> tuple[Any, ...]:
     words = prod(shape[end:]) * itemsize // word_bytes
     batches = prod(shape[:first]) if words else 0
     lines = row_axes[-2] if len(row_axes) > 1 else (1, 0)
-    listed = plan.constant(np.array(table, INT64)) if table else UNUSED
+    listed = builder.constant(np.array(table, INT64)) if table else UNUSED
     return listed, not table, *fields, *lines, batches, words, word_bytes
 
 
 def compress_axes(
-    plan: Builder,
+    builder: Builder,
     x: View,
     condition: View,
     axes: range,
@@ -59,27 +59,27 @@ def compress_axes(
 ) -> tuple[View, View | None]:
     """These axes become one. `condition` has no more elements than they have, in any shape."""
     before, after = x.shape[: axes.start], x.shape[axes.stop :]
-    hits = Hits(plan, condition, before, after, x.dtype, size, return_count)
-    source = _source_record(plan, x, axes)
-    family = f"compress_{source[-1]}" if plan.on_gpu else "compress"
+    hits = Hits(builder, condition, before, after, x.dtype, size, return_count)
+    source = _source_record(builder, x, axes)
+    family = f"compress_{source[-1]}" if builder.on_gpu else "compress"
     kept = (hits.out, x, filler or x, *source, hits.past_cache_columns)
     hits.write(family, [kept], splits_tiles=True)
     return hits.out, hits.count
 
 
-def _cut_to_length(plan: Builder, condition: View, axis: int, length: int) -> View:
+def _cut_to_length(builder: Builder, condition: View, axis: int, length: int) -> View:
     strides = condition.strides
     extra = condition.at(length * strides[0], (condition.size - length,), strides)
-    count_hits(plan, as_elements(plan, extra), MAILBOX)
+    count_hits(builder, as_elements(builder, extra), MAILBOX)
     message = (
         f"condition of length {condition.size} is true past the end of axis {axis} of size {length}"
     )
-    plan.wait(Refusal((), message.format))
+    builder.wait(Refusal((), message.format))
     return condition.at(0, (length,), strides)
 
 
 def compress(
-    plan: Builder,
+    builder: Builder,
     x: View,
     condition: View,
     axis: Any,
@@ -97,7 +97,7 @@ def compress(
     if size is not None:
         size = checks.non_negative("size", size)
         value = dtypes.scalar("fill_value", fill_value, x.dtype)
-        filler = plan.constant(np.full(CONSTANTS["filler_bytes"] // x.dtype.itemsize, value))
+        filler = builder.constant(np.full(CONSTANTS["filler_bytes"] // x.dtype.itemsize, value))
     if condition.size > (length := prod(x.shape[first : axes.stop])):
-        condition = _cut_to_length(plan, condition, first, length)
-    return compress_axes(plan, x, condition, axes, size, filler, return_count)
+        condition = _cut_to_length(builder, condition, first, length)
+    return compress_axes(builder, x, condition, axes, size, filler, return_count)

@@ -65,7 +65,7 @@ def _places(out: View, joined: Joined) -> Iterator[tuple[View, View]]:
         at += view.size if axis is None else view.shape[axis]
 
 
-def _are_narrow(plan: Builder, out: View, joined: Joined, axis: int) -> bool:
+def _are_narrow(builder: Builder, out: View, joined: Joined, axis: int) -> bool:
     """Whether copying input after input would write each line of the result several times.
 
     Packing is then the cheaper way, unless it would write out a broadcast.
@@ -73,52 +73,52 @@ def _are_narrow(plan: Builder, out: View, joined: Joined, axis: int) -> bool:
     rows = prod(out.shape[:axis])
     return (
         len(joined.inputs) > 2
-        and out.nbytes > plan.tuning.small_bytes
+        and out.nbytes > builder.tuning.small_bytes
         and out.nbytes < rows * len(joined.inputs) * CACHE_LINE_BYTES // 4
         and all(view.once().size == view.size for view in joined.inputs)
     )
 
 
-def _as_pieces(plan: Builder, out: View, joined: Joined, is_alike: bool) -> Pieces | None:
+def _as_pieces(builder: Builder, out: View, joined: Joined, is_alike: bool) -> Pieces | None:
     """Among narrow inputs, those that need a cast or have no rows are packed first."""
     inputs, axis, _ = joined
     if axis is None or not out.is_contiguous:
         return None
     pieces = as_pieces(inputs, axis) if is_alike else None
-    if pieces or not _are_narrow(plan, out, joined, axis):
+    if pieces or not _are_narrow(builder, out, joined, axis):
         return pieces
     awkward = [
         view
         for view in dict.fromkeys(inputs)
         if view.dtype != out.dtype or row_stride(view.shape, view.strides, axis) is None
     ]
-    copies = dict(zip(awkward, packed_all(plan, awkward, out.dtype), strict=True))
+    copies = dict(zip(awkward, packed_all(builder, awkward, out.dtype), strict=True))
     return as_pieces([copies.get(view, view) for view in inputs], axis)
 
 
-def _result_dtype(plan: Builder, own: list[DType], asked: Any) -> DType:
+def _result_dtype(builder: Builder, own: list[DType], asked: Any) -> DType:
     if asked is not None:
-        return dtypes.supported("dtype", asked, plan.device)
-    return own[0] if len(own) == 1 else dtypes.promoted(own, plan.device)
+        return dtypes.supported("dtype", asked, builder.device)
+    return own[0] if len(own) == 1 else dtypes.promoted(own, builder.device)
 
 
 def concat(
-    plan: Builder, inputs: list[View], axis: Any, dtype: Any, casting: Any = "same_kind"
+    builder: Builder, inputs: list[View], axis: Any, dtype: Any, casting: Any = "same_kind"
 ) -> View:
     all_dtypes = [view.dtype for view in inputs]
     own_dtypes = list(dict.fromkeys(all_dtypes))
-    dtype = _result_dtype(plan, own_dtypes, dtype)
+    dtype = _result_dtype(builder, own_dtypes, dtype)
     for own in own_dtypes:
         dtypes.castable(f"arrays[{all_dtypes.index(own)}]", own, dtype, casting)
     if casting == "unsafe":
-        inputs = [copyable_as(plan, view, dtype) for view in inputs]
-    joined, out = join(inputs, axis), plan.out
+        inputs = [copyable_as(builder, view, dtype) for view in inputs]
+    joined, out = join(inputs, axis), builder.out
     checks.output(out, joined.shape, dtype)
-    is_direct = out and is_clear_of_inputs(plan)
-    written = out if out and is_direct else destination(plan, joined.shape, dtype)
+    is_direct = out and is_clear_of_inputs(builder)
+    written = out if out and is_direct else destination(builder, joined.shape, dtype)
     if 0 not in joined.shape:
-        if pieces := _as_pieces(plan, written, joined, own_dtypes == [dtype]):
-            copy_pieces(plan, written, pieces)
+        if pieces := _as_pieces(builder, written, joined, own_dtypes == [dtype]):
+            copy_pieces(builder, written, pieces)
         else:
-            copy_all(plan, _places(written, joined))
-    return deliver(plan, written)
+            copy_all(builder, _places(written, joined))
+    return deliver(builder, written)

@@ -23,7 +23,7 @@ _LONG_ROW = 4 * LANES
 
 
 def _runs(
-    plan: Builder, tiles: Tiling, by_vectors: bool, may_skip: bool, groups: int
+    builder: Builder, tiles: Tiling, by_vectors: bool, may_skip: bool, groups: int
 ) -> dict[str, Any]:
     """The kernels' `Runs`. With `may_skip`, a run that has no hit need not be written."""
     columns, rows, itemsize = tiles.columns, tiles.rows, tiles.starts[1].dtype.itemsize
@@ -48,10 +48,10 @@ def _runs(
         "joins_rows": joins,
         "by_vectors": by_vectors,
         "masks_runs": masks_runs,
-        "all_hits": plan.constant(_EVERY_ELEMENT) if masks_runs else UNUSED,
+        "all_hits": builder.constant(_EVERY_ELEMENT) if masks_runs else UNUSED,
         "stages_mask": stages_mask,
         "stages_values": stages_values,
-        "stages": plan.empty((groups * stage_bytes,), BYTE) if stage_bytes else UNUSED,
+        "stages": builder.empty((groups * stage_bytes,), BYTE) if stage_bytes else UNUSED,
         "stage_bytes": stage_bytes,
         "value_bytes": value_bytes,
     }
@@ -64,7 +64,7 @@ def _family(reduction: Reduction, dtype: DType) -> str:
 
 
 def _launch(
-    plan: Builder,
+    builder: Builder,
     out: View,
     old: View,
     values: View,
@@ -74,9 +74,9 @@ def _launch(
 ) -> None:
     """`values` has the working dtype. `old` is `out` itself, or both are contiguous."""
     family, is_wider = _family(reduction, values.dtype), values.dtype != out.dtype
-    most = FAMILIES["gpu"][family].tile if plan.on_gpu else _CPU_TILE
-    hits = mask or plan.constant(np.ones((), BYTE)).broadcast_to(out.shape)
-    tiles = tiling(plan, out, values, hits, most)
+    most = FAMILIES["gpu"][family].tile if builder.on_gpu else _CPU_TILE
+    hits = mask or builder.constant(np.ones((), BYTE)).broadcast_to(out.shape)
+    tiles = tiling(builder, out, values, hits, most)
     start, own_values, own_mask = tiles.starts
     elements = {
         "out": start,
@@ -93,48 +93,54 @@ def _launch(
     }
     arguments: dict[str, Any] = {"own": elements, "options": arithmetic_record(reduction, True)}
     share = 1
-    if not plan.on_gpu:
-        share = ceil_div(tiles.size, share_count(plan, 2 * out.nbytes))
+    if not builder.on_gpu:
+        share = ceil_div(tiles.size, share_count(builder, 2 * out.nbytes))
         by_vectors = (
             (out.dtype.kind == "f" or not is_wider)
             and out.dtype.kind != "c"
             and operation != "divide"
         )
         arguments["runs"] = _runs(
-            plan, tiles, by_vectors, old is out or not mask, ceil_div(tiles.size, share)
+            builder, tiles, by_vectors, old is out or not mask, ceil_div(tiles.size, share)
         )
-    launch(plan, family, tiles.size, share=share, tiling=tiles.record(plan), **arguments)
+    launch(builder, family, tiles.size, share=share, tiling=tiles.record(builder), **arguments)
 
 
-def _working_dtype(plan: Builder, out: View, values: View, reduce: str) -> DType:
+def _working_dtype(builder: Builder, out: View, values: View, reduce: str) -> DType:
     """The kernels widen integers only to 64 bits, which order them as any promoted type does."""
-    working = promotion.working_dtype(out.dtype, values.dtype, reduce, plan.device)
+    working = promotion.working_dtype(out.dtype, values.dtype, reduce, builder.device)
     return INT64 if working.kind in "iu" and working not in (out.dtype, UINT64) else working
 
 
 def update_elements(
-    plan: Builder, out: View, old: View, values: View, reduce: str, mask: View | None = None
+    builder: Builder, out: View, old: View, values: View, reduce: str, mask: View | None = None
 ) -> None:
     """All have one shape. `old` is `out` itself, or lies apart from it."""
     if not out.size:
         return
-    working, in_place = _working_dtype(plan, out, values, reduce), plan.is_out(out)
+    working, in_place = _working_dtype(builder, out, values, reduce), builder.is_out(out)
     is_plain = working == out.dtype and out.dtype.kind != "c"
     if old is not out and not (is_plain and out.is_contiguous and old.is_contiguous):
-        copy(plan, out, old)
+        copy(builder, out, old)
         old = out
-    if values.dtype != working or (in_place and plan.aliasing(values)):
-        values = packed_once(plan, values, working)
-    if mask and in_place and plan.aliasing(mask):
-        mask = packed_once(plan, mask)
+    if values.dtype != working or (in_place and builder.aliasing(values)):
+        values = packed_once(builder, values, working)
+    if mask and in_place and builder.aliasing(mask):
+        mask = packed_once(builder, mask)
     reduction = reduction_for(reduce, values.dtype)
-    _launch(plan, out, old, values, mask, reduction, reduction.kernel)
+    _launch(builder, out, old, values, mask, reduction, reduction.kernel)
 
 
-def quotients(plan: Builder, numbers: View, divisor: int) -> View:
+def quotients(builder: Builder, numbers: View, divisor: int) -> View:
     """For contiguous int64 that are not negative."""
-    out, by = plan.empty(numbers.shape, INT64), plan.constant(np.array(divisor, INT64))
+    out, by = builder.empty(numbers.shape, INT64), builder.constant(np.array(divisor, INT64))
     _launch(
-        plan, out, numbers, by.broadcast_to(out.shape), None, reduction_for("set", INT64), "divide"
+        builder,
+        out,
+        numbers,
+        by.broadcast_to(out.shape),
+        None,
+        reduction_for("set", INT64),
+        "divide",
     )
     return out

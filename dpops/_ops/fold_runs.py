@@ -34,44 +34,44 @@ class _Tiling(NamedTuple):
     strips: int
 
 
-def _strips(plan: Builder, width: int, widest: int, chunk: int) -> _Tiling:
-    if not plan.on_gpu:
+def _strips(builder: Builder, width: int, widest: int, chunk: int) -> _Tiling:
+    if not builder.on_gpu:
         return _Tiling(1, 1, chunk, width)
     strips = ceil_div(width, widest)
     team = ceil_div(width, strips)
     return _Tiling(team, _GROUP_SIZE // team, chunk, strips)
 
 
-def _first_tiling(plan: Builder, records: int, width: int) -> _Tiling:
+def _first_tiling(builder: Builder, records: int, width: int) -> _Tiling:
     """Chunks are short enough to fill the device; narrow ones, shorter."""
-    tuning = plan.tuning
-    tiling = _strips(plan, width, _WIDEST_TEAM, tuning.chunk_records)
-    if not plan.on_gpu:
+    tuning = builder.tuning
+    tiling = _strips(builder, width, _WIDEST_TEAM, tuning.chunk_records)
+    if not builder.on_gpu:
         return tiling
-    items = plan.device.compute_units * tuning.shares_per_unit * _GROUP_SIZE
+    items = builder.device.compute_units * tuning.shares_per_unit * _GROUP_SIZE
     chunk = min(ceil_div(records * width, items), tuning.chunk_per_item * tiling.team, tiling.chunk)
     return tiling._replace(chunk=min(round_up(chunk, _STEP), _TILE_RECORDS // tiling.teams))
 
 
-def _last_tiling(plan: Builder, records: int, width: int) -> _Tiling | None:
+def _last_tiling(builder: Builder, records: int, width: int) -> _Tiling | None:
     """None if one group could not take them all. Narrower strips give it more teams."""
     widest = min(max(_GROUP_SIZE // ceil_div(records, _CARRIED_CHUNK), 2), _WIDEST_TEAM)
-    tiling = _strips(plan, width, widest, _LAST_CHUNK)
-    return tiling if records <= tiling.teams * plan.tuning.last_chunk_records else None
+    tiling = _strips(builder, width, widest, _LAST_CHUNK)
+    return tiling if records <= tiling.teams * builder.tuning.last_chunk_records else None
 
 
-def fold_runs(plan: Builder, fold: Fold, runs: Runs) -> None:
+def fold_runs(builder: Builder, fold: Fold, runs: Runs) -> None:
     width, given = fold.rows["width"], _NO_CARRIES
-    tiling, last = _first_tiling(plan, runs.size, width), None
+    tiling, last = _first_tiling(builder, runs.size, width), None
     while True:
         tiles, left = ceil_div(runs.size, tiling.teams * tiling.chunk), _NO_CARRIES
         if tiles > 1 and not last:
             row_words = ceil_div(width * fold.state_bytes, INT64.itemsize)
-            scratch = plan.empty((2 * tiles * (2 + row_words),), INT64)
+            scratch = builder.empty((2 * tiles * (2 + row_words),), INT64)
             left = (1, scratch, scratch.at(2 * tiles), scratch.at(4 * tiles))
         takes_whole_runs = given is not _NO_CARRIES and left is _NO_CARRIES
         launch(
-            plan,
+            builder,
             fold.family,
             tiles * tiling.strips * (2 if takes_whole_runs else 1),
             share=1,
@@ -85,5 +85,5 @@ def fold_runs(plan: Builder, fold: Fold, runs: Runs) -> None:
         if left is _NO_CARRIES:
             return
         given, runs = left, Runs(left[1], 2 * tiles, 0, runs.cell_count)
-        last = _last_tiling(plan, runs.size, width)
-        tiling = last or _strips(plan, width, _WIDEST_TEAM, _CARRIED_CHUNK)
+        last = _last_tiling(builder, runs.size, width)
+        tiling = last or _strips(builder, width, _WIDEST_TEAM, _CARRIED_CHUNK)

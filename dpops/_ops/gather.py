@@ -21,16 +21,16 @@ from dpops._primitives.teams import launch_teams, suits_teams
 _TILE_CELLS: int = CONSTANTS["group_size"] * CONSTANTS["words_per_item"]
 
 
-def _are_short(plan: Builder, row_bytes: int, source_rows: int) -> bool:
+def _are_short(builder: Builder, row_bytes: int, source_rows: int) -> bool:
     """Whether a CPU's tight loop beats the one that prefetches rows and streams whole lines."""
-    tuning = plan.tuning
+    tuning = builder.tuning
     is_cached = source_rows * row_bytes <= tuning.shared_cache_bytes
     long_bytes = tuning.long_cached_row_bytes if is_cached else tuning.long_row_bytes
     return row_bytes < long_bytes and row_bytes % CACHE_LINE_BYTES != 0
 
 
 def gather_rows(
-    plan: Builder,
+    builder: Builder,
     out: View,
     row_bytes: int,
     source: tuple[View, int],
@@ -50,13 +50,13 @@ def gather_rows(
         "locator": locator,
     }
     options: dict[str, Any] = {"row_bytes": row_bytes}
-    if plan.on_gpu:
+    if builder.on_gpu:
         addresses = (out.low_bits, source[0].low_bits, fallback[0].low_bits)
         unit = widest_word(row_bytes, source[1], fallback[1], *addresses)
-        if suits_teams(plan, unit, row_bytes):
+        if suits_teams(builder, unit, row_bytes):
             rows = out.nbytes // row_bytes
             launch_teams(
-                plan, "gather_runs", rows, row_bytes, row_bytes, row_bytes=row_bytes, **common
+                builder, "gather_runs", rows, row_bytes, row_bytes, row_bytes=row_bytes, **common
             )
             return
         family, options = f"gather_words_{unit}", {}
@@ -66,73 +66,76 @@ def gather_rows(
             options = {"row_words": words, "share": share}
     elif row_bytes == widest_word(row_bytes):  # a CPU copies at any alignment
         family, unit = f"gather_words_{row_bytes}", row_bytes
-    elif _are_short(plan, row_bytes, source_rows):
+    elif _are_short(builder, row_bytes, source_rows):
         family, unit = "gather_short_rows", row_bytes
     else:
         family, unit = "gather_rows", 1
-        options = {"row_bytes": row_bytes, "past_cache": out.nbytes >= plan.tuning.past_cache_bytes}
+        options = {
+            "row_bytes": row_bytes,
+            "past_cache": out.nbytes >= builder.tuning.past_cache_bytes,
+        }
     unit_bytes = max(2 * unit, CACHE_LINE_BYTES * unit // row_bytes)
-    launch(plan, family, out.nbytes // unit, unit_bytes=unit_bytes, **common, **options)
+    launch(builder, family, out.nbytes // unit, unit_bytes=unit_bytes, **common, **options)
 
 
-def picked_rows(plan: Builder, x: View, ids: View) -> View:
+def picked_rows(builder: Builder, x: View, ids: View) -> View:
     """`x[ids % len(x)]` in scratch, with its axes in the order that they have in memory."""
-    indices = CheckedIndices(plan, nd_indexing(x.shape, (ids,), 0, None), "wrap", True)
+    indices = CheckedIndices(builder, nd_indexing(x.shape, (ids,), 0, None), "wrap", True)
     order = memory_order(indices.indexing, x)
     walk = walk_over(indices, x, order)
-    picked, cells = plan.empty(walk.shape, x.dtype), address_cells(plan, indices, x, walk)
+    picked, cells = builder.empty(walk.shape, x.dtype), address_cells(builder, indices, x, walk)
     source = (cells.start, cells.cell_bytes)
-    gather_rows(plan, picked, cells.row_bytes, source, cells.span, source, cells.locator)
+    gather_rows(builder, picked, cells.row_bytes, source, cells.span, source, cells.locator)
     return picked.transposed(inverse(order))
 
 
-def _arrange(plan: Builder, indices: CheckedIndices, x: View) -> tuple[View, Shape]:
+def _arrange(builder: Builder, indices: CheckedIndices, x: View) -> tuple[View, Shape]:
     """The array to read, and the order of axes in which to read it and to write the result.
 
     Where `x` and the result differ in order, the smaller is transposed, in a pass of its own.
     """
     indexing = indices.indexing
     plain, own = tuple(range(len(indexing.gathered_shape))), memory_order(indexing, x)
-    if own != plain and plan.out and plan.out.transposed(own).is_contiguous:
+    if own != plain and builder.out and builder.out.transposed(own).is_contiguous:
         return x, own
     size = prod(indexing.gathered_shape)
-    if x.is_contiguous or size * x.dtype.itemsize <= plan.tuning.small_bytes:
+    if x.is_contiguous or size * x.dtype.itemsize <= builder.tuning.small_bytes:
         return x, plain
     has_rows = walk_over(indices, x, own).row_rank >= len(indexing.row)
-    if own == plain and (has_rows or plan.on_gpu):
+    if own == plain and (has_rows or builder.on_gpu):
         return x, plain
     if x.once().size <= size * (2 if indexing.row else 1):
-        return packed_once(plan, x), plain
+        return packed_once(builder, x), plain
     return x, own
 
 
 def gather(
-    plan: Builder, x: View, indexing: Indexing, mode: Any, wrap_negative: bool, fill_value: Any
+    builder: Builder, x: View, indexing: Indexing, mode: Any, wrap_negative: bool, fill_value: Any
 ) -> View:
     shape = indexing.gathered_shape
-    checks.output(plan.out, shape, x.dtype)
-    checked_nbytes(plan.device, shape, x.dtype)
-    indices = CheckedIndices(plan, indexing, mode, wrap_negative)
+    checks.output(builder.out, shape, x.dtype)
+    checked_nbytes(builder.device, shape, x.dtype)
+    indices = CheckedIndices(builder, indexing, mode, wrap_negative)
     fills = indices.rule.mode == "drop"
     filler = dtypes.scalar("fill_value", fill_value, x.dtype) if fills else 0
     if 0 in x.shape + shape:
-        written = destination(plan, shape, x.dtype)
+        written = destination(builder, shape, x.dtype)
         indices.check()
-        return deliver(plan, fill(plan, written, filler))
+        return deliver(builder, fill(builder, written, filler))
 
-    x, order = _arrange(plan, indices, x)
-    written = destination(plan, shape, x.dtype, order)
-    cells, check_first = address_cells(plan, indices, x, walk_over(indices, x, order)), 0
-    if written is plan.out:
-        groups_are_few = not plan.on_gpu or written.nbytes <= plan.tuning.few_bytes
-        if groups_are_few and cells.can_check_first(plan):
+    x, order = _arrange(builder, indices, x)
+    written = destination(builder, shape, x.dtype, order)
+    cells, check_first = address_cells(builder, indices, x, walk_over(indices, x, order)), 0
+    if written is builder.out:
+        groups_are_few = not builder.on_gpu or written.nbytes <= builder.tuning.few_bytes
+        if groups_are_few and cells.can_check_first(builder):
             check_first = cells.positions
         else:
             indices.check()
-    fallback = constant_row(plan, cells.width, x.dtype, filler) if fills else cells.start
+    fallback = constant_row(builder, cells.width, x.dtype, filler) if fills else cells.start
     row_bytes, source = cells.row_bytes, (cells.start, cells.cell_bytes)
     gather_rows(
-        plan, written, row_bytes, source, cells.span, (fallback, 0), cells.locator, check_first
+        builder, written, row_bytes, source, cells.span, (fallback, 0), cells.locator, check_first
     )
     indices.confirm()
-    return deliver(plan, written)
+    return deliver(builder, written)

@@ -24,7 +24,7 @@ class Hits:
 
     def __init__(
         self,
-        plan: Builder,
+        builder: Builder,
         mask: View,
         before: Shape,
         after: Shape,
@@ -32,31 +32,31 @@ class Hits:
         size: int | None,
         return_count: bool,
     ) -> None:
-        self._plan, self._size = plan, size
+        self._plan, self._size = builder, size
         self._column_bytes = column_bytes = prod(before + after) * dtype.itemsize
-        self._x = x = as_elements(plan, mask)
-        self.past_cache_columns = ceil_div(plan.tuning.past_cache_bytes, column_bytes or 1)
+        self._x = x = as_elements(builder, mask)
+        self.past_cache_columns = ceil_div(builder.tuning.past_cache_bytes, column_bytes or 1)
         most = x.size if size is None else size
         is_whole = (
-            x.bits <= CONSTANTS["whole_bits"] and most * column_bytes <= plan.tuning.small_bytes
+            x.bits <= CONSTANTS["whole_bits"] and most * column_bytes <= builder.tuning.small_bytes
         )
 
-        self.count = plan.empty((), INT64, result=True) if return_count else None
-        self._total = self.count or (UNUSED if is_whole else plan.empty((), INT64))
+        self.count = builder.empty((), INT64, result=True) if return_count else None
+        self._total = self.count or (UNUSED if is_whole else builder.empty((), INT64))
         self._bitmap = None
         if not is_whole:
             report = MAILBOX if size is None else None
-            self._bitmap = count_hits(plan, x, self._total, report, column_bytes // 2)
+            self._bitmap = count_hits(builder, x, self._total, report, column_bytes // 2)
         if size is not None:
-            self.out = plan.empty((*before, size, *after), dtype, result=True)
+            self.out = builder.empty((*before, size, *after), dtype, result=True)
             return
-        self.out = plan.counted((*before, COUNT, *after), dtype, most if is_whole else None)
+        self.out = builder.counted((*before, COUNT, *after), dtype, most if is_whole else None)
         if not is_whole:
-            plan.wait()
+            builder.wait()
 
     def write(self, family: str, results: list[Any], *, splits_tiles: bool) -> None:
         """A launch for each record of `results`. Some writers split the hits of a tile."""
-        plan, x, bitmap = self._plan, self._x, self._bitmap
+        builder, x, bitmap = self._plan, self._x, self._bitmap
         tiles = ceil_div(x.bits, bitmap.tile_bits) if bitmap else 1
         strips = self._strips(tiles, max(self._size or 0, x.size if splits_tiles else 0))
         columns = (-1 if self._size is None else self._size, strips, tiles * strips)
@@ -72,7 +72,7 @@ class Hits:
             }
         for result in results:
             launch(
-                plan,
+                builder,
                 family,
                 x.bits,
                 share=share,
@@ -83,7 +83,7 @@ class Hits:
                 **source,
             )
         if not bitmap and self._size is None:
-            plan.wait()
+            builder.wait()
 
     def _strips(self, tiles: int, columns: int) -> int:
         """Tiles are cut only as far as it takes to fill the device."""

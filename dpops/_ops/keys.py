@@ -22,24 +22,24 @@ def keys_of(rows: View) -> dict[str, Any]:
     return own | strides | {"values": rows, "nan_rank": own["infinity"] + 1}
 
 
-def extreme_keys(plan: Builder, x: View) -> View:
+def extreme_keys(builder: Builder, x: View) -> View:
     """A short result that holds the lowest and the highest key of `x`, which is not empty."""
-    x = flattened(plan, x.once())
+    x = flattened(builder, x.once())
     while True:
-        if plan.on_gpu:  # neighbouring items read neighbouring values
-            items = min(share_count(plan, x.nbytes) * _GROUP_SIZE, ceil_div(x.size, 8))
+        if builder.on_gpu:  # neighbouring items read neighbouring values
+            items = min(share_count(builder, x.nbytes) * _GROUP_SIZE, ceil_div(x.size, 8))
             spacing, step = (1, items) if items > 1 else (x.size, 1)
         else:
-            spacing, step = ceil_div(x.size, share_count(plan, 4 * x.nbytes)), 1
+            spacing, step = ceil_div(x.size, share_count(builder, 4 * x.nbytes)), 1
             items = ceil_div(x.size, spacing)
         is_last = 2 * items <= _FEW_KEYS
-        out = plan.empty((2 * items,), INT64, result=is_last)
+        out = builder.empty((2 * items,), INT64, result=is_last)
         keys, family = (
             keys_of(x.at(0, (x.size, 1), (x.strides[0], 0))),
             f"find_extent_{x.dtype.itemsize}",
         )
         launch(
-            plan,
+            builder,
             family,
             items,
             share=1,

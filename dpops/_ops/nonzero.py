@@ -29,7 +29,7 @@ def _index_dtype(dtype: Any, largest: int) -> DType:
 
 
 def nonzero(
-    plan: Builder,
+    builder: Builder,
     x: View,
     size: Any,
     fill_value: Any,
@@ -49,10 +49,10 @@ def nonzero(
     if size is not None:
         size = checks.non_negative("size", size)
     if not (x.size or size or return_count):
-        return plan.empty((rank, 0), dtype, result=True), None
+        return builder.empty((rank, 0), dtype, result=True), None
 
-    hits = Hits(plan, x, (rank,), (), dtype, size, return_count)
-    wide = x.size + 64 >= plan.tuning.narrow_elements
+    hits = Hits(builder, x, (rank,), (), dtype, size, return_count)
+    wide = x.size + 64 >= builder.tuning.narrow_elements
     tables = []
     for first in range(0, rank or 1, _AXES):
         lengths = _four(shape, first)
@@ -75,7 +75,7 @@ def nonzero(
     return hits.out, hits.count
 
 
-def flat_nonzero(plan: Builder, x: View, size: int | None = None) -> View:
+def flat_nonzero(builder: Builder, x: View, size: int | None = None) -> View:
     """The hits' numbers in row-major order, with one axis. The padding is the size of `x`."""
-    hits, _ = nonzero(plan, x, size, None, INT64, False, is_flat=True)
+    hits, _ = nonzero(builder, x, size, None, INT64, False, is_flat=True)
     return hits.at(0, hits.shape[1:], (1,))

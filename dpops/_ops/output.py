@@ -5,31 +5,31 @@ from dpops._core.layout import DType, Shape, View, inverse, permuted
 from dpops._primitives.copy import copy
 
 
-def is_clear_of_inputs(plan: Builder) -> bool:
-    return not any(map(plan.aliasing, plan.operands))
+def is_clear_of_inputs(builder: Builder) -> bool:
+    return not any(map(builder.aliasing, builder.operands))
 
 
-def destination(plan: Builder, shape: Shape, dtype: DType, order: Shape = ()) -> View:
+def destination(builder: Builder, shape: Shape, dtype: DType, order: Shape = ()) -> View:
     """Where to write a result that is contiguous with its axes in `order`. See `deliver`.
 
     That is `out`, if it lies so and is clear of the inputs.
     """
-    out = plan.out
+    out = builder.out
     if list(order) == sorted(order):
-        if out and out.is_contiguous and is_clear_of_inputs(plan):
+        if out and out.is_contiguous and is_clear_of_inputs(builder):
             return out
-        return plan.empty(shape, dtype, result=out is None)
-    if out and out.transposed(order).is_contiguous and is_clear_of_inputs(plan):
+        return builder.empty(shape, dtype, result=out is None)
+    if out and out.transposed(order).is_contiguous and is_clear_of_inputs(builder):
         return out
-    return plan.empty(permuted(shape, order), dtype).transposed(inverse(order))
+    return builder.empty(permuted(shape, order), dtype).transposed(inverse(order))
 
 
-def deliver(plan: Builder, written: View, dtype: DType | None = None) -> View:
+def deliver(builder: Builder, written: View, dtype: DType | None = None) -> View:
     """The call's result. `dtype` is its own, where `written` is wider scratch."""
-    if written is plan.out or plan.is_result(written):
+    if written is builder.out or builder.is_result(written):
         return written
-    out = plan.out or plan.empty(
+    out = builder.out or builder.empty(
         written.shape, written.dtype if dtype is None else dtype, result=True
     )
-    copy(plan, out, written)
+    copy(builder, out, written)
     return out

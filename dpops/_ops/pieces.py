@@ -59,61 +59,63 @@ def as_pieces(inputs: list[View], axis: int) -> Pieces | None:
     return Pieces(inputs, row_bytes, widths, rows)
 
 
-def _record(plan: Builder, pieces: Pieces, ends: list[int]) -> tuple[Any, ...]:
+def _record(builder: Builder, pieces: Pieces, ends: list[int]) -> tuple[Any, ...]:
     count, direct, table = len(ends), [(UNUSED, 0, 0)] * _DIRECT, UNUSED
     if count <= _DIRECT:
         direct[:count] = zip(pieces.inputs, pieces.row_bytes, ends, strict=True)
     else:
-        table = plan.addresses(pieces.inputs, array("q", pieces.row_bytes + ends).tobytes())
+        table = builder.addresses(pieces.inputs, array("q", pieces.row_bytes + ends).tobytes())
     return (count, *chain(*direct), table, pieces.rows, ends[-1])
 
 
 def move_pieces(
-    plan: Builder, out: View, pieces: Pieces, mover: str, word_bytes: int, options: Any
+    builder: Builder, out: View, pieces: Pieces, mover: str, word_bytes: int, options: Any
 ) -> None:
     """Write contiguous `out`, whose columns are words of `word_bytes`."""
     itemsize = out.dtype.itemsize
     ends = [end * itemsize // word_bytes for end in accumulate(pieces.widths)]
     rows, columns = pieces.rows, ends[-1]
-    tuning, row_bytes = plan.tuning, columns * word_bytes
+    tuning, row_bytes = builder.tuning, columns * word_bytes
     arguments: dict[str, Any] = {
         "out": out,
-        "pieces": _record(plan, pieces, ends),
+        "pieces": _record(builder, pieces, ends),
         "options": options,
     }
-    if not plan.on_gpu:
+    if not builder.on_gpu:
         arguments["past_cache"] = rows * row_bytes >= tuning.past_cache_bytes
 
     if rows < tuning.tall_rows or row_bytes * tuning.staged_rows > CONSTANTS["stage_bytes"]:
-        launch(plan, f"concat_flat_{mover}", rows * columns, unit_bytes=2 * word_bytes, **arguments)
-    elif plan.on_gpu:
+        launch(
+            builder, f"concat_flat_{mover}", rows * columns, unit_bytes=2 * word_bytes, **arguments
+        )
+    elif builder.on_gpu:
         strips = ceil_div(columns, _GROUP_SIZE)
         strip_columns = ceil_div(columns, strips)
         bands = ceil_div(rows, _GROUP_SIZE // strip_columns * CONSTANTS["rows_per_item"])
         arguments |= {"strips": strips, "strip_columns": strip_columns}
-        launch(plan, f"concat_tall_{mover}", bands * strips, **arguments)
+        launch(builder, f"concat_tall_{mover}", bands * strips, **arguments)
     else:
-        launch(plan, f"concat_tall_{mover}", rows, unit_bytes=2 * row_bytes, **arguments)
+        launch(builder, f"concat_tall_{mover}", rows, unit_bytes=2 * row_bytes, **arguments)
 
 
-def copy_pieces(plan: Builder, out: View, pieces: Pieces) -> None:
+def copy_pieces(builder: Builder, out: View, pieces: Pieces) -> None:
     word_bytes = 1  # a CPU copies at any alignment
-    if plan.on_gpu:
+    if builder.on_gpu:
         width_bytes = widest_word(*pieces.widths) * out.dtype.itemsize
         low_bits = {view.low_bits for view in pieces.inputs}
         word_bytes = widest_word(width_bytes, out.low_bits, *low_bits, *pieces.row_bytes)
     run_bytes = out.nbytes // (pieces.rows * len(pieces.widths))
-    if word_bytes < 4 and suits_teams(plan, word_bytes, run_bytes // 2):
+    if word_bytes < 4 and suits_teams(builder, word_bytes, run_bytes // 2):
         ends = [end * out.dtype.itemsize for end in accumulate(pieces.widths)]
-        record = _record(plan, pieces, ends)
-        launch_teams(plan, "concat_runs", 1, out.nbytes, run_bytes // 2, out=out, pieces=record)
+        record = _record(builder, pieces, ends)
+        launch_teams(builder, "concat_runs", 1, out.nbytes, run_bytes // 2, out=out, pieces=record)
     else:
-        move_pieces(plan, out, pieces, str(word_bytes), word_bytes, ())
+        move_pieces(builder, out, pieces, str(word_bytes), word_bytes, ())
 
 
-def copy_array(plan: Builder, out: View, source: View) -> None:
+def copy_array(builder: Builder, out: View, source: View) -> None:
     """Between arrays of one shape and dtype that do not overlap."""
     if not (out.is_contiguous and source.is_contiguous):
-        copy(plan, out, source)
+        copy(builder, out, source)
     elif out.size:
-        copy_pieces(plan, out, Pieces([source], [0], [source.size], 1))
+        copy_pieces(builder, out, Pieces([source], [0], [source.size], 1))

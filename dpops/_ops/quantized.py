@@ -33,7 +33,7 @@ def _quantized_dtype(name: str, dtype: DType) -> None:
         raise TypeError(f"{name} must be one of {', '.join(map(str, _QUANTIZED))}, got {dtype}")
 
 
-def _as_pieces(plan: Builder, joined: Joined) -> Pieces:
+def _as_pieces(builder: Builder, joined: Joined) -> Pieces:
     """Inputs that have no rows are first copied."""
     inputs, axis = joined.inputs, joined.axis
     if axis is not None and (pieces := as_pieces(inputs, axis)):
@@ -43,12 +43,12 @@ def _as_pieces(plan: Builder, joined: Joined) -> Pieces:
         for v in inputs
         if (not v.is_contiguous if axis is None else row_stride(v.shape, v.strides, axis) is None)
     ]
-    copies = dict(zip(irregular, packed_all(plan, irregular), strict=True))
-    return _as_pieces(plan, join([copies.get(view, view) for view in inputs], axis))
+    copies = dict(zip(irregular, packed_all(builder, irregular), strict=True))
+    return _as_pieces(builder, join([copies.get(view, view) for view in inputs], axis))
 
 
 def concat_quantized(
-    plan: Builder,
+    builder: Builder,
     inputs: list[View],
     scales: Any,
     zero_points: Any,
@@ -65,7 +65,7 @@ def concat_quantized(
         raise TypeError(
             f"dtype is needed for arrays of several dtypes: {sorted(map(str, own_dtypes))}"
         )
-    dtype = inputs[0].dtype if dtype is None else dtypes.supported("dtype", dtype, plan.device)
+    dtype = inputs[0].dtype if dtype is None else dtypes.supported("dtype", dtype, builder.device)
     _quantized_dtype("dtype", dtype)
     zero_first = checks.choice("rounding", rounding, ("onnx", "acl")) == "acl"
     settings = [
@@ -82,10 +82,14 @@ def concat_quantized(
         zero = dtypes.scalar("out_zero_point", np.ravel(out_zero_point)[0], dtype).item()
 
     joined = join(inputs, axis)
-    checks.output(plan.out, joined.shape, dtype)
-    written = destination(plan, joined.shape, dtype)
+    checks.output(builder.out, joined.shape, dtype)
+    written = destination(builder, joined.shape, dtype)
     if written.size:
-        table = plan.constant(np.stack(settings, axis=1)[[0 not in view.shape for view in inputs]])
+        table = builder.constant(
+            np.stack(settings, axis=1)[[0 not in view.shape for view in inputs]]
+        )
         options = (table, divisor, zero if zero_first else 0, 0 if zero_first else zero)
-        move_pieces(plan, written, _as_pieces(plan, joined), dtype.name, dtype.itemsize, options)
-    return deliver(plan, written)
+        move_pieces(
+            builder, written, _as_pieces(builder, joined), dtype.name, dtype.itemsize, options
+        )
+    return deliver(builder, written)

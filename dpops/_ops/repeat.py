@@ -21,10 +21,10 @@ from dpops._primitives.rising import count_below
 from dpops._primitives.scan import scan
 
 
-def _oriented(plan: Builder, x: View, axis: Any, most: int | None = None) -> tuple[View, int]:
+def _oriented(builder: Builder, x: View, axis: Any, most: int | None = None) -> tuple[View, int]:
     """`most` is how many places along the axis the result can draw on."""
     if axis is None or not x.shape:
-        x = flattened(plan, x, most)
+        x = flattened(builder, x, most)
     axis = checks.axis_number(0 if axis is None else axis, len(x.shape))
     if most is not None and most < x.shape[axis]:
         x = x.at(0, (*x.shape[:axis], most, *x.shape[axis + 1 :]), x.strides)
@@ -36,7 +36,7 @@ def _first_outside(most: int, repeats: np.ndarray[Any, Any]) -> str:
     return f"repeats must be from 0 to {most:,}, got {first}"
 
 
-def _offsets(plan: Builder, repeats: View, length: int, waits: bool) -> View:
+def _offsets(builder: Builder, repeats: View, length: int, waits: bool) -> View:
     """With `waits`, a count that is negative or could overflow the sum is refused.
 
     The last launch then reports the total.
@@ -45,13 +45,13 @@ def _offsets(plan: Builder, repeats: View, length: int, waits: bool) -> View:
         raise TypeError(f"repeats must be integers, got dtype {repeats.dtype}")
     if repeats.shape not in ((), (1,), (length,)):
         raise ValueError(f"repeats must be one number or {length}, got shape {repeats.shape}")
-    own = repeats if repeats.dtype.itemsize == 8 else packed_once(plan, repeats, INT64)
-    offsets = plan.empty((length + 1,), INT64, result=True)
+    own = repeats if repeats.dtype.itemsize == 8 else packed_once(builder, repeats, INT64)
+    offsets = builder.empty((length + 1,), INT64, result=True)
     most = np.iinfo(INT64).max // offsets.size
     counts = (own, own.strides[0] if own.size > 1 else 0, length, most)
-    clamped = MAILBOX if waits else plan.empty((), INT64)
+    clamped = MAILBOX if waits else builder.empty((), INT64)
     launch(
-        plan,
+        builder,
         "clamp_counts",
         offsets.size,
         unit_bytes=16,
@@ -60,67 +60,73 @@ def _offsets(plan: Builder, repeats: View, length: int, waits: bool) -> View:
         clamped=clamped,
     )
     if waits:
-        plan.wait(Refusal((repeats.slot,), partial(_first_outside, most), ValueError))
-    starts = scan(plan, offsets, plan.empty((), INT64), MAILBOX if waits else None)
+        builder.wait(Refusal((repeats.slot,), partial(_first_outside, most), ValueError))
+    starts = scan(builder, offsets, builder.empty((), INT64), MAILBOX if waits else None)
     if offsets.size > CONSTANTS["scan_tile"]:
-        launch(plan, "join_levels", offsets.size, unit_bytes=16, starts=starts)
+        launch(builder, "join_levels", offsets.size, unit_bytes=16, starts=starts)
     return offsets
 
 
-def _spread_elements(plan: Builder, out: View, x: View, offsets: View, each: int) -> None:
+def _spread_elements(builder: Builder, out: View, x: View, offsets: View, each: int) -> None:
     repeats = (offsets, x.size, each, single_stride(x.shape, x.strides))
-    launch(plan, f"spread_{x.dtype.itemsize}", out.size, out=out, source=x, repeats=repeats)
+    launch(builder, f"spread_{x.dtype.itemsize}", out.size, out=out, source=x, repeats=repeats)
 
 
-def _has_elements(plan: Builder, x: View, axis: int) -> bool:
+def _has_elements(builder: Builder, x: View, axis: int) -> bool:
     """Whether a CPU's kernel for single numbers applies."""
     is_even = single_stride(x.shape, x.strides) is not None and not x.low_bits % x.dtype.itemsize
     return (
-        is_even and prod(x.shape[axis + 1 :]) == 1 and can_run(plan, f"spread_{x.dtype.itemsize}")
+        is_even
+        and prod(x.shape[axis + 1 :]) == 1
+        and can_run(builder, f"spread_{x.dtype.itemsize}")
     )
 
 
-def _spread(plan: Builder, x: View, axis: int, offsets: View, size: int) -> View:
-    if x.size == x.shape[axis] and _has_elements(plan, x, axis):
-        out = plan.empty((*x.shape[:axis], size, *x.shape[axis + 1 :]), x.dtype, result=True)
-        _spread_elements(plan, out, x, offsets, 0)
+def _spread(builder: Builder, x: View, axis: int, offsets: View, size: int) -> View:
+    if x.size == x.shape[axis] and _has_elements(builder, x, axis):
+        out = builder.empty((*x.shape[:axis], size, *x.shape[axis + 1 :]), x.dtype, result=True)
+        _spread_elements(builder, out, x, offsets, 0)
         return out
-    ids = count_below(plan, offsets.at(1, (offsets.size - 1,), (1,)), range(1, size + 1))
-    return gather(plan, x, nd_indexing(x.shape, (ids,), 0, axis), "drop", False, 0)
+    ids = count_below(builder, offsets.at(1, (offsets.size - 1,), (1,)), range(1, size + 1))
+    return gather(builder, x, nd_indexing(x.shape, (ids,), 0, axis), "drop", False, 0)
 
 
-def evenly(plan: Builder, axis: Any, each: int) -> tuple[View]:
-    x, axis = _oriented(plan, plan.operands[0], axis, None if each else 0)
+def evenly(builder: Builder, axis: Any, each: int) -> tuple[View]:
+    x, axis = _oriented(builder, builder.operands[0], axis, None if each else 0)
     checks.non_negative("repeats", each)
     before, after = x.shape[: axis + 1], x.shape[axis + 1 :]
-    out = plan.empty((*before[:-1], before[-1] * each, *after), x.dtype, result=True)
-    if _has_elements(plan, x, axis):
-        _spread_elements(plan, out, x, UNUSED, each)
+    out = builder.empty((*before[:-1], before[-1] * each, *after), x.dtype, result=True)
+    if _has_elements(builder, x, axis):
+        _spread_elements(builder, out, x, UNUSED, each)
     else:
         shape, strides = (
             (*before, each, *after),
             (*x.strides[: axis + 1], 0, *x.strides[axis + 1 :]),
         )
-        copy(plan, out.reshaped(*shape), x.at(0, shape, strides))
+        copy(builder, out.reshaped(*shape), x.at(0, shape, strides))
     return (out,)
 
 
-def measure(plan: Builder, axis: Any) -> tuple[View, View]:
+def measure(builder: Builder, axis: Any) -> tuple[View, View]:
     """The offsets, and the result's length."""
-    x, repeats = plan.operands
+    x, repeats = builder.operands
     shape = (x.size,) if axis is None or not x.shape else x.shape
-    offsets = _offsets(plan, repeats, shape[checks.axis_number(axis or 0, len(shape))], waits=True)
-    plan.wait()
+    offsets = _offsets(
+        builder, repeats, shape[checks.axis_number(axis or 0, len(shape))], waits=True
+    )
+    builder.wait()
     return offsets, MAILBOX
 
 
-def by_offsets(plan: Builder, axis: Any, size: int) -> tuple[View]:
-    x, offsets = plan.operands
-    return (_spread(plan, *_oriented(plan, x, axis), offsets, size),)
+def by_offsets(builder: Builder, axis: Any, size: int) -> tuple[View]:
+    x, offsets = builder.operands
+    return (_spread(builder, *_oriented(builder, x, axis), offsets, size),)
 
 
-def to_size(plan: Builder, axis: Any, size: Any) -> tuple[View]:
-    (x, repeats), size = plan.operands, checks.non_negative("size", size)
+def to_size(builder: Builder, axis: Any, size: Any) -> tuple[View]:
+    (x, repeats), size = builder.operands, checks.non_negative("size", size)
     # With one count for all, the result ends within `size` places, or holds none of them.
-    x, axis = _oriented(plan, x, axis, size if repeats.size == 1 else None)
-    return (_spread(plan, x, axis, _offsets(plan, repeats, x.shape[axis], waits=False), size),)
+    x, axis = _oriented(builder, x, axis, size if repeats.size == 1 else None)
+    return (
+        _spread(builder, x, axis, _offsets(builder, repeats, x.shape[axis], waits=False), size),
+    )

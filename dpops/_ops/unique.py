@@ -22,9 +22,9 @@ from dpops._primitives.fill import full
 from dpops._primitives.sort import sort
 
 
-def _oriented(plan: Builder, x: View, axis: Any) -> tuple[View, int]:
+def _oriented(builder: Builder, x: View, axis: Any) -> tuple[View, int]:
     if axis is None:
-        return flattened(plan, x), 0
+        return flattened(builder, x), 0
     return x, checks.axis_number(axis, len(x.shape))
 
 
@@ -32,39 +32,39 @@ def _position_bits(rows: int) -> int:
     return max(rows - 1, 0).bit_length()
 
 
-def extent(plan: Builder, axis: Any) -> tuple[View]:
-    (x,) = plan.operands
+def extent(builder: Builder, axis: Any) -> tuple[View]:
+    (x,) = builder.operands
     if x.dtype.kind == "c":
         raise TypeError(f"ar of dtype {x.dtype} is not supported: complex numbers are not sorted")
     if axis is not None:
         checks.axis_number(axis, len(x.shape))
-    check_readable(plan.device, x.size)
-    return (extreme_keys(plan, x) if x.size else full(plan, (1,), INT64, 0, result=True),)
+    check_readable(builder.device, x.size)
+    return (extreme_keys(builder, x) if x.size else full(builder, (1,), INT64, 0, result=True),)
 
 
-def _as_rows(plan: Builder, x: View, axis: int) -> View:
+def _as_rows(builder: Builder, x: View, axis: int) -> View:
     x = x.transposed((axis, *range(axis), *range(axis + 1, len(x.shape))))
     stride = single_stride(x.shape[1:], x.strides[1:])
     if stride is None:
-        x, stride = packed(plan, x), 1
+        x, stride = packed(builder, x), 1
     return x.at(0, (x.shape[0], prod(x.shape[1:])), (x.strides[0], stride))
 
 
 def group(
-    plan: Builder, axis: Any, lowest: int, key_bits: int, equal_nan: bool
+    builder: Builder, axis: Any, lowest: int, key_bits: int, equal_nan: bool
 ) -> tuple[View, ...]:
     """The sorted records, a byte for each that starts a group, and the numbers of those.
 
     A record has room for only some bits of a key, so each round sorts by more, from the last.
     """
-    x, axis = _oriented(plan, plan.operands[0], axis)
+    x, axis = _oriented(builder, builder.operands[0], axis)
     rows = (
-        _as_rows(plan, x, axis)
+        _as_rows(builder, x, axis)
         if x.size
-        else plan.constant(np.zeros((), BYTE)).broadcast_to((x.shape[axis], 1))
+        else builder.constant(np.zeros((), BYTE)).broadcast_to((x.shape[axis], 1))
     )
     (count, columns), itemsize = rows.shape, rows.dtype.itemsize
-    runs = Runs(plan.empty((count,), INT64, result=True), count, _position_bits(count), 0)
+    runs = Runs(builder.empty((count,), INT64, result=True), count, _position_bits(count), 0)
     room = 63 - runs.position_bits
     rounds = [
         (own, shift) for own in range(columns)[::-1] for shift in range(0, key_bits or 1, room)
@@ -76,7 +76,7 @@ def group(
         )
         digit, unit_bytes = (lowest, shift, (1 << bits) - 1), CACHE_LINE_BYTES if number else 16
         launch(
-            plan,
+            builder,
             f"key_records_{itemsize}",
             count,
             unit_bytes=unit_bytes,
@@ -86,15 +86,19 @@ def group(
             is_first=not number,
         )
         runs = runs._replace(
-            records=sort(plan, runs.records, runs.position_bits, bits, result=True)
+            records=sort(builder, runs.records, runs.position_bits, bits, result=True)
         )
 
-    keys, heads, is_whole = keys_of(rows), plan.empty((count,), BYTE, result=True), len(rounds) == 1
+    keys, heads, is_whole = (
+        keys_of(rows),
+        builder.empty((count,), BYTE, result=True),
+        len(rounds) == 1,
+    )
     lone_key = -1  # NumPy takes NaNs for equal only among single numbers
     if rows.dtype.kind == "f" and not (equal_nan and len(x.shape) == 1):
         lone_key = min(keys["nan_rank"] - lowest * is_whole, (1 << 63) - 1)
     launch(
-        plan,
+        builder,
         f"mark_heads_{itemsize}",
         count,
         unit_bytes=16,
@@ -104,19 +108,19 @@ def group(
         runs=runs,
         heads=heads,
     )
-    return runs.records, heads, flat_nonzero(plan, heads)
+    return runs.records, heads, flat_nonzero(builder, heads)
 
 
-def describe(plan: Builder, axis: Any, *wanted: bool) -> list[View]:
+def describe(builder: Builder, axis: Any, *wanted: bool) -> list[View]:
     """The values, and those that are wanted of the first positions, the inverse and the counts."""
-    given, records, heads, starts = plan.operands
-    (x, along), (_, has_inverse, has_counts) = _oriented(plan, given, axis), wanted
+    given, records, heads, starts = builder.operands
+    (x, along), (_, has_inverse, has_counts) = _oriented(builder, given, axis), wanted
     runs = Runs(records, records.size, _position_bits(records.size), starts.size)
-    firsts = inverse = counts = plan.empty(starts.shape, INT64, result=True)
+    firsts = inverse = counts = builder.empty(starts.shape, INT64, result=True)
     if has_counts:
-        counts = plan.empty(starts.shape, INT64, result=True)
+        counts = builder.empty(starts.shape, INT64, result=True)
     launch(
-        plan,
+        builder,
         "describe_groups",
         starts.size,
         unit_bytes=32,
@@ -127,9 +131,9 @@ def describe(plan: Builder, axis: Any, *wanted: bool) -> list[View]:
         has_counts=has_counts,
     )
     if has_inverse:
-        inverse = plan.empty(given.shape if axis is None else records.shape, INT64, result=True)
+        inverse = builder.empty(given.shape if axis is None else records.shape, INT64, result=True)
         launch(
-            plan,
+            builder,
             "number_positions",
             runs.size,
             unit_bytes=CACHE_LINE_BYTES,
@@ -138,5 +142,5 @@ def describe(plan: Builder, axis: Any, *wanted: bool) -> list[View]:
             heads=heads,
             out=inverse,
         )
-    values = gather(plan, x, nd_indexing(x.shape, (firsts,), 0, along), "drop", False, 0)
+    values = gather(builder, x, nd_indexing(x.shape, (firsts,), 0, along), "drop", False, 0)
     return [values, *compress((firsts, inverse, counts), wanted)]

@@ -40,17 +40,17 @@ def _is_direct(x: View) -> bool:
     return x.is_contiguous and not x.low_bits % x.dtype.itemsize
 
 
-def as_elements(plan: Builder, x: View) -> Elements:
+def as_elements(builder: Builder, x: View) -> Elements:
     if not _is_direct(x) and x.size <= CONSTANTS["whole_bits"]:
-        x = packed(plan, x)
+        x = packed(builder, x)
     lead = x.low_bits % WIDEST_WORD_BYTES // x.dtype.itemsize if _is_direct(x) else 0
     return Elements(x, x.size, lead, _MAGNITUDES.get(x.dtype.char, -1))
 
 
-def _band_size(plan: Builder, x: View) -> int:
+def _band_size(builder: Builder, x: View) -> int:
     """A band of a transposed array takes at least a widest word from each line that it reads."""
     x, itemsize = x.merged(), x.dtype.itemsize
-    least = max(ceil_div(x.size, _BANDS), _BANDS * plan.tuning.small_bytes // itemsize)
+    least = max(ceil_div(x.size, _BANDS), _BANDS * builder.tuning.small_bytes // itemsize)
     for stride, elements in zip(x.strides, contiguous_strides(x.shape), strict=True):
         if stride:
             least = max(least, WIDEST_WORD_BYTES // abs(stride * itemsize) * elements)
@@ -58,23 +58,25 @@ def _band_size(plan: Builder, x: View) -> int:
 
 
 def count_hits(
-    plan: Builder, x: Elements, total: View, report: View | None = None, hit_bytes: int = 0
+    builder: Builder, x: Elements, total: View, report: View | None = None, hit_bytes: int = 0
 ) -> Bitmap:
     """Read `x` once. `hit_bytes` is the later work for a hit, which a CPU's tiles share out."""
-    check_readable(plan.device, x.size)
+    check_readable(builder.device, x.size)
     view, itemsize = x.start, x.start.dtype.itemsize
     family = f"pack_bits_{itemsize}"
-    band_bits = x.bits if _is_direct(view) else _band_size(plan, view)
-    tile_bits = share_of(plan, family, band_bits, itemsize + hit_bytes)
+    band_bits = x.bits if _is_direct(view) else _band_size(builder, view)
+    tile_bits = share_of(builder, family, band_bits, itemsize + hit_bytes)
     tiles, band_bits = ceil_div(x.bits, tile_bits), round_up(band_bits, tile_bits)
-    words, counts = plan.empty((tiles * tile_bits // 8,), BYTE), plan.empty((tiles,), INT64)
+    words, counts = builder.empty((tiles * tile_bits // 8,), BYTE), builder.empty((tiles,), INT64)
     band = x
     if not _is_direct(view):
-        band = x._replace(start=plan.empty((min(band_bits, x.size),), view.dtype))
+        band = x._replace(start=builder.empty((min(band_bits, x.size),), view.dtype))
     for first in range(0, x.bits, band_bits):
         if band is not x:
             band = band._replace(size=min(band_bits, x.size - first))
-            copy_flat(plan, band.start, view, first, first + band.size)
+            copy_flat(builder, band.start, view, first, first + band.size)
         bitmap, own_counts = words.at(first // 8), counts.at(first // tile_bits)
-        launch(plan, family, band.bits, share=tile_bits, x=band, bitmap=bitmap, counts=own_counts)
-    return Bitmap(words, tile_bits, scan(plan, counts, total, report))
+        launch(
+            builder, family, band.bits, share=tile_bits, x=band, bitmap=bitmap, counts=own_counts
+        )
+    return Bitmap(words, tile_bits, scan(builder, counts, total, report))

@@ -12,23 +12,23 @@ from dpops._core.replay import RESIDENT_BYTES
 from dpops._primitives.copy import copy
 
 
-def fill(plan: Builder, out: View, value: Any) -> View:
+def fill(builder: Builder, out: View, value: Any) -> View:
     if not out.is_contiguous or out.low_bits % out.dtype.itemsize:
-        copy(plan, out, plan.constant(np.asarray(value, out.dtype)).broadcast_to(out.shape))
+        copy(builder, out, builder.constant(np.asarray(value, out.dtype)).broadcast_to(out.shape))
         return out
     word_bytes = widest_word(out.low_bits, out.nbytes)
     halves = np.full(16 // out.dtype.itemsize, value, out.dtype).view(INT64).tolist()
     words = out.nbytes // word_bytes
-    launch(plan, f"fill_{word_bytes}", words, unit_bytes=word_bytes, out=out, halves=halves)
+    launch(builder, f"fill_{word_bytes}", words, unit_bytes=word_bytes, out=out, halves=halves)
     return out
 
 
-def full(plan: Builder, shape: Shape, dtype: DType, value: Any, *, result: bool = False) -> View:
-    return fill(plan, plan.empty(shape, dtype, result=result), value)
+def full(builder: Builder, shape: Shape, dtype: DType, value: Any, *, result: bool = False) -> View:
+    return fill(builder, builder.empty(shape, dtype, result=result), value)
 
 
-def constant_row(plan: Builder, width: int, dtype: DType, value: Any) -> View:
+def constant_row(builder: Builder, width: int, dtype: DType, value: Any) -> View:
     """For reading only. Unless it is long, it takes no launch."""
     if width * dtype.itemsize <= RESIDENT_BYTES:
-        return plan.constant(np.full(width, value, dtype))
-    return full(plan, (width,), dtype, value)
+        return builder.constant(np.full(width, value, dtype))
+    return full(builder, (width,), dtype, value)

@@ -7,11 +7,11 @@ from dpops._core.layout import View
 from dpops._core.plan import MAILBOX
 
 
-def count_below(plan: Builder, values: View, keys: range, shift: int = 0) -> View:
+def count_below(builder: Builder, values: View, keys: range, shift: int = 0) -> View:
     """A result: for each key, how many of the values are below `key << shift`."""
-    out = plan.empty((len(keys),), INT64, result=True)
+    out = builder.empty((len(keys),), INT64, result=True)
     launch(
-        plan,
+        builder,
         "count_below",
         out.size,
         unit_bytes=32,
@@ -24,15 +24,20 @@ def count_below(plan: Builder, values: View, keys: range, shift: int = 0) -> Vie
     return out
 
 
-def report_fall(plan: Builder, values: View, *, starts_at_zero: bool = False) -> None:
+def report_fall(builder: Builder, values: View, *, starts_at_zero: bool = False) -> None:
     """The next answer is 1 if a value is below the one before it."""
     launch(
-        plan, "find_fall", values.size, values=values, starts_at_zero=starts_at_zero, found=MAILBOX
+        builder,
+        "find_fall",
+        values.size,
+        values=values,
+        starts_at_zero=starts_at_zero,
+        found=MAILBOX,
     )
 
 
-def differences(plan: Builder, values: View) -> View:
+def differences(builder: Builder, values: View) -> View:
     """A result: from each value to the next."""
-    out = plan.empty((values.size - 1,), INT64, result=True)
-    launch(plan, "differences", out.size, values=values, out=out)
+    out = builder.empty((values.size - 1,), INT64, result=True)
+    launch(builder, "differences", out.size, values=values, out=out)
     return out

@@ -10,12 +10,12 @@ _TILE: int = CONSTANTS["scan_tile"]
 
 
 def scan_rows(
-    plan: Builder, counts: View, row_size: int, totals: View, report: View | None = None
+    builder: Builder, counts: View, row_size: int, totals: View, report: View | None = None
 ) -> None:
     """`report` gets the totals too."""
     size = counts.size
     launch(
-        plan,
+        builder,
         "scan_counts",
         ceil_div(size, row_size),
         counts=counts,
@@ -26,11 +26,13 @@ def scan_rows(
     )
 
 
-def scan(plan: Builder, counts: View, total: View, report: View | None = None) -> tuple[View, View]:
+def scan(
+    builder: Builder, counts: View, total: View, report: View | None = None
+) -> tuple[View, View]:
     """The kernels' `Starts`: many counts are scanned by many groups, and their totals by one."""
     row_totals = counts
     if counts.size > _TILE:
-        row_totals = plan.empty((ceil_div(counts.size, _TILE),), INT64)
-        scan_rows(plan, counts, _TILE, row_totals)
-    scan_rows(plan, row_totals, row_totals.size, total, report)
+        row_totals = builder.empty((ceil_div(counts.size, _TILE),), INT64)
+        scan_rows(builder, counts, _TILE, row_totals)
+    scan_rows(builder, row_totals, row_totals.size, total, report)
     return counts, row_totals

@@ -26,16 +26,16 @@ class Pass(NamedTuple):
 NO_PASS = Pass(UNUSED, 0, 0, UNUSED, 0, 0)
 
 
-def _digit_bits(plan: Builder, count: int, bits: int) -> int:
+def _digit_bits(builder: Builder, count: int, bits: int) -> int:
     """A CPU's digits are equally wide, and have fewer values than there are records."""
-    most: int = CONSTANTS["digit_bits"][plan.tuning.shape]
-    if plan.on_gpu:
+    most: int = CONSTANTS["digit_bits"][builder.tuning.shape]
+    if builder.on_gpu:
         return most
     return ceil_div(bits, ceil_div(bits, min(most, count.bit_length())))
 
 
 def sort(
-    plan: Builder,
+    builder: Builder,
     records: View,
     low_bit: int,
     bits: int,
@@ -52,13 +52,16 @@ def sort(
     count = records.size
     if not (bits and count):
         return records
-    digit_bits, share = _digit_bits(plan, count, bits), share_of(plan, "move_records", count, 16)
+    digit_bits, share = (
+        _digit_bits(builder, count, bits),
+        share_of(builder, "move_records", count, 16),
+    )
     tiles, digits, passes = ceil_div(count, share), 1 << digit_bits, ceil_div(bits, digit_bits)
-    is_scanned = plan.on_gpu and tiles > plan.tuning.unscanned_tiles
-    counts_on = plan.on_gpu and not is_scanned
-    spare = plan.empty((count,), INT64, result=result)
-    table = plan.empty((passes if counts_on else 1, digits, tiles), INT64)
-    totals = plan.empty((digits,), INT64) if is_scanned else table
+    is_scanned = builder.on_gpu and tiles > builder.tuning.unscanned_tiles
+    counts_on = builder.on_gpu and not is_scanned
+    spare = builder.empty((count,), INT64, result=result)
+    table = builder.empty((passes if counts_on else 1, digits, tiles), INT64)
+    totals = builder.empty((digits,), INT64) if is_scanned else table
     for number in range(passes):
         new_bits = low_bit if keys else 0
         counts = table.at(number * digits * tiles * counts_on, (digits, tiles), (tiles, 1))
@@ -67,11 +70,11 @@ def sort(
         if make and not number:
             make(step)
         elif not (number and counts_on):
-            launch(plan, "count_digits", count, share=share, step=step)
+            launch(builder, "count_digits", count, share=share, step=step)
         if is_scanned:
-            scan_rows(plan, counts, tiles, totals)
+            scan_rows(builder, counts, tiles, totals)
         launch(
-            plan,
+            builder,
             "move_records",
             count,
             share=share,

@@ -12,16 +12,16 @@ _GROUP_SIZE: int = CONSTANTS["group_size"]
 _SMALLEST_TEAM: int = CONSTANTS["smallest_team"]
 
 
-def suits_teams(plan: Builder, word_bytes: int, run_bytes: int) -> bool:
-    return plan.on_gpu and word_bytes < 8 and run_bytes >= word_bytes * plan.tuning.team_words
+def suits_teams(builder: Builder, word_bytes: int, run_bytes: int) -> bool:
+    return builder.on_gpu and word_bytes < 8 and run_bytes >= word_bytes * builder.tuning.team_words
 
 
 def launch_teams(
-    plan: Builder, family: str, rows: int, row_bytes: int, run_bytes: int, /, **arguments: Any
+    builder: Builder, family: str, rows: int, row_bytes: int, run_bytes: int, /, **arguments: Any
 ) -> None:
     """A team is as large as a run needs, and owns a part of a row."""
     items = min(max(ceil_div(run_bytes, _ITEM_BYTES), _SMALLEST_TEAM), _GROUP_SIZE)
     item_bits = (items - 1).bit_length()
     parts = ceil_div(row_bytes, _ITEM_BYTES << item_bits)
     share = _GROUP_SIZE >> item_bits
-    launch(plan, family, rows * parts, share=share, teams=(item_bits, parts), **arguments)
+    launch(builder, family, rows * parts, share=share, teams=(item_bits, parts), **arguments)

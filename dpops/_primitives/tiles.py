@@ -55,7 +55,7 @@ class Tiling(NamedTuple):
         tiles = ceil_div(self.columns.length, self.width) * ceil_div(self.rows.length, self.height)
         return tiles * prod([axis.length for axis in self.others])
 
-    def record(self, plan: Builder) -> dict[str, Any]:
+    def record(self, builder: Builder) -> dict[str, Any]:
         """The kernels' `Tiling`. Tiles that share cache lines, in any array, follow each other."""
         columns, rows, width, height = self.columns, self.rows, self.width, self.height
         axes = [
@@ -68,7 +68,7 @@ class Tiling(NamedTuple):
         table = np.array(axes or [(0,) * 6], INT64)
         table[-1, 0] = _ENDLESS
         return {
-            "table": plan.constant(table),
+            "table": builder.constant(table),
             "columns": columns.length,
             "rows": rows.length,
             "width": width,
@@ -108,7 +108,7 @@ def _tile_axes(axes: list[Axis], least: int, on_gpu: bool) -> tuple[Axis, Axis, 
     return columns, rows, False
 
 
-def tiling(plan: Builder, out: View, values: View, mask: View, most: int) -> Tiling:
+def tiling(builder: Builder, out: View, values: View, mask: View, most: int) -> Tiling:
     """For views of one shape that is not empty, in tiles of up to `most` elements.
 
     A CPU's tile is larger where it is turned over.
@@ -127,28 +127,30 @@ def tiling(plan: Builder, out: View, values: View, mask: View, most: int) -> Til
     rising.sort(key=lambda axis: -axis.out)
     axes = [Axis(*axis) for axis in merge_axes(*zip(_NO_AXIS, *rising, strict=True))][::-1]
     axes = axes or [Axis(1, out.dtype.itemsize, 0, 0)]
-    columns, rows, is_turned = _tile_axes(axes, LANES * LANES // 2, plan.on_gpu)
+    columns, rows, is_turned = _tile_axes(axes, LANES * LANES // 2, builder.on_gpu)
     if is_turned and rows.mask < 0:
         rows = turned_round(rows)
 
     widest, tallest = most, most
-    if is_turned and plan.on_gpu:
-        widest = max(LANES, min(plan.tuning.transpose_side, most // LANES))
+    if is_turned and builder.on_gpu:
+        widest = max(LANES, min(builder.tuning.transpose_side, most // LANES))
     elif is_turned:
         # Long runs pay both ways. All the staged tiles together still get only a bit an element.
         staged_bytes = 1 + values.dtype.itemsize * (
             columns.values not in (0, values.dtype.itemsize)
         )
-        room = out.size // (8 * staged_bytes * share_count(plan, 2 * out.nbytes))
-        most = max(most, min(room, 8 * plan.tuning.transpose_side**2))
-        widest = max(LANES, min(2 * plan.tuning.transpose_side, isqrt(most // 2) & -LANES))
+        room = out.size // (8 * staged_bytes * share_count(builder, 2 * out.nbytes))
+        most = max(most, min(room, 8 * builder.tuning.transpose_side**2))
+        widest = max(LANES, min(2 * builder.tuning.transpose_side, isqrt(most // 2) & -LANES))
     elif abs(rows.mask) >= CACHE_LINE_BYTES > min([abs(a.mask) or _ENDLESS for a in [*axes, rows]]):
-        tallest = max(LANES, 2 * plan.tuning.transpose_side)  # the next tile needs the same lines
-    if plan.on_gpu:
+        tallest = max(
+            LANES, 2 * builder.tuning.transpose_side
+        )  # the next tile needs the same lines
+    if builder.on_gpu:
         widest = min(widest, 1 + _MOST_GPU_OFFSET // max(1, *map(abs, columns.strides)))
         tallest = min(tallest, 1 + _MOST_GPU_OFFSET // max(1, *map(abs, rows.strides)))
     width = min(columns.length, widest)
-    if plan.on_gpu and rows.length > 1:  # or a row's last tile could leave most items idle
+    if builder.on_gpu and rows.length > 1:  # or a row's last tile could leave most items idle
         width = ceil_div(columns.length, ceil_div(columns.length, widest))
     height = min(rows.length, tallest, most // width)
     firsts = [own.at(at // own.dtype.itemsize) for own, at in zip(views, starts, strict=True)]

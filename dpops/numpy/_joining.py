@@ -14,20 +14,20 @@ _Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 
 def _plan_joined(
-    plan: Builder, inputs: list[View], axis: Any, dtype: Any, casting: Any
+    builder: Builder, inputs: list[View], axis: Any, dtype: Any, casting: Any
 ) -> tuple[View]:
-    if plan.out and dtype is not None:
+    if builder.out and dtype is not None:
         raise TypeError("out and dtype cannot both be given")
-    return (concat(plan, inputs, axis, plan.out.dtype if plan.out else dtype, casting),)
+    return (concat(builder, inputs, axis, builder.out.dtype if builder.out else dtype, casting),)
 
 
-def _plan_concatenate(plan: Builder, *options: Any) -> tuple[View]:
-    return _plan_joined(plan, plan.operands, *options)
+def _plan_concatenate(builder: Builder, *options: Any) -> tuple[View]:
+    return _plan_joined(builder, builder.operands, *options)
 
 
-def _plan_stack(plan: Builder, axis: Any, *options: Any) -> tuple[View]:
-    shape = plan.operands[0].shape
-    for number, view in enumerate(plan.operands):
+def _plan_stack(builder: Builder, axis: Any, *options: Any) -> tuple[View]:
+    shape = builder.operands[0].shape
+    for number, view in enumerate(builder.operands):
         if view.shape != shape:
             raise ValueError(
                 f"arrays must have one shape, got {shape} at arrays[0] "
@@ -37,9 +37,9 @@ def _plan_stack(plan: Builder, axis: Any, *options: Any) -> tuple[View]:
     stacked, inner = (*shape[:axis], 1, *shape[axis:]), prod(shape[axis:])
     inputs = [
         view.at(0, stacked, (*view.strides[:axis], inner, *view.strides[axis:]))
-        for view in plan.operands
+        for view in builder.operands
     ]
-    return _plan_joined(plan, inputs, axis, *options)
+    return _plan_joined(builder, inputs, axis, *options)
 
 
 @public

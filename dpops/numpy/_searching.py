@@ -8,19 +8,19 @@ from dpops._core.layout import View
 from dpops._ops import nonzero as nonzero_op
 
 
-def _plan_flat(plan: Builder) -> tuple[View]:
-    return (nonzero_op.flat_nonzero(plan, plan.operands[0]),)
+def _plan_flat(builder: Builder) -> tuple[View]:
+    return (nonzero_op.flat_nonzero(builder, builder.operands[0]),)
 
 
-def _plan_all(plan: Builder) -> tuple[View, View | None]:
-    return nonzero_op.nonzero(plan, plan.operands[0], None, None, INT64, False)
+def _plan_all(builder: Builder) -> tuple[View, View | None]:
+    return nonzero_op.nonzero(builder, builder.operands[0], None, None, INT64, False)
 
 
-def _plan_by_axis(plan: Builder) -> tuple[View, View | None]:
-    rank = len(plan.operands[0].shape)
+def _plan_by_axis(builder: Builder) -> tuple[View, View | None]:
+    rank = len(builder.operands[0].shape)
     if not rank:
         raise ValueError("a must have an axis, got shape ()")
-    return (*_plan_flat(plan), None) if rank == 1 else _plan_all(plan)
+    return (*_plan_flat(builder), None) if rank == 1 else _plan_all(builder)
 
 
 def _search(name: str, planner: Planner, a: DeviceArray) -> Any:

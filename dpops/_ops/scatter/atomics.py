@@ -20,7 +20,7 @@ _COLUMNS_PER_ITEM: int = CONSTANTS["words_per_item"]
 
 def cache_windows(job: Job, cell_bytes: int) -> int:
     """Into how many parts totals of this size must be cut, for each to stay in the cache."""
-    cells, window_bytes = job.cells, job.plan.device.cache_bytes * 2 // 3
+    cells, window_bytes = job.cells, job.builder.device.cache_bytes * 2 // 3
     return ceil_div(cells.span // cells.batches * cell_bytes, window_bytes) if window_bytes else 1
 
 
@@ -33,12 +33,12 @@ def tally(
     known: View | None = None,
 ) -> None:
     """One pass over the updates. It may read what is `known` of each total, too."""
-    plan, cells = job.plan, job.cells
+    builder, cells = job.builder, job.cells
     rows = job.rows(number_bytes := job.options.reduction.number.itemsize)
     width, rows["out"] = rows["width"], totals
     team = ceil_div(width, _COLUMNS_PER_ITEM)
     units = cells.positions * team
-    groups = plan.device.compute_units * plan.tuning.shares_per_unit
+    groups = builder.device.compute_units * builder.tuning.shares_per_unit
     share = round_up(
         ceil_div(units, groups), _GROUP_SIZE * (_COLUMNS_PER_ITEM if width == 1 else 1)
     )
@@ -48,7 +48,7 @@ def tally(
     if (
         cells.row_bytes >= SECTOR_BYTES
         or cells.positions < cells.span
-        or windows > plan.tuning.atomic_windows
+        or windows > builder.tuning.atomic_windows
     ):
         windows = 1
     span = ceil_div(cells.span, windows)
@@ -56,7 +56,7 @@ def tally(
     for low in range(0, cells.span, span):
         record = (totals, known or UNUSED, size, cell_stride, low, span, number_bytes, team)
         launch(
-            plan,
+            builder,
             family,
             units,
             share=share,

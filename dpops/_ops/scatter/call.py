@@ -39,15 +39,15 @@ def _check_updates(updates: View, indexing: Indexing, dtype: DType) -> None:
         )
 
 
-def _clear_of_out(plan: Builder, x: View, out: View) -> View:
+def _clear_of_out(builder: Builder, x: View, out: View) -> View:
     """`out` itself if `x` has the same elements, and else values that writing it leaves alone."""
-    aliasing = plan.aliasing(x)
+    aliasing = builder.aliasing(x)
     if aliasing == SAME_ADDRESS and (
         x.strides == out.strides
         or merge_axes(x.shape, x.strides) == merge_axes(x.shape, out.strides)
     ):
         return out
-    return packed(plan, x) if aliasing else x
+    return packed(builder, x) if aliasing else x
 
 
 def _label_shape(indexing: Indexing) -> Shape:
@@ -64,7 +64,7 @@ def _label_weights(indexing: Indexing) -> Shape:
 
 
 def _update(
-    plan: Builder,
+    builder: Builder,
     indices: CheckedIndices,
     out: View,
     before: View | None,
@@ -76,16 +76,16 @@ def _update(
     updates = updates.broadcast_to(indexing.gathered_shape).transposed(order)
     walk = walk_over(indices, out, order)
     sets = options.reduction.reducer == "set"
-    if sets and are_worth_picking(plan, updates, walk, indexing.lengths, out):
-        cells = address_cells(plan, indices, out, walk)
-        gather_picked(Job(plan, indices, out, before, cells, Updates(updates, 0), options))
+    if sets and are_worth_picking(builder, updates, walk, indexing.lengths, out):
+        cells = address_cells(builder, indices, out, walk)
+        gather_picked(Job(builder, indices, out, before, cells, Updates(updates, 0), options))
         return
     name, return_arg = options.reduction.name, options.arg is not None
-    working = promotion.working_dtype(out.dtype, updates.dtype, name, plan.device, return_arg)
-    if updates.dtype != working or (plan.is_out(out) and plan.aliasing(updates)):
-        updates = packed_once(plan, updates, working)
+    working = promotion.working_dtype(out.dtype, updates.dtype, name, builder.device, return_arg)
+    if updates.dtype != working or (builder.is_out(out) and builder.aliasing(updates)):
+        updates = packed_once(builder, updates, working)
     weights = _label_weights(indexing) if options.arg else ()
-    job = make_job(plan, indices, walk, out, before, updates, options, weights)
+    job = make_job(builder, indices, walk, out, before, updates, options, weights)
     if working == out.dtype:
         run_engine(job)
     else:
@@ -94,7 +94,7 @@ def _update(
 
 
 def scatter_into(
-    plan: Builder,
+    builder: Builder,
     out: View,
     before: View | None,
     indices: CheckedIndices,
@@ -108,20 +108,20 @@ def scatter_into(
     indexing, arg = indices.indexing, options.arg
     is_empty, sets = 0 in out.shape + indexing.gathered_shape, options.reduction.reducer == "set"
     if arg and (is_empty or sets):
-        fill(plan, arg, options.no_winner)
+        fill(builder, arg, options.no_winner)
     if is_empty:
         indices.check()
-        initialize(plan, out, before)
+        initialize(builder, out, before)
         return
     if arg and sets:
         weights = _label_weights(indexing)
         shape = tuple(
             [n if weight else 1 for n, weight in zip(indexing.gathered_shape, weights, strict=True)]
         )
-        labels = weighted_positions(plan, shape, weights).reshaped(*shape)
+        labels = weighted_positions(builder, shape, weights).reshaped(*shape)
         options = options._replace(arg=None)
-        _update(plan, indices, arg, arg, labels, options)
-    _update(plan, indices, out, before, updates, options)
+        _update(builder, indices, arg, arg, labels, options)
+    _update(builder, indices, out, before, updates, options)
     indices.confirm()
 
 
@@ -136,19 +136,19 @@ def checked_reduction(reduce: Any, dtype: DType, return_arg: bool) -> Reduction:
     return reduction
 
 
-def result_dtype(plan: Builder, x: View | None, updates: View, reduce: str, asked: Any) -> DType:
+def result_dtype(builder: Builder, x: View | None, updates: View, reduce: str, asked: Any) -> DType:
     """That of `x`, or else the one asked for, or else that of `out`, or else the rule's."""
     if asked is None:
-        like = x or plan.out
-        return like.dtype if like else promotion.result_dtype(updates.dtype, reduce, plan.device)
-    dtype = dtypes.supported("dtype", asked, plan.device)
+        like = x or builder.out
+        return like.dtype if like else promotion.result_dtype(updates.dtype, reduce, builder.device)
+    dtype = dtypes.supported("dtype", asked, builder.device)
     if x and dtype != x.dtype:
         raise TypeError(f"dtype must be that of x, {x.dtype}, unless x is a shape; got {dtype}")
     return dtype
 
 
 def scatter(
-    plan: Builder,
+    builder: Builder,
     x: View | Shape,
     indexing: Indexing,
     updates: View,
@@ -162,9 +162,9 @@ def scatter(
     runs: Runs | None = None,
 ) -> tuple[View, View | None]:
     """The result and, if asked for, the winners' positions. A shape for `x` stands for zeros."""
-    before, out = x if isinstance(x, View) else None, plan.out
+    before, out = x if isinstance(x, View) else None, builder.out
     shape = x.shape if isinstance(x, View) else x
-    dtype = result_dtype(plan, before, updates, checked_name(reduce), dtype)
+    dtype = result_dtype(builder, before, updates, checked_name(reduce), dtype)
     if include_self is None:  # the engines are quickest where the old values take part
         include_self = before is not None or reduce in _UNCHANGED_BY_ZEROS
     reduction = checked_reduction(reduce, dtype, return_arg)
@@ -173,13 +173,13 @@ def scatter(
 
     written = out
     if written is None or (return_arg and not written.is_contiguous):
-        written = plan.empty(shape, dtype, result=out is None)
-    arg = plan.empty(shape, INT64, result=True) if return_arg else None
-    indices = CheckedIndices(plan, indexing, mode, wrap_negative, written is out)
+        written = builder.empty(shape, dtype, result=out is None)
+    arg = builder.empty(shape, INT64, result=True) if return_arg else None
+    indices = CheckedIndices(builder, indexing, mode, wrap_negative, written is out)
     if before and written is out:
-        before = _clear_of_out(plan, before, written)
+        before = _clear_of_out(builder, before, written)
     is_ordered = bool(deterministic or return_arg)
     no_winner = prod(_label_shape(indexing))
     options = Options(reduction, bool(include_self), is_ordered, arg, None, runs, no_winner)
-    scatter_into(plan, written, before, indices, updates, options)
-    return deliver(plan, written), arg
+    scatter_into(builder, written, before, indices, updates, options)
+    return deliver(builder, written), arg

@@ -38,14 +38,14 @@ def _any_winner_will_do(job: Job) -> bool:
 
 def _cells_are_few(job: Job) -> bool:
     """Whether a pass over all the cells costs about what the updates do."""
-    return job.cells.span <= job.cells.positions * job.plan.tuning.cells_per_update
+    return job.cells.span <= job.cells.positions * job.builder.tuning.cells_per_update
 
 
 def _can_claim(job: Job) -> bool:
     """The more updates a cell gets, the shorter the rows that are worth leaving unread."""
     cells = job.cells
     crowd = max(1, cells.positions / cells.span) if cells.row_bytes > _ATOMIC_STORE_BYTES else 1
-    is_long = cells.row_bytes * crowd**2 >= job.plan.tuning.claim_row_bytes
+    is_long = cells.row_bytes * crowd**2 >= job.builder.tuning.claim_row_bytes
     return is_long and _cells_are_few(job) and cells.positions < 1 << 31
 
 
@@ -59,18 +59,18 @@ def _rewrites_result(job: Job) -> bool:
 
 
 def _can_add_atomically(job: Job) -> bool:
-    plan, (reduction, _, deterministic, *_) = job.plan, job.options
+    builder, (reduction, _, deterministic, *_) = job.builder, job.options
     return (
         (reduction.number.kind == "i" or not deterministic)
         and not reduction.averages
-        and can_run(plan, atomic_family(job))
-        and plan.usm_type(job.out) in plan.device.atomic_usm_types
+        and can_run(builder, atomic_family(job))
+        and builder.usm_type(job.out) in builder.device.atomic_usm_types
     )
 
 
 def _totals_pay(job: Job) -> bool:
     """Whether atomics on a total for each element beat a sort, whose cost is for each row."""
-    tuning, cells = job.plan.tuning, job.cells
+    tuning, cells = job.builder.tuning, job.cells
     if cells.span > cells.positions * tuning.totals_per_update or cells.positions >> 30:
         return False
     if cells.row_bytes >= SECTOR_BYTES or cells.width > _NARROW_WIDTH:
@@ -79,19 +79,23 @@ def _totals_pay(job: Job) -> bool:
 
 
 def _totals_engine(job: Job) -> Engine | None:
-    plan, cells, reduction = job.plan, job.cells, job.options.reduction
+    builder, cells, reduction = job.builder, job.cells, job.options.reduction
     name = NAMES[reduction.number]
     if reduction.selects:
         return hold_contest
-    if can_run(plan, f"{reduction.reducer}_whole_{name}"):
+    if can_run(builder, f"{reduction.reducer}_whole_{name}"):
         return add_whole
     is_scalable = not cells.positions // cells.batches >> MOST_SCALED_BITS
     return (
-        add_scaled if is_scalable and can_run(plan, f"{reduction.reducer}_scaled_{name}") else None
+        add_scaled
+        if is_scalable and can_run(builder, f"{reduction.reducer}_scaled_{name}")
+        else None
     )
 
 
-def are_worth_picking(plan: Builder, updates: View, walk: Walk, lengths: Shape, out: View) -> bool:
+def are_worth_picking(
+    builder: Builder, updates: View, walk: Walk, lengths: Shape, out: View
+) -> bool:
     """Whether these rows need packing or a cast, most of them lose, and their cells tile `out`.
 
     This comes before `choose_engine`, as making a job packs all the updates.
@@ -104,7 +108,7 @@ def are_worth_picking(plan: Builder, updates: View, walk: Walk, lengths: Shape, 
         (updates.dtype != out.dtype or not has_rows)
         and crowd * out.size <= updates.once().size == updates.size
         and prod(updates.shape[rank:]) >= _SHORTEST_ROW
-        and updates.nbytes > crowd * plan.tuning.small_bytes
+        and updates.nbytes > crowd * builder.tuning.small_bytes
         and out.is_contiguous
         and out.size == reached * prod(lengths)
         and prod(positions) < 1 << 31
@@ -114,7 +118,7 @@ def are_worth_picking(plan: Builder, updates: View, walk: Walk, lengths: Shape, 
 
 def choose_engine(job: Job) -> Engine:
     """The first row that applies."""
-    tuning, on_gpu = job.plan.tuning, job.plan.on_gpu
+    tuning, on_gpu = job.builder.tuning, job.builder.on_gpu
     is_few = job.cells.positions <= tuning.few_positions
 
     if job.options.reduction.reducer == "set":
@@ -131,7 +135,7 @@ def choose_engine(job: Job) -> Engine:
         return scatter_few if is_few else put_last
 
     if not on_gpu:
-        if can_run(job.plan, state_family(job)):
+        if can_run(job.builder, state_family(job)):
             return reduce_in_states
     elif is_few and job.nbytes <= tuning.small_bytes:
         return scatter_few
@@ -149,5 +153,5 @@ def run_engine(job: Job) -> None:
     """This writes all of the result, and all of the arg if there is one."""
     engine, arg = choose_engine(job), job.options.arg
     if arg and not (engine is reduce_in_states and fills_arg(job)):
-        fill(job.plan, arg, job.options.no_winner)
+        fill(job.builder, arg, job.options.no_winner)
     engine(job)

@@ -18,10 +18,10 @@ from dpops._primitives.fill import constant_row, full
 
 def last_positions(job: Job) -> View:
     """For each cell, the last position that addresses it, or -1. This also checks the indices."""
-    plan, cells = job.plan, job.cells
-    slots = full(plan, (cells.span,), INT32, -1)
+    builder, cells = job.builder, job.cells
+    slots = full(builder, (cells.span,), INT32, -1)
     claims = job.onto(slots).with_constant(np.zeros((), INT32), reduction_for("set", INT32))
-    if plan.on_gpu:
+    if builder.on_gpu:
         tally(claims, "claim", slots, 1)
     else:
         apply_in_order(claims, "claim", INT32.itemsize, needs_positions=True)
@@ -35,15 +35,15 @@ def put_winners(job: Job) -> None:
 
 def _rewrite(job: Job, source: tuple[View, int], source_rows: int, winners: Locator) -> None:
     """Write every row of the result once: from its winner, or else from the old values."""
-    plan, out, cells = job.plan, job.out, job.cells
+    builder, out, cells = job.builder, job.out, job.cells
     if job.before and not job.before.is_contiguous:
         job = start_apart(job)
     before = (
         (job.before, cells.row_bytes)
         if job.before
-        else (constant_row(plan, cells.width, out.dtype, 0), 0)
+        else (constant_row(builder, cells.width, out.dtype, 0), 0)
     )
-    gather_rows(plan, out, cells.row_bytes, source, source_rows, before, winners)
+    gather_rows(builder, out, cells.row_bytes, source, source_rows, before, winners)
 
 
 def gather_winners(job: Job) -> None:
@@ -53,11 +53,11 @@ def gather_winners(job: Job) -> None:
 
 def gather_picked(job: Job) -> None:
     """As `gather_winners`, for updates as they were given. Only the winners are packed and cast."""
-    plan, cells, updates, rank = job.plan, job.cells, job.updates.start, len(job.cells.shape)
+    builder, cells, updates, rank = job.builder, job.cells, job.updates.start, len(job.cells.shape)
     stride = single_stride(cells.shape, updates.strides[:rank]) or 0
     shape, strides = (cells.positions, *updates.shape[rank:]), (stride, *updates.strides[rank:])
     winners = last_positions(job)
-    picked = picked_rows(plan, updates.at(0, shape, strides), winners)
+    picked = picked_rows(builder, updates.at(0, shape, strides), winners)
     if picked.dtype != job.out.dtype or not picked.is_contiguous:
-        picked = packed(plan, picked, job.out.dtype)
+        picked = packed(builder, picked, job.out.dtype)
     _rewrite(job, (picked, cells.row_bytes), cells.span, claimed_cells(winners, cells.positions))

@@ -13,12 +13,12 @@ _GROUP_SIZE: int = CONSTANTS["group_size"]
 
 def _division(job: Job, width: int, starts: bool) -> tuple[int, int]:
     """The owners that share out the cells, and the strips that share each one's updates."""
-    plan, cells = job.plan, job.cells
-    if not plan.on_gpu:
-        return 1, 1 if starts else share_count(plan, 8 * job.nbytes, per_unit=1)
-    most = plan.device.compute_units * plan.tuning.shares_per_unit
+    builder, cells = job.builder, job.cells
+    if not builder.on_gpu:
+        return 1, 1 if starts else share_count(builder, 8 * job.nbytes, per_unit=1)
+    most = builder.device.compute_units * builder.tuning.shares_per_unit
     groups = min(most, ceil_div(cells.positions * width, _GROUP_SIZE))
-    owners = min(cells.span, ceil_div(cells.positions, plan.tuning.owner_positions))
+    owners = min(cells.span, ceil_div(cells.positions, builder.tuning.owner_positions))
     if not starts:
         return owners, ceil_div(groups, owners)
     by_result = ceil_div(job.out.nbytes, _GROUP_SIZE * WIDEST_WORD_BYTES)
@@ -26,13 +26,13 @@ def _division(job: Job, width: int, starts: bool) -> tuple[int, int]:
 
 
 def scatter_few(job: Job) -> None:
-    plan, cells = job.plan, job.cells
+    builder, cells = job.builder, job.cells
     if job.options.reduction.reducer == "set":
         fold = Fold(f"put_{job.word_bytes}", job.rows(job.word_bytes), (), 0)
     else:
         fold = fold_for(job)
     is_aligned = not (job.out.low_bits | (job.before or job.out).low_bits) % WIDEST_WORD_BYTES
-    is_small = max(job.nbytes, job.out.nbytes) <= plan.tuning.small_bytes
+    is_small = max(job.nbytes, job.out.nbytes) <= builder.tuning.small_bytes
     starts = is_small and is_aligned and can_start_in_parts(job)
     owners, strips = _division(job, fold.rows["width"], starts)
     own_cells, owner_bytes = ceil_div(cells.span, owners), 0
@@ -45,7 +45,7 @@ def scatter_few(job: Job) -> None:
         owner_bytes = own_cells * cells.row_bytes
     _, start = start_inside(job, owner_bytes)  # this kernel always checks first
     launch(
-        plan,
+        builder,
         f"few_{fold.family}",
         ceil_div(cells.span, own_cells) * strips,
         share=1,

@@ -80,7 +80,7 @@ def fold_for(job: Job) -> Fold:
     itemsize, lanes = reduction.number.itemsize, vector_lanes(reduction.number)
     family = f"fold_{reduction.family}"
     is_whole = job.word_bytes >= lanes * itemsize and not job.options.arg
-    if not (is_whole and can_run(job.plan, f"{family}_{lanes}")):
+    if not (is_whole and can_run(job.builder, f"{family}_{lanes}")):
         lanes = 1
     if reduction.selects and lanes == 1:
         return Fold(

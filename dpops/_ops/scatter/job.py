@@ -35,7 +35,7 @@ class KnownOrder(NamedTuple):
 
 
 class Job(NamedTuple):
-    plan: Builder
+    builder: Builder
     indices: CheckedIndices
     out: View
     before: View | None  # the old values: `out` itself, another array, or None for zeros
@@ -77,7 +77,7 @@ class Job(NamedTuple):
 
     def with_constant(self, value: np.ndarray[Any, Any], reduction: Reduction) -> "Job":
         """The same cells, updated in place with every update equal to `value`."""
-        updates = Updates(self.plan.constant(value), 0, repeats=self.cells.width > 1)
+        updates = Updates(self.builder.constant(value), 0, repeats=self.cells.width > 1)
         return self._replace(before=self.out, updates=updates, options=Options(reduction))
 
     def with_even_updates(self) -> "Job":
@@ -87,7 +87,7 @@ class Job(NamedTuple):
         if repeats:
             rank = len(self.cells.shape)
             view = view.at(0, view.shape[:rank], view.strides[:rank])
-        updates = Updates(packed(self.plan, view), self.update_row_bytes, repeats=repeats)
+        updates = Updates(packed(self.builder, view), self.update_row_bytes, repeats=repeats)
         return self._replace(updates=updates)
 
     def onto(self, out: View) -> "Job":
@@ -97,7 +97,7 @@ class Job(NamedTuple):
 
 
 def make_job(
-    plan: Builder,
+    builder: Builder,
     indices: CheckedIndices,
     walk: Walk,
     out: View,
@@ -112,17 +112,17 @@ def make_job(
         axis for axis, weight in enumerate(label_weights) if weight and walk.shape[axis] > 1
     ]
     laid_out, row_rank = lay_out(
-        plan, updates, min(walk.row_rank, rank - 1 - max(labelled, default=-1))
+        builder, updates, min(walk.row_rank, rank - 1 - max(labelled, default=-1))
     )
     if row_rank < walk.row_rank:
         walk = walk._replace(row_rank=row_rank)
-    cells = address_cells(plan, indices, out, walk)
+    cells = address_cells(builder, indices, out, walk)
     shape, weights = cells.shape, label_weights[: rank - row_rank]
     if weights and merge_axes(shape, weights) != merge_axes(shape, contiguous_strides(shape)):
-        options = options._replace(labels=weighted_positions(plan, shape, weights))
+        options = options._replace(labels=weighted_positions(builder, shape, weights))
     known = None
     if options.runs:
         strides = walk.coordinates[0].strides[: len(shape)]
         along = next((axis for axis, stride in enumerate(strides) if stride), len(shape))
         known = KnownOrder(options.runs, prod(shape[along + 1 :]))
-    return Job(plan, indices, out, before, cells, laid_out, options, known)
+    return Job(builder, indices, out, before, cells, laid_out, options, known)

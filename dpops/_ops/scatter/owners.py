@@ -19,7 +19,7 @@ def apply_in_order(job: Job, family: str, word_bytes: int, needs_positions: bool
         "locator": job.cells.locator,
         **start_in_windows(job, division),
     }
-    launch(job.plan, family, item_count(job, division), share=1, **arguments)
+    launch(job.builder, family, item_count(job, division), share=1, **arguments)
 
 
 def put_in_order(job: Job) -> None:

@@ -13,7 +13,7 @@ from dpops._primitives.teams import launch_teams, suits_teams
 
 def put(job: Job, locator: Locator | None = None, slots: View | None = None) -> None:
     """Duplicates race, unless `slots` or the locator decides."""
-    plan, cells, word_bytes = job.plan, job.cells, job.word_bytes
+    builder, cells, word_bytes = job.builder, job.cells, job.word_bytes
     start_apart(job)
     common: dict[str, Any] = {
         "slots": slots or UNUSED,
@@ -21,11 +21,15 @@ def put(job: Job, locator: Locator | None = None, slots: View | None = None) -> 
         "locator": locator or cells.locator,
     }
     row_bytes = cells.row_bytes
-    if suits_teams(plan, word_bytes, job.update_row_bytes) and not job.updates.repeats:
+    if suits_teams(builder, word_bytes, job.update_row_bytes) and not job.updates.repeats:
         launch_teams(
-            plan, "put_runs", cells.positions, row_bytes, row_bytes, rows=job.rows(1), **common
+            builder, "put_runs", cells.positions, row_bytes, row_bytes, rows=job.rows(1), **common
         )
     else:
         launch(
-            plan, f"put_{word_bytes}", job.nbytes // word_bytes, rows=job.rows(word_bytes), **common
+            builder,
+            f"put_{word_bytes}",
+            job.nbytes // word_bytes,
+            rows=job.rows(word_bytes),
+            **common,
         )

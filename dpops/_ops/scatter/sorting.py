@@ -18,7 +18,7 @@ from dpops._ops.scatter.start import confirm_for_out, start_apart
 
 def sorted_runs(job: Job) -> Runs:
     """This also checks the indices."""
-    plan, cells, known = job.plan, job.cells, job.known
+    builder, cells, known = job.builder, job.cells, job.known
     is_upright = cells.start.offset == job.out.offset
     if (
         known
@@ -27,9 +27,9 @@ def sorted_runs(job: Job) -> Runs:
     ):
         return known.runs  # each cell's number is its segment's
     if known:  # each line's dropped positions get a cell past the last, so records need more room
-        runs = empty_runs(plan, cells.positions, 2 * cells.span)._replace(cell_count=cells.span)
+        runs = empty_runs(builder, cells.positions, 2 * cells.span)._replace(cell_count=cells.span)
         launch(
-            plan,
+            builder,
             "repeat_runs",
             runs.size,
             unit_bytes=32,
@@ -39,25 +39,25 @@ def sorted_runs(job: Job) -> Runs:
             locator=cells.locator,
         )
         return runs
-    runs = empty_runs(plan, cells.positions, cells.span)
-    runs = sort_runs(plan, runs, cells.locator, drops=job.indices.rule.mode == "drop")
+    runs = empty_runs(builder, cells.positions, cells.span)
+    runs = sort_runs(builder, runs, cells.locator, drops=job.indices.rule.mode == "drop")
     confirm_for_out(job)
     return runs
 
 
-def cells_of_last(plan: Builder, runs: Runs) -> View:
+def cells_of_last(builder: Builder, runs: Runs) -> View:
     """For each position, its cell if it is that cell's last, and else -1."""
-    cells = plan.empty((runs.size,), INT64)
-    launch(plan, "keep_last", cells.size, unit_bytes=CACHE_LINE_BYTES, runs=runs, cells=cells)
+    cells = builder.empty((runs.size,), INT64)
+    launch(builder, "keep_last", cells.size, unit_bytes=CACHE_LINE_BYTES, runs=runs, cells=cells)
     return cells
 
 
 def put_last(job: Job) -> None:
     """Copy the rows through a locator that drops all but the last position of each cell."""
-    put(job, listed_cells(cells_of_last(job.plan, sorted_runs(job)), job.cells.span))
+    put(job, listed_cells(cells_of_last(job.builder, sorted_runs(job)), job.cells.span))
 
 
 def reduce_by_sorting(job: Job) -> None:
     runs, fold = sorted_runs(job), fold_for(job)
     start_apart(job)
-    fold_runs(job.plan, fold, runs)
+    fold_runs(job.builder, fold, runs)

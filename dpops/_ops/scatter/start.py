@@ -12,29 +12,29 @@ from dpops._primitives.fill import fill
 NO_START = (UNUSED, UNUSED, 0, 0, 0)
 
 
-def initialize(plan: Builder, out: View, before: View | None) -> None:
+def initialize(builder: Builder, out: View, before: View | None) -> None:
     if before is None:
-        fill(plan, out, 0)
+        fill(builder, out, 0)
     elif before is not out:
-        copy_array(plan, out, before)
+        copy_array(builder, out, before)
 
 
 def protect_out(job: Job) -> None:
     """A new result may be written before a bad index is known, since it is then thrown away."""
-    if job.plan.is_out(job.out):
+    if job.builder.is_out(job.out):
         job.indices.check()
 
 
 def confirm_for_out(job: Job) -> None:
     """As `protect_out`, after a kernel has located every position."""
-    if job.plan.is_out(job.out):
+    if job.builder.is_out(job.out):
         job.indices.confirm()
 
 
 def start_apart(job: Job) -> Job:
     """In launches of their own. What is left is a job in place."""
     protect_out(job)
-    initialize(job.plan, job.out, job.before)
+    initialize(job.builder, job.out, job.before)
     return job if job.before is job.out else job._replace(before=job.out)
 
 
@@ -52,8 +52,8 @@ def start_inside(job: Job, owner_bytes: int) -> tuple[int, tuple[Any, ...]]:
     if not owner_bytes and job.before is not job.out:
         start_apart(job)
     check_first = 0
-    if job.plan.is_out(job.out) and job.indices.in_doubt:
-        if job.cells.can_check_first(job.plan):
+    if job.builder.is_out(job.out) and job.indices.in_doubt:
+        if job.cells.can_check_first(job.builder):
             check_first = job.cells.positions
         else:
             job.indices.check()

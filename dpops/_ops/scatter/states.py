@@ -99,7 +99,7 @@ def _launch(
     if place == "states":
         window_bytes = min(division.window_cells, cells.positions) * states[2]
     launch(
-        job.plan,
+        job.builder,
         state_family(job),
         item_count(job, division),
         share=1,
@@ -130,19 +130,21 @@ def _states(
     *starts, item_bytes = accumulate(
         round_up(size, CACHE_LINE_BYTES) + _GAP_BYTES for size in sizes
     )
-    scratch = job.plan.empty((items, item_bytes), BYTE)
+    scratch = job.builder.empty((items, item_bytes), BYTE)
     return (scratch, item_bytes, *layout, sparseness, _HASH_SEED, *starts)
 
 
 def _in_copies(job: Job, layout: _Layout, copies: int) -> None:
     """Each core gathers a share of the positions for all the cells. Then they join the copies."""
-    plan, cells = job.plan, job.cells
+    builder, cells = job.builder, job.cells
     share = ceil_div(cells.positions, copies)
     shares = Division(ceil_div(cells.positions, share), share, 1, cells.span)
     states = _states(job, shares.tasks, layout, cells.span, cells.span)
     _launch(job, shares, states, "states", 0, check_first=0, start=NO_START)
     confirm_for_out(job)
-    windows = by_windows(job, min(copies, ceil_div(states[0].nbytes, plan.tuning.min_share_bytes)))
+    windows = by_windows(
+        job, min(copies, ceil_div(states[0].nbytes, builder.tuning.min_share_bytes))
+    )
     _launch(job, windows, states, "nowhere", shares.tasks, **start_in_windows(job, windows))
 
 
@@ -152,7 +154,7 @@ def _most_records(job: Job, division: Division) -> int:
 
 def _in_states(job: Job, layout: _Layout) -> None:
     finishing_bytes = layout.cell_bytes * (3 if layout.count_at else 1)
-    sparseness = max(2, job.plan.tuning.hash_cost_bytes // finishing_bytes)
+    sparseness = max(2, job.builder.tuning.hash_cost_bytes // finishing_bytes)
     job, division = divide(job, layout.cell_bytes, sparseness)
     window, records = division.window_cells, _most_records(job, division)
     slots, hashed = min(window, sparseness * records), 1 + min(records, window // sparseness)
@@ -179,11 +181,11 @@ def _in_both(job: Job, layout: _Layout) -> None:
 
 
 def reduce_in_states(job: Job) -> None:
-    plan, cells, layout, cores = job.plan, job.cells, _layout(job), core_count(job)
+    builder, cells, layout, cores = job.builder, job.cells, _layout(job), core_count(job)
     reduction = job.options.reduction
     # Each copy is cleared and joined, so their number balances that against their updates.
     copies = min(cores, isqrt(cells.positions // cells.span))
-    fits = cells.span * layout.cell_bytes <= plan.tuning.private_copy_bytes or cells.span < cores
+    fits = cells.span * layout.cell_bytes <= builder.tuning.private_copy_bytes or cells.span < cores
     is_plain = _has_plain_states(job) and reduction.number.char != "e"
     if copies > 1 and fits and not (cells.batch_cells and cells.batches >= cores):
         _in_copies(job, layout, copies)
@@ -192,7 +194,7 @@ def reduce_in_states(job: Job) -> None:
     elif (reduction.reducer, reduction.number) != ("add", FLOAT32):
         _in_result(job)
     elif cells.positions > cells.span * _FIRST_UPDATES // 2 or (
-        cells.row_bytes <= plan.tuning.carried_row_bytes and cells.span < 4 * cells.positions
+        cells.row_bytes <= builder.tuning.carried_row_bytes and cells.span < 4 * cells.positions
     ):  # most updates would go apart anyway, or counting would cost more than they do
         _in_states(job, layout)
     else:

@@ -34,7 +34,7 @@ def _width(job: Job) -> int:
 def _zeros(job: Job, *sizes: tuple[int, Any]) -> list[View]:
     """Arrays of these lengths and dtypes, cleared by one launch."""
     ends = np.cumsum([round_up(size * dtype.itemsize, 16) for size, dtype in sizes]).tolist()
-    slot = full(job.plan, (ends[-1] // 8,), INT64, 0).slot
+    slot = full(job.builder, (ends[-1] // 8,), INT64, 0).slot
     pairs = zip([0, *ends], sizes, strict=False)
     return [View(slot, start, 0, (size,), (1,), dtype) for start, (size, dtype) in pairs]
 
@@ -52,7 +52,9 @@ def _settle(job: Job, family: str, options: Any) -> None:
     else:
         start_apart(job)
     rows = job.rows(job.options.reduction.number.itemsize)
-    launch(job.plan, family, job.cells.span * _width(job), rows=rows, options=options, start=start)
+    launch(
+        job.builder, family, job.cells.span * _width(job), rows=rows, options=options, start=start
+    )
 
 
 def add_scaled(job: Job) -> None:
@@ -98,7 +100,7 @@ def hold_contest(job: Job) -> None:
         dtype.kind == "f" or job.options.arg is not None or not job.options.include_self
     )
     passes, size = 1 + (dtype.itemsize == 8) + needs_position, job.cells.span * width
-    digits = full(job.plan, (passes, size), INT32, np.iinfo(INT32).min)
+    digits = full(job.builder, (passes, size), INT32, np.iinfo(INT32).min)
     options = {"selection": selection_options(job), "digits": digits, "size": size}
     for digit in range(passes):
         own = digits.at(digit * size, (size,), (1,))

@@ -34,17 +34,17 @@ def _row_rank(view: View) -> int:
     return max(rank - contiguous_from(view.shape, view.strides), repeated)
 
 
-def lay_out(plan: Builder, view: View, row_rank: int) -> tuple[Updates, int]:
+def lay_out(builder: Builder, view: View, row_rank: int) -> tuple[Updates, int]:
     """For updates in the order of the walk. Also how many of its row's axes they can follow."""
     if view.is_contiguous:
         rank = len(view.shape) - row_rank
         row_bytes = prod(view.shape[rank:]) * view.dtype.itemsize
         return Updates(view, row_bytes if row_bytes < view.nbytes else 0), row_rank
-    is_large = view.nbytes > plan.tuning.small_bytes
+    is_large = view.nbytes > builder.tuning.small_bytes
     if (
         _row_rank(view) < row_rank or (is_large and is_read_across(view))
     ) and not view.once().is_contiguous:
-        view = packed_once(plan, view)
+        view = packed_once(builder, view)
     row_rank = min(row_rank, _row_rank(view))
     rank, itemsize = len(view.shape) - row_rank, view.dtype.itemsize
     axes = merge_axes(view.shape[:rank], view.strides[:rank])
@@ -52,8 +52,8 @@ def lay_out(plan: Builder, view: View, row_rank: int) -> tuple[Updates, int]:
     repeats = row.size > 1 and row.once().size == 1
     if len(axes) <= 1:
         return Updates(view, axes[0][1] * itemsize if axes else 0, repeats=repeats), row_rank
-    if len(axes) > _AXES or (axes[-1][0] * row.size < _SHORTEST_RUN and not plan.on_gpu):
-        return Updates(packed(plan, view), prod(view.shape[rank:]) * itemsize), row_rank
+    if len(axes) > _AXES or (axes[-1][0] * row.size < _SHORTEST_RUN and not builder.on_gpu):
+        return Updates(packed(builder, view), prod(view.shape[rank:]) * itemsize), row_rank
     (_, outer), (middles, middle), (inners, inner) = ((1, 0), *axes)[-_AXES:]
     jumps = (
         inners,

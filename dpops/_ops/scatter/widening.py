@@ -42,28 +42,28 @@ def _slot_for_each_cell(job: Job) -> _Slots:
 
 def _slot_for_each_position(job: Job) -> _Slots:
     """All the updates of a cell go to the slot of its last position."""
-    plan, count, runs = job.plan, job.cells.positions, sorted_runs(job)
-    slots = plan.empty((count,), INT64)
-    launch(plan, "find_last", count, unit_bytes=CACHE_LINE_BYTES, runs=runs, lasts=slots)
+    builder, count, runs = job.builder, job.cells.positions, sorted_runs(job)
+    slots = builder.empty((count,), INT64)
+    launch(builder, "find_last", count, unit_bytes=CACHE_LINE_BYTES, runs=runs, lasts=slots)
     locator = listed_cells(slots, count)
     cells = job.cells._replace(span=count, batches=1, batch_cells=0, locator=locator)
-    cell_of_slot = listed_cells(cells_of_last(plan, runs), job.cells.span)
+    cell_of_slot = listed_cells(cells_of_last(builder, runs), job.cells.span)
     return _Slots(job._replace(cells=cells, known=None), cell_of_slot)
 
 
 def _reduce_in(job: Job, wide: View, arg: View | None) -> None:
     """`wide` holds the old values, and then the results."""
-    plan, options = job.plan, job.options._replace(arg=arg)
+    builder, options = job.builder, job.options._replace(arg=arg)
     reduction, old = options.reduction, None
     if reduction.selects and wide.dtype != reduction.number:
-        old = packed(plan, wide) if options.include_self else None
+        old = packed(builder, wide) if options.include_self else None
         wide, options = wide._replace(dtype=UINT64), options._replace(include_self=False)
     cells = job.cells._replace(start=wide, spacing=job.cells.width)
     job = job._replace(out=wide, before=wide, cells=cells, options=options)
     run_engine(job)
     if old:
         launch(
-            plan,
+            builder,
             "keep_old_winners",
             wide.size,
             unit_bytes=32,
@@ -79,31 +79,31 @@ def _reduce_in(job: Job, wide: View, arg: View | None) -> None:
 def _write_back(job: Job, out: View, cells: Cells, rows: View) -> None:
     """No two rows go to one cell."""
     updates, options = Updates(rows, cells.row_bytes), Options(reduction_for("set", out.dtype))
-    (put if job.plan.on_gpu else put_in_order)(
-        Job(job.plan, job.indices, out, out, cells, updates, options)
+    (put if job.builder.on_gpu else put_in_order)(
+        Job(job.builder, job.indices, out, out, cells, updates, options)
     )
 
 
 def reduce_widened(job: Job) -> None:
     """The job's updates and reduction have the working dtype, and its `out` has another."""
-    plan, out, cells, arg = job.plan, job.out, job.cells, job.options.arg
+    builder, out, cells, arg = job.builder, job.out, job.cells, job.options.arg
     is_dense = cells.span <= _CELLS_PER_POSITION * cells.positions and cells.positions < 1 << 31
     slots = _slot_for_each_cell(job) if is_dense else _slot_for_each_position(job)
     start_apart(job)
 
     shape = (slots.job.cells.span, cells.width)
-    rows, source = plan.empty(shape, out.dtype), (cells.start, cells.cell_bytes)
+    rows, source = builder.empty(shape, out.dtype), (cells.start, cells.cell_bytes)
     gather_rows(
-        plan, rows, cells.row_bytes, source, cells.span, (cells.start, 0), slots.cell_of_slot
+        builder, rows, cells.row_bytes, source, cells.span, (cells.start, 0), slots.cell_of_slot
     )
     working = job.updates.start.dtype
-    wide = packed(plan, rows, INT64 if (out.dtype.kind, working) == ("i", UINT64) else working)
-    slot_arg = arg and plan.empty(shape, INT64)
+    wide = packed(builder, rows, INT64 if (out.dtype.kind, working) == ("i", UINT64) else working)
+    slot_arg = arg and builder.empty(shape, INT64)
     _reduce_in(slots.job, wide, slot_arg)
-    copy(plan, rows, wide)
+    copy(builder, rows, wide)
 
     reached = cells._replace(shape=shape[:1], batches=1, batch_cells=0, locator=slots.cell_of_slot)
     _write_back(job, out, reached, rows)
     if arg and slot_arg:
-        fill(plan, arg, job.options.no_winner)
+        fill(builder, arg, job.options.no_winner)
         _write_back(job, arg, reached._replace(start=arg), slot_arg)

@@ -34,7 +34,7 @@ class Division(NamedTuple):
         """`window_bytes` is the memory that a task's cells take."""
         cells, (tasks, *sizes, bounds, order) = job.cells, self
         lists = (bounds or UNUSED, bounds is not None, order or UNUSED, order is not None)
-        is_cached = window_bytes <= job.plan.tuning.cached_row_bytes
+        is_cached = window_bytes <= job.builder.tuning.cached_row_bytes
         skips = order is not None or self.windows > 1
         ahead = [
             min(own, _PREFETCH_BYTES) * (own >= CACHE_LINE_BYTES // 2)
@@ -44,7 +44,9 @@ class Division(NamedTuple):
 
 
 def core_count(job: Job) -> int:
-    return share_count(job.plan, job.cells.positions * max(2 * job.cells.row_bytes, 16), per_unit=1)
+    return share_count(
+        job.builder, job.cells.positions * max(2 * job.cells.row_bytes, 16), per_unit=1
+    )
 
 
 def by_windows(job: Job, windows: int) -> Division:
@@ -63,30 +65,33 @@ def _by_batches(job: Job, batches: int) -> Division:
 
 def _by_buckets(job: Job, windows: int, needs_positions: bool) -> tuple[Job, Division]:
     """The job of the records, each with its update or position. This checks the indices."""
-    plan, cells, count, options = job.plan, job.cells, job.cells.positions, job.options
+    builder, cells, count, options = job.builder, job.cells, job.cells.positions, job.options
     window_bits = (ceil_div(cells.span, min(windows, _MOST_BUCKETS)) - 1).bit_length()
-    size, share = ceil_div(cells.span, 1 << window_bits), share_of(plan, "fill_buckets", count, 16)
+    size, share = (
+        ceil_div(cells.span, 1 << window_bits),
+        share_of(builder, "fill_buckets", count, 16),
+    )
     tiles = ceil_div(count, share)
-    counts = plan.empty((size + 1, tiles), INT64)
+    counts = builder.empty((size + 1, tiles), INT64)
     common: dict[str, Any] = {
         "buckets": (size, window_bits, counts, tiles),
         "locator": cells.locator,
     }
-    launch(plan, "count_buckets", count, share=share, **common)
+    launch(builder, "count_buckets", count, share=share, **common)
     confirm_for_out(job)
-    scan_rows(plan, counts, counts.size, plan.empty((), INT64))
+    scan_rows(builder, counts, counts.size, builder.empty((), INT64))
 
     are_equal = job.updates.are_equal
-    is_short = job.update_row_bytes <= plan.tuning.carried_row_bytes or not job.updates.are_even
+    is_short = job.update_row_bytes <= builder.tuning.carried_row_bytes or not job.updates.are_even
     carried = job.update_row_bytes if is_short and not (are_equal or needs_positions) else 0
     has_order = needs_positions or not (carried or are_equal)
     has_labels = options.arg is not None and not has_order
-    own_cells = plan.empty((count,), INT32)
-    updates = plan.empty((count * carried,), BYTE) if carried else UNUSED
-    tags = plan.empty((count,), INT64) if has_order or has_labels else None
+    own_cells = builder.empty((count,), INT32)
+    updates = builder.empty((count * carried,), BYTE) if carried else UNUSED
+    tags = builder.empty((count,), INT64) if has_order or has_labels else None
     labels = (options.labels or UNUSED, has_labels and options.labels is not None)
     record = (own_cells, updates, carried, tags or UNUSED, tags is not None, *labels)
-    launch(plan, "fill_buckets", count, share=share, records=record, rows=job.rows(1), **common)
+    launch(builder, "fill_buckets", count, share=share, records=record, rows=job.rows(1), **common)
 
     job = job._replace(cells=cells._replace(locator=listed_cells(own_cells, 1 << window_bits)))
     if carried:
@@ -107,7 +112,7 @@ def divide(
 
     A position makes up to `sparseness` cells count as touched.
     """
-    tuning, cells, cores = job.plan.tuning, job.cells, core_count(job)
+    tuning, cells, cores = job.builder.tuning, job.cells, core_count(job)
     touched = min(cells.span, cells.positions * sparseness) * (state_bytes or cells.row_bytes)
     if (
         cells.batch_cells
@@ -137,7 +142,7 @@ def start_in_windows(job: Job, division: Division) -> dict[str, Any]:
     """Where a task will touch most of its window, it first gives it its old values."""
     cells, out, owner_bytes = job.cells, job.out, 0
     if can_start_in_parts(job):
-        if division.tasks == 1 and out.nbytes <= job.plan.tuning.small_bytes:
+        if division.tasks == 1 and out.nbytes <= job.builder.tuning.small_bytes:
             owner_bytes = out.nbytes
         elif cells.tile(out) and cells.span <= 4 * cells.positions:
             owner_bytes = division.window_cells * cells.row_bytes
@@ -146,4 +151,4 @@ def start_in_windows(job: Job, division: Division) -> dict[str, Any]:
 
 
 def item_count(job: Job, division: Division) -> int:
-    return min(division.tasks, 2 * job.plan.device.compute_units)
+    return min(division.tasks, 2 * job.builder.device.compute_units)

@@ -32,36 +32,40 @@ def _check(a: View, b: View) -> None:
         )
 
 
-def gather_dot(plan: Builder, mode: Any, wrap_negative: bool) -> tuple[View]:
-    a, a_given, b, b_given = plan.operands
+def gather_dot(builder: Builder, mode: Any, wrap_negative: bool) -> tuple[View]:
+    a, a_given, b, b_given = builder.operands
     _check(a, b)
     indexing = row_indexing(a_indices=(a_given, a.shape[0]), b_indices=(b_given, b.shape[0]))
     shape, heads, width = indexing.index_shape + a.shape[1:-1], prod(a.shape[1:-1]), a.shape[-1]
-    checks.output(plan.out, shape, a.dtype)
-    indices = CheckedIndices(plan, indexing, mode, wrap_negative)
-    out = destination(plan, shape, a.dtype)
+    checks.output(builder.out, shape, a.dtype)
+    indices = CheckedIndices(builder, indexing, mode, wrap_negative)
+    out = destination(builder, shape, a.dtype)
     is_empty = not (out.size and a.size and b.size)
-    if is_empty or out is plan.out:
+    if is_empty or out is builder.out:
         indices.check()
     if is_empty:
-        return (deliver(plan, fill(plan, out, 0)),)
+        return (deliver(builder, fill(builder, out, 0)),)
 
     both, sides = list[View](), list[Any]()
     for number, table in enumerate((a, b)):
-        rows, own_picks = readable_table(plan, table, indices, number, a.dtype)
+        rows, own_picks = readable_table(builder, table, indices, number, a.dtype)
         both.append(rows)
         sides += (rows, row_bytes(rows), *own_picks)
     family, head_bytes = f"dots_{NAMES[a.dtype]}", width * a.dtype.itemsize
-    if plan.on_gpu:
+    if builder.on_gpu:
         words = width // (lanes := gpu_lanes(width, *both))
         team = max(min(words, _TEAM_BYTES * words // head_bytes), words // _ITEM_WORDS)
         team_bits = (min(team, _LARGEST_TEAM) - 1).bit_length()
         dots, share = (out, *sides, heads, words), _GROUP_WORDS >> team_bits
-        launch(plan, f"{family}_{lanes}", out.size, share=share, dots=dots, team_bits=team_bits)
+        launch(builder, f"{family}_{lanes}", out.size, share=share, dots=dots, team_bits=team_bits)
     else:
         unit_bytes = 2 * max(heads * head_bytes, 32)
         launch(
-            plan, family, out.size // heads, unit_bytes=unit_bytes, dots=(out, *sides, heads, width)
+            builder,
+            family,
+            out.size // heads,
+            unit_bytes=unit_bytes,
+            dots=(out, *sides, heads, width),
         )
     indices.confirm()
-    return (deliver(plan, out),)
+    return (deliver(builder, out),)

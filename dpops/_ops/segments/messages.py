@@ -26,10 +26,10 @@ class Messages(NamedTuple):
     def head_width(self) -> int:
         return self.x.shape[1] // (self.weights.shape[1] if self.weights else 1)
 
-    def record(self, plan: Builder, out: View, cell_bytes: int, lanes: int) -> dict[str, Any]:
+    def record(self, builder: Builder, out: View, cell_bytes: int, lanes: int) -> dict[str, Any]:
         """The kernels' `Messages`, with widths in words of this many lanes."""
         x = self.x
-        weights = self.weights or plan.constant(np.ones((), x.dtype)).at(0, (1, 1), (0, 0))
+        weights = self.weights or builder.constant(np.ones((), x.dtype)).at(0, (1, 1), (0, 0))
         return {
             "out": out,
             "cell_bytes": cell_bytes,
@@ -49,15 +49,17 @@ class Messages(NamedTuple):
         }
 
 
-def share_lanes(plan: Builder, name: str, messages: Messages) -> int:
+def share_lanes(builder: Builder, name: str, messages: Messages) -> int:
     """The longest vector that fits a head in a CPU's kernel for this fold, or 0 if none runs."""
     family = f"share_{name}_{NAMES[messages.x.dtype]}"
-    fitting = (n for n in _CPU_LANES if n <= messages.head_width and can_run(plan, f"{family}_{n}"))
+    fitting = (
+        n for n in _CPU_LANES if n <= messages.head_width and can_run(builder, f"{family}_{n}")
+    )
     return next(fitting, 0)
 
 
 def fold_in_shares(
-    plan: Builder,
+    builder: Builder,
     name: str,
     messages: Messages,
     segments: Segmented,
@@ -68,18 +70,18 @@ def fold_in_shares(
     """On a CPU. `filler` is the row of an empty segment."""
     x, lanes, steps = (
         messages.x,
-        share_lanes(plan, name, messages),
+        share_lanes(builder, name, messages),
         segments.positions + segments.size,
     )
     step_bytes = max(x.shape[1] * x.dtype.itemsize, 16)
-    share = ceil_div(steps, share_count(plan, steps * step_bytes))
+    share = ceil_div(steps, share_count(builder, steps * step_bytes))
     items = ceil_div(steps, share)
     vectors = x.shape[1] // messages.head_width * ceil_div(messages.head_width, lanes)
     state_bytes = 16 if name == "softmax" or (name, x.dtype.itemsize) == ("select", 8) else 8
     if name == "min":
         state_bytes = max(4, x.dtype.itemsize)
     carry_bytes = round_up(_HEADER_BYTES + vectors * lanes * state_bytes, CACHE_LINE_BYTES)
-    carries = plan.empty((2 * items, carry_bytes), BYTE)
+    carries = builder.empty((2 * items, carry_bytes), BYTE)
     shares = (
         segments.offsets,
         carries,
@@ -88,10 +90,10 @@ def fold_in_shares(
         filler.nbytes if filler else 0,
     )
     common: dict[str, Any] = {
-        "rows": messages.record(plan, out, out.dtype.itemsize, 1),
+        "rows": messages.record(builder, out, out.dtype.itemsize, 1),
         "options": options,
         "runs": segments.runs,
     }
     family = f"share_{name}_{NAMES[x.dtype]}_{lanes}"
-    launch(plan, family, steps, share=share, shares=(*shares, 0), **common)
-    launch(plan, family, int(items > 1), share=1, shares=(*shares, items), **common)
+    launch(builder, family, steps, share=share, shares=(*shares, 0), **common)
+    launch(builder, family, int(items > 1), share=1, shares=(*shares, items), **common)

@@ -40,21 +40,26 @@ def _check_weights(weights: View, x: View, positions: int) -> None:
         )
 
 
-def _by_head(plan: Builder, weights: View, shape: Shape, positions: int, dtype: DType) -> View:
+def _by_head(builder: Builder, weights: View, shape: Shape, positions: int, dtype: DType) -> View:
     """As positions by heads. Trailing axes along which the weights are equal belong to a head."""
     if weights.dtype != dtype:
-        weights = packed_once(plan, weights, dtype)
+        weights = packed_once(builder, weights, dtype)
     weights = weights.broadcast_to((positions, *shape[1 : len(weights.shape)]))
     rank = 1 + max([axis for axis, n in enumerate(weights.once().shape) if n > 1], default=0)
     weights = weights.at(0, weights.shape[:rank], weights.strides[:rank])
     stride = single_stride(weights.shape[1:], weights.strides[1:])
     if stride is None:
-        weights, stride = packed(plan, weights), 1
+        weights, stride = packed(builder, weights), 1
     return weights.at(0, (positions, prod(weights.shape[1:])), (weights.strides[0], stride))
 
 
 def _fold_messages(
-    plan: Builder, messages: Messages, segments: Segmented, out: View, options: Options, filler: Any
+    builder: Builder,
+    messages: Messages,
+    segments: Segmented,
+    out: View,
+    options: Options,
+    filler: Any,
 ) -> None:
     reduction, dtype, width = options.reduction, out.dtype, messages.x.shape[1]
     name = "select" if options.arg else reduction.fold
@@ -64,34 +69,34 @@ def _fold_messages(
             return selection_record(options, dtype, segments.positions)
         return arithmetic_record(reduction, include_self=False)
 
-    if share_lanes(plan, name, messages):
-        row = constant_row(plan, width, dtype, filler)
-        fold_in_shares(plan, name, messages, segments, out, settings(), row)
+    if share_lanes(builder, name, messages):
+        row = constant_row(builder, width, dtype, filler)
+        fold_in_shares(builder, name, messages, segments, out, settings(), row)
         return
-    rows = as_rows(plan, fill(plan, out, filler))
+    rows = as_rows(builder, fill(builder, out, filler))
     lanes = 1 if options.arg else gpu_lanes(messages.head_width, messages.x, rows)
     name = "select" if reduction.selects and lanes == 1 else name
-    record = messages.record(plan, out, width * dtype.itemsize, lanes)
+    record = messages.record(builder, out, width * dtype.itemsize, lanes)
     fold = Fold(
         f"pass_{name}_{NAMES[dtype]}_{lanes}", record, settings(), 32 if name == "mean" else 16
     )
-    fold_runs(plan, fold, segments.runs)
+    fold_runs(builder, fold, segments.runs)
 
 
 def _results(
-    plan: Builder, x: View, segments: Segmented, return_arg: bool, working: DType
+    builder: Builder, x: View, segments: Segmented, return_arg: bool, working: DType
 ) -> tuple[View, View | None]:
     """Where to write the result, in the working dtype, and the arg."""
     shape = (segments.size, *x.shape[1:])
-    checks.output(plan.out, shape, x.dtype)
-    arg = full(plan, shape, INT64, segments.positions, result=True) if return_arg else None
-    return destination(plan, shape, working) if working == x.dtype else plan.empty(
+    checks.output(builder.out, shape, x.dtype)
+    arg = full(builder, shape, INT64, segments.positions, result=True) if return_arg else None
+    return destination(builder, shape, working) if working == x.dtype else builder.empty(
         shape, working
     ), arg
 
 
 def gather_reduce(
-    plan: Builder,
+    builder: Builder,
     x: View,
     given: View,
     weights: View | None,
@@ -112,35 +117,40 @@ def gather_reduce(
     working = x.dtype
     if weights:
         weighing = promotion.weighing(reduce)
-        working = promotion.working_dtype(x.dtype, weights.dtype, weighing, plan.device)
+        working = promotion.working_dtype(x.dtype, weights.dtype, weighing, builder.device)
     filler = dtypes.scalar("fill_value", fill_value, x.dtype)
-    indices = CheckedIndices(plan, row_indexing(indices=(given, x.shape[0])), mode, wrap_negative)
-    out, arg = _results(plan, x, segments, return_arg, working)
+    indices = CheckedIndices(
+        builder, row_indexing(indices=(given, x.shape[0])), mode, wrap_negative
+    )
+    out, arg = _results(builder, x, segments, return_arg, working)
     is_empty = not (x.size and out.size and given.size)
-    if is_empty or segments.drops or out is plan.out:
+    if is_empty or segments.drops or out is builder.out:
         indices.check()
     if is_empty:
-        return deliver(plan, fill(plan, out, filler), x.dtype), arg
+        return deliver(builder, fill(builder, out, filler), x.dtype), arg
 
-    rows, own_picks = readable_table(plan, x, indices, 0, working)
-    by_head = weights and _by_head(plan, weights, x.shape, segments.positions, working)
+    rows, own_picks = readable_table(builder, x, indices, 0, working)
+    by_head = weights and _by_head(builder, weights, x.shape, segments.positions, working)
     options = Options(reduction_for(reduce, working), False, arg=arg)
-    _fold_messages(plan, Messages(rows, own_picks, by_head), segments, out, options, filler)
+    _fold_messages(builder, Messages(rows, own_picks, by_head), segments, out, options, filler)
     indices.confirm()
-    return deliver(plan, out, x.dtype), arg
+    return deliver(builder, out, x.dtype), arg
 
 
-def _walks_shares(plan: Builder, x: View, segments: Segmented, reduction: Reduction) -> bool:
+def _walks_shares(builder: Builder, x: View, segments: Segmented, reduction: Reduction) -> bool:
     """On a CPU, where the kernel for floats reads whole cache lines and needs no copy."""
     is_fused = x.dtype.kind == "f" and reduction.kernel in ("add", "min") and reduction.sign > 0
     is_read_well = not segments.runs.position_bits or x.nbytes >= 64 * segments.positions
     return (
-        is_fused and is_read_well and has_rows(x) and can_run(plan, f"share_add_{NAMES[x.dtype]}_1")
+        is_fused
+        and is_read_well
+        and has_rows(x)
+        and can_run(builder, f"share_add_{NAMES[x.dtype]}_1")
     )
 
 
 def segment_reduce(
-    plan: Builder,
+    builder: Builder,
     x: View,
     segments: Segmented,
     reduce: Any,
@@ -149,29 +159,29 @@ def segment_reduce(
     dtype: Any,
 ) -> tuple[View, View | None]:
     check_rows("x", x, segments.positions)
-    dtype = result_dtype(plan, None, x, checked_name(reduce, (*REDUCTIONS, "logsumexp")), dtype)
+    dtype = result_dtype(builder, None, x, checked_name(reduce, (*REDUCTIONS, "logsumexp")), dtype)
     filler = dtypes.scalar("fill_value", fill_value, dtype)
     if reduce == "logsumexp":
         if return_arg:
             raise no_winner_error(reduce)
-        return segment_logsumexp(plan, x, segments, dtype, filler), None
+        return segment_logsumexp(builder, x, segments, dtype, filler), None
     reduction = checked_reduction(reduce, dtype, return_arg)
     dtypes.castable("x", x.dtype, dtype)
     if (
         x.size
         and segments.size
         and dtype == x.dtype
-        and _walks_shares(plan, x, segments, reduction)
+        and _walks_shares(builder, x, segments, reduction)
     ):
-        out, arg = _results(plan, x, segments, return_arg, dtype)
-        messages = Messages(as_rows(plan, x), picks(None, segments.positions))
-        _fold_messages(plan, messages, segments, out, Options(reduction, False, arg=arg), filler)
-        return deliver(plan, out), arg
+        out, arg = _results(builder, x, segments, return_arg, dtype)
+        messages = Messages(as_rows(builder, x), picks(None, segments.positions))
+        _fold_messages(builder, messages, segments, out, Options(reduction, False, arg=arg), filler)
+        return deliver(builder, out), arg
 
     shape = (segments.size, *x.shape[1:])
     start = (
-        plan.constant(np.asarray(filler)).broadcast_to(shape) if any(filler.tobytes()) else shape
+        builder.constant(np.asarray(filler)).broadcast_to(shape) if any(filler.tobytes()) else shape
     )
     indexing = nd_indexing(shape, (segments.ids,), 0, None)
     options = (False, "drop", False, True, return_arg, dtype, segments.runs)
-    return scatter(plan, start, indexing, x, reduce, *options)
+    return scatter(builder, start, indexing, x, reduce, *options)

@@ -28,10 +28,10 @@ def has_rows(x: View) -> bool:
     return contiguous_from(x.shape, x.strides) <= 1
 
 
-def as_rows(plan: Builder, x: View) -> View:
+def as_rows(builder: Builder, x: View) -> View:
     """With two axes. This copies `x` only if its rows are not contiguous."""
     if not has_rows(x):
-        x = packed(plan, x)
+        x = packed(builder, x)
     return x.at(0, (x.shape[0], prod(x.shape[1:])), (x.strides[0] * (x.shape[0] > 1), 1))
 
 

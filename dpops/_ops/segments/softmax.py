@@ -21,7 +21,7 @@ from dpops._primitives.fill import constant_row, fill
 
 
 def _fold_peaks(
-    plan: Builder,
+    builder: Builder,
     rows: View,
     segments: Segmented,
     out: View,
@@ -32,19 +32,19 @@ def _fold_peaks(
     """`options` are the kernels' `Softmax`. With no `filler`, empty segments are left alone."""
     width, name = rows.shape[1], NAMES[rows.dtype]
     messages = Messages(rows, picks(None, segments.positions))
-    if share_lanes(plan, "softmax", messages):
-        row = None if filler is None else constant_row(plan, width, out.dtype, filler)
-        fold_in_shares(plan, "softmax", messages, segments, out, options, row)
+    if share_lanes(builder, "softmax", messages):
+        row = None if filler is None else constant_row(builder, width, out.dtype, filler)
+        fold_in_shares(builder, "softmax", messages, segments, out, options, row)
         return
     if filler is not None:
-        fill(plan, out, filler)
-    lanes = lanes if can_run(plan, f"pass_softmax_{name}_{lanes}") else 1
-    record = messages.record(plan, out, width * out.dtype.itemsize, lanes)
-    fold_runs(plan, Fold(f"pass_softmax_{name}_{lanes}", record, options, 32), segments.runs)
+        fill(builder, out, filler)
+    lanes = lanes if can_run(builder, f"pass_softmax_{name}_{lanes}") else 1
+    record = messages.record(builder, out, width * out.dtype.itemsize, lanes)
+    fold_runs(builder, Fold(f"pass_softmax_{name}_{lanes}", record, options, 32), segments.runs)
 
 
 def segment_logsumexp(
-    plan: Builder, x: View, segments: Segmented, dtype: DType, filler: Any
+    builder: Builder, x: View, segments: Segmented, dtype: DType, filler: Any
 ) -> View:
     """For an `x` with a row for each position, and a result of this dtype."""
     check_floats("x", x)
@@ -52,36 +52,36 @@ def segment_logsumexp(
     if dtype.kind != "f":
         raise TypeError(f"reduce='logsumexp' is not defined for dtype {dtype}")
     shape = (segments.size, *x.shape[1:])
-    checks.output(plan.out, shape, dtype)
+    checks.output(builder.out, shape, dtype)
     if not (x.size and segments.size):
-        return deliver(plan, fill(plan, destination(plan, shape, dtype), filler))
-    working = promotion.working_dtype(dtype, x.dtype, "logsumexp", plan.device)
-    rows = as_rows(plan, x if x.dtype == working else packed(plan, x, working))
+        return deliver(builder, fill(builder, destination(builder, shape, dtype), filler))
+    working = promotion.working_dtype(dtype, x.dtype, "logsumexp", builder.device)
+    rows = as_rows(builder, x if x.dtype == working else packed(builder, x, working))
     kept = max(working, FLOAT32)
-    out = destination(plan, shape, dtype) if kept == dtype else plan.empty(shape, kept)
-    lanes = gpu_lanes(rows.shape[1], rows, as_rows(plan, out))
-    _fold_peaks(plan, rows, segments, out, (True, True, 0), lanes, filler)
-    return deliver(plan, out, dtype)
+    out = destination(builder, shape, dtype) if kept == dtype else builder.empty(shape, kept)
+    lanes = gpu_lanes(rows.shape[1], rows, as_rows(builder, out))
+    _fold_peaks(builder, rows, segments, out, (True, True, 0), lanes, filler)
+    return deliver(builder, out, dtype)
 
 
-def segment_softmax(plan: Builder, x: View, segments: Segmented, log: bool) -> tuple[View]:
+def segment_softmax(builder: Builder, x: View, segments: Segmented, log: bool) -> tuple[View]:
     check_rows("x", x, segments.positions)
     check_floats("x", x)
-    checks.output(plan.out, x.shape, x.dtype)
-    out = destination(plan, x.shape, x.dtype)
+    checks.output(builder.out, x.shape, x.dtype)
+    out = destination(builder, x.shape, x.dtype)
     if not (x.size and segments.size):
-        return (deliver(plan, fill(plan, out, float("-inf") if log else 0)),)
+        return (deliver(builder, fill(builder, out, float("-inf") if log else 0)),)
 
-    rows = as_rows(plan, x)
+    rows = as_rows(builder, x)
     width, name = rows.shape[1], NAMES[x.dtype]
-    peaks = plan.empty((2, segments.size, width), max(x.dtype, FLOAT32))
+    peaks = builder.empty((2, segments.size, width), max(x.dtype, FLOAT32))
     options = (bool(log), False, peaks.nbytes // 2)
-    lanes = gpu_lanes(width, rows, as_rows(plan, out))
-    _fold_peaks(plan, rows, segments, peaks, options, lanes)
+    lanes = gpu_lanes(width, rows, as_rows(builder, out))
+    _fold_peaks(builder, rows, segments, peaks, options, lanes)
 
     family, units, columns = f"normalise_{name}", x.shape[0], width
-    if plan.on_gpu:
+    if builder.on_gpu:
         family, units, columns = f"{family}_{lanes}", x.size // lanes, width // lanes
     normalised = (out, rows, row_bytes(rows), columns, segments.ids, segments.size, peaks)
-    launch(plan, family, units, unit_bytes=16 * width, rows=normalised, options=options)
-    return (deliver(plan, out),)
+    launch(builder, family, units, unit_bytes=16 * width, rows=normalised, options=options)
+    return (deliver(builder, out),)
