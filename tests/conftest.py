@@ -14,14 +14,14 @@ from dpops._sycl.devices import describe, queue_for
 from dpops._sycl.executor import SyclExecutor
 from dpops._sycl.queues import executor_for, queue_with
 from tests.support.lacking import refusals_expected
-from tests.support.mirror import POISON, ROWS
+from tests.support.mirror import POISON, PROFILES
 from tests.support.mirrors import DriverMirror, SyclMirror, XeMirror
 from tools.driver.rehearsal import Rehearsal
 from tools.xe.families import FAMILIES
 from tools.xe.rig import coverage
 from tools.xe.runtime import XeRuntime
 
-SHAPE_PARAMETERS = ("ops", "row", "shape", "family")
+SHAPE_PARAMETERS = ("ops", "profile", "shape", "family")
 INTERPRETER = pytest.StashKey[XeRuntime]()
 
 
@@ -31,9 +31,9 @@ def queue():
     return queue_for()
 
 
-def target(row, device):
-    """A GPU takes its own family's numbers. An eager row also has an odd count of small cores."""
-    shape, _, is_eager = row.partition("-")
+def target(profile, device):
+    """A GPU takes its own family's numbers. An eager profile also has an odd count of small cores."""
+    shape, _, is_eager = profile.partition("-")
     tuning = TUNINGS[device.family if shape == "gpu" and device.family != "cpu" else shape]
     if is_eager:
         device, tuning = device._replace(compute_units=7, cache_bytes=200_000), eager(tuning)
@@ -51,9 +51,9 @@ def on_driver(pytestconfig):
     return rehearsal, DriverMirror(rehearsal, second)
 
 
-@pytest.fixture(scope="session", params=ROWS)
+@pytest.fixture(scope="session", params=PROFILES)
 def ops(request, queue):
-    """The operations on NumPy arrays, under each tuning row."""
+    """The operations on NumPy arrays, under each tuning profile."""
     if request.config.getoption("driver"):
         rehearsal, mirror = request.getfixturevalue("on_driver")
         rehearsal.plan_for(**target(request.param, describe(queue.sycl_device)))
@@ -66,10 +66,12 @@ def ops(request, queue):
 
 
 @pytest.fixture(params=["cpu", "gpu"])
-def row(request, queue, monkeypatch):
-    """Give dpnp's default queue each shipped tuning row."""
+def profile(request, queue, monkeypatch):
+    """Give dpnp's default queue each shipped tuning profile."""
     executor = executor_for(queue)
-    monkeypatch.setattr(executor, "target", target_for(executor.target.device, ROWS[request.param]))
+    monkeypatch.setattr(
+        executor, "target", target_for(executor.target.device, PROFILES[request.param])
+    )
     return request.param
 
 

@@ -11,7 +11,7 @@ from dpops._api.calls import use_runtime
 from dpops._core.manifest import KERNELS
 from dpops._core.plan import Launch
 from dpops._core.replay import Allocation
-from tests.support.mirror import POISON, ROWS, Mirror
+from tests.support.mirror import POISON, PROFILES, Mirror
 
 _launched: set[str] = set()
 
@@ -28,8 +28,8 @@ class _WatchedExecutor(runtime.CudaExecutor):
 
 
 class _CupyMirror(Mirror):
-    def __init__(self, row: str) -> None:
-        self._executor = _WatchedExecutor(ROWS[row])
+    def __init__(self, profile: str) -> None:
+        self._executor = _WatchedExecutor(PROFILES[profile])
 
     def upload(self, raw_bytes: Any) -> Any:
         return cupy.asarray(raw_bytes)

@@ -1,7 +1,7 @@
 """From what an Intel GPU's driver reports to the facts that plans need."""
 
 from dpops._core.device import Device
-from dpops._core.tuning import ROWS
+from dpops._core.tuning import PROFILES
 
 # Of every family since Xe2, so the best guess for a newer one.
 _ENGINES_PER_CORE = 8
@@ -12,8 +12,8 @@ _LEAST_CACHE_BYTES = 512 << 10
 def as_intel_gpu(reported: Device, device_id: int) -> Device:
     """Its compute units are vector engines, and its cache may be implausible."""
     family, engines, cache_per_core = "gpu", _ENGINES_PER_CORE, 0
-    for name, row in ROWS.items():
-        facts = {fact: entry["value"] for fact, entry in row.get("facts", {}).items()}
+    for name, profile in PROFILES.items():
+        facts = {fact: entry["value"] for fact, entry in profile.get("facts", {}).items()}
         if f"{device_id:04x}".startswith(tuple(facts.get("device_ids", ()))):
             family, engines = name, facts["engines_per_core"]
             cache_per_core = facts["cache_bytes_per_core"]

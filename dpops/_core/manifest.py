@@ -77,7 +77,7 @@ KERNELS = {
     )
     for name, entry in _manifest["kernels"].items()
 }
-# For each shape of tuning row, the kernel of each family: a name without its shape.
+# For each shape of tuning profile, the kernel of each family: a name without its shape.
 FAMILIES = {
     shape: {
         name.rpartition("_")[0]: kernel for name, kernel in KERNELS.items() if kernel.shape != other

@@ -1,4 +1,4 @@
-"""What a plan is made for: a device, and the tuning row that goes with it."""
+"""What a plan is made for: a device, and the tuning profile that goes with it."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,11 +17,13 @@ class Target:
     tuning: Tuning
 
 
-def row_name(device: Device) -> str:
+def profile_name(device: Device) -> str:
     """The CPU-shaped kernels run in groups of one, so they also serve a GPU with small groups."""
     return device.family if device.max_group_size >= CONSTANTS["group_size"] else "cpu"
 
 
 @lru_cache(maxsize=64)
 def target_for(device: Device, tuning: Tuning | None = None) -> Target:
-    return Target(device, tuning or with_named_file(row_name(device), TUNINGS[row_name(device)]))
+    return Target(
+        device, tuning or with_named_file(profile_name(device), TUNINGS[profile_name(device)])
+    )

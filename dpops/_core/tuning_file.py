@@ -13,8 +13,8 @@ VERSION = 1
 _KEYS = ("version", "device", "row", "numbers")
 
 
-def write(path: Path, device_name: str, row: str, numbers: dict[str, int]) -> None:
-    contents = dict(zip(_KEYS, (VERSION, device_name, row, numbers), strict=True))
+def write(path: Path, device_name: str, profile: str, numbers: dict[str, int]) -> None:
+    contents = dict(zip(_KEYS, (VERSION, device_name, profile, numbers), strict=True))
     path.write_text(json.dumps(contents, indent=2) + "\n")
 
 
@@ -45,36 +45,41 @@ def _parse(text: bytes) -> tuple[str, dict[str, int]]:
         raise ValueError(f'"version" must be {VERSION} for this dpops, got {json.dumps(version)}')
     if unknown := contents.keys() - set(_KEYS):
         raise ValueError(f'"{min(unknown)}" is not one of {", ".join(_KEYS)}')
-    row = str(spelling).strip().lower()
-    if row not in TUNINGS:
+    profile = str(spelling).strip().lower()
+    if profile not in TUNINGS:
         raise ValueError(f'"row" must be one of {", ".join(TUNINGS)}, got {json.dumps(spelling)}')
     if not isinstance(numbers, dict):
         raise ValueError(f'"numbers" must be an object, got {json.dumps(numbers)}')
-    allowed = ranges(TUNINGS[row])
+    allowed = ranges(TUNINGS[profile])
     for name, value in numbers.items():
         if name not in allowed:
-            raise ValueError(f'"{name}" is not one of the {row} row\'s {", ".join(allowed)}')
+            raise ValueError(
+                f'"{name}" is not one of the {profile} profile\'s {", ".join(allowed)}'
+            )
         low, high = allowed[name]
         if type(value) not in (int, float) or not low <= value <= high or value % 1:
             raise ValueError(
                 f'"{name}" must be a whole number from {low} to {high}, got {json.dumps(value)}'
             )
-    return row, {name: int(value) for name, value in numbers.items()}
+    return profile, {name: int(value) for name, value in numbers.items()}
 
 
-def with_named_file(row: str, tuning: Tuning) -> Tuning:
+def with_named_file(profile: str, tuning: Tuning) -> Tuning:
     path = os.environ.get(VARIABLE)
     if not path:
         return tuning
     try:
-        own_row, numbers = _parse(Path(os.path.expanduser(path)).read_bytes())
+        files_profile, numbers = _parse(Path(os.path.expanduser(path)).read_bytes())
     except (OSError, ValueError) as error:
         raise ValueError(
             f"{VARIABLE} names {path}, which cannot be used: {error}. "
             f"Unset it, or make a new file with `python -m dpops tune`"
         ) from None
-    if own_row != row:  # not an error, as one program may use a GPU and the CPU
-        warnings.warn(f"{path} is for the {own_row} row, so it is not used for {row}", stacklevel=1)
+    if files_profile != profile:  # not an error, as one program may use a GPU and the CPU
+        warnings.warn(
+            f"{path} is for the {files_profile} profile, so it is not used for {profile}",
+            stacklevel=1,
+        )
         return tuning
     changes: dict[str, Any] = numbers
     return tuning._replace(**changes)

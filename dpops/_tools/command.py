@@ -1,4 +1,4 @@
-"""Check dpops on a device against NumPy, or with `tune`, measure its tuning row there."""
+"""Check dpops on a device against NumPy, or with `tune`, measure its tuning profile there."""
 
 import argparse
 import os
@@ -12,7 +12,7 @@ import numpy as np
 
 import dpops
 from dpops._core import tuning_file
-from dpops._core.target import row_name
+from dpops._core.target import profile_name
 from dpops._sycl.devices import describe, queue_for
 from dpops._sycl.queues import executor_for
 from dpops._tools.self_check import self_check
@@ -60,7 +60,7 @@ def _print_machine() -> None:
 def _print_device(queue: dpctl.SyclQueue) -> None:
     device = describe(queue.sycl_device)
     print(
-        f"Using {queue.sycl_device.filter_string} with the {row_name(device)} row: "
+        f"Using {queue.sycl_device.filter_string} with the {profile_name(device)} profile: "
         f"{device.compute_units} cores, {device.cache_bytes / 2**20:.3g} MiB of cache, "
         f"arrays of up to {device.largest_bytes / 2**30:.3g} GiB"
         + "".join(f", no {aspect}" for aspect in sorted(device.lacks)),

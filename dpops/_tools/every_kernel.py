@@ -1,4 +1,4 @@
-"""Cases that between them launch every kernel, under a device's row and its eager form."""
+"""Cases that between them launch every kernel, under a device's profile and its eager form."""
 
 from collections.abc import Iterator
 from itertools import product

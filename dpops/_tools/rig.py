@@ -1,4 +1,4 @@
-"""Where cases are run, checked and timed, under any tuning row."""
+"""Where cases are run, checked and timed, under any tuning profile."""
 
 import time
 from abc import ABC, abstractmethod
@@ -59,7 +59,7 @@ def on_queue(array: Array, usm_type: str, queue: dpctl.SyclQueue) -> Any:
 
 
 class QueueRig(Rig):
-    """On a queue of its own, so that no other call is planned for its tuning row."""
+    """On a queue of its own, so that no other call is planned for its tuning profile."""
 
     def __init__(self, like: dpctl.SyclQueue, tuning: Tuning | None = None) -> None:
         self.queue = queue_with(like, tuning=tuning)

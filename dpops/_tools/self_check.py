@@ -47,11 +47,11 @@ def fault(rig: Rig, case: Case, usm_type: str = "device") -> str:
 
 
 def check(rig: Rig, trials: Iterable[Trial], quick: bool = False) -> bool:
-    rows = [rig.tuning] if quick else [rig.tuning, eager(rig.tuning)]
-    runs = [(*trial, row) for trial in trials if rig.can_hold(trial[0]) for row in rows]
+    profiles = [rig.tuning] if quick else [rig.tuning, eager(rig.tuning)]
+    runs = [(*trial, profile) for trial in trials if rig.can_hold(trial[0]) for profile in profiles]
     counts, faults = Counter[str](), list[tuple[str, str]]()
-    for case, usm_type, row in tqdm(runs, "checking", unit=" calls", leave=False, disable=None):
-        rig.use(row)
+    for case, usm_type, profile in tqdm(runs, "checking", unit=" calls", leave=False, disable=None):
+        rig.use(profile)
         counts[case.operation] += 1
         if text := fault(rig, case, usm_type):
             faults.append((case.operation, text))

@@ -1,4 +1,4 @@
-"""Measure a row's numbers on this device, one at a time, on the calls whose plans each changes."""
+"""Measure a profile's numbers on this device, one at a time, on the calls whose plans each changes."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ import dpctl
 from tqdm import tqdm
 
 from dpops._core import tuning_file
-from dpops._core.target import row_name
+from dpops._core.target import profile_name
 from dpops._core.tuning import TUNINGS, Tuning, ranges
 from dpops._sycl.devices import describe
 from dpops._tools import cases
@@ -58,25 +58,25 @@ def workloads(sizes: tuple[int, ...]) -> Iterator[Case]:
         yield cases.scatter("add", size // 30, size // 6, 6, "float32", "Segments")
 
 
-def _checked_plans(rig: QueueRig, trial: _Trial, row: Tuning, known: list[Any]) -> Any:
-    """What the call does under this row. Its result is checked, unless that is `known` already."""
-    rig.use(row)
+def _checked_plans(rig: QueueRig, trial: _Trial, profile: Tuning, known: list[Any]) -> Any:
+    """What the call does under this profile. Its result is checked, unless that is `known` already."""
+    rig.use(profile)
     rig.plans.clear()
     result = trial.call()
     plans = [(plan.memory, plan.launches) for plan in rig.plans]
     if plans not in known and not is_right(result, trial.expected, trial.case.tolerance):
-        raise WrongResultError(f"{trial.case} gave a wrong result under {row}")
+        raise WrongResultError(f"{trial.case} gave a wrong result under {profile}")
     return plans
 
 
 def _gains(rig: QueueRig, trials: list[_Trial], old: Tuning, new: Tuning) -> list[float]:
-    """The rows take turns, so that a drift in the machine's speed meets both."""
+    """The profiles take turns, so that a drift in the machine's speed meets both."""
     gains = []
     for trial in trials:
         times: dict[Tuning, list[float]] = {old: [], new: []}
-        for row in (old, new, new, old) * _ROUNDS:
-            rig.use(row)
-            times[row].append(rig.seconds(trial.call))
+        for profile in (old, new, new, old) * _ROUNDS:
+            rig.use(profile)
+            times[profile].append(rig.seconds(trial.call))
         rig.plans.clear()
         gains.append(median(times[old]) / median(times[new]))
     return gains
@@ -108,24 +108,24 @@ def _search(rig: QueueRig, trials: list[_Trial], deadline: float) -> tuple[Tunin
 
     Also returns those that there was no time for.
     """
-    row, allowed = rig.tuning, ranges(rig.tuning)
+    profile, allowed = rig.tuning, ranges(rig.tuning)
     for name in tqdm([*allowed], "tuning", unit=" numbers", leave=False, disable=None):
-        (low, high), tried = allowed[name], {getattr(row, name)}
+        (low, high), tried = allowed[name], {getattr(profile, name)}
         for factor in (4, 1 / 4, 2, 1 / 2):
-            while (value := min(max(int(getattr(row, name) * factor), low), high)) not in tried:
+            while (value := min(max(int(getattr(profile, name) * factor), low), high)) not in tried:
                 if time.monotonic() > deadline:
-                    return row, [*allowed]
+                    return profile, [*allowed]
                 tried.add(value)
                 change: dict[str, Any] = {name: value}
-                if _is_better(rig, trials, row, candidate := row._replace(**change)):
-                    row = candidate
+                if _is_better(rig, trials, profile, candidate := profile._replace(**change)):
+                    profile = candidate
         del allowed[name]
-    return row, []
+    return profile, []
 
 
 def tune(queue: dpctl.SyclQueue, path: Path, seconds: float, sizes: tuple[int, ...] = SIZES) -> int:
     deadline = time.monotonic() + _SEARCH_SHARE * seconds
-    name = row_name(describe(queue.sycl_device))
+    name = profile_name(describe(queue.sycl_device))
     rig, trials = QueueRig(queue, TUNINGS[name]), list[_Trial]()
     for case in tqdm([*workloads(sizes)], "preparing", unit=" calls", leave=False, disable=None):
         if trials and time.monotonic() > deadline:
@@ -134,18 +134,18 @@ def tune(queue: dpctl.SyclQueue, path: Path, seconds: float, sizes: tuple[int, .
             _Trial(case, partial(case.ours, *rig.upload(case)), case.numpys(*case.arrays))
         )
         _checked_plans(rig, trials[-1], rig.tuning, [])
-    row, skipped = _search(rig, trials, deadline)
+    profile, skipped = _search(rig, trials, deadline)
 
-    if len(skipped) == len(ranges(row)):
+    if len(skipped) == len(ranges(profile)):
         print(f"{seconds:g} seconds were too few to try any number, so no file was written.")
         return 2
-    numbers = {number: getattr(row, number) for number in ranges(row)}
+    numbers = {number: getattr(profile, number) for number in ranges(profile)}
     for number, value in numbers.items():
         old = getattr(rig.tuning, number)
         note = "no time to try it" if number in skipped else f"was {old:,}" * (value != old)
         print(f"{number:20}{value:12,}  {note}".rstrip())
-    if changed := _changed(rig, trials, rig.tuning, row):
-        gains = _gains(rig, changed, rig.tuning, row)
+    if changed := _changed(rig, trials, rig.tuning, profile):
+        gains = _gains(rig, changed, rig.tuning, profile)
         print(
             f"\nOf {len(trials)} calls, this changes {len(changed)}. Timed afresh, those run at "
             f"{geometric_mean(gains):.2f} times their speed ({min(gains):.2f} to {max(gains):.2f})."

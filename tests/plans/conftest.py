@@ -9,7 +9,7 @@ from tests.support.sketch import Sketcher
 
 @pytest.fixture(params=["cpu", "gpu"])
 def plan_of(request, monkeypatch):
-    """A function of a public function's name and arguments, under each shipped tuning row."""
+    """A function of a public function's name and arguments, under each shipped tuning profile."""
     sketcher = Sketcher(request.param)
     monkeypatch.setattr(calls, "_runtime", sketcher)
     monkeypatch.setattr(calls, "plans", PlanCache(calls.plans.limit_bytes))

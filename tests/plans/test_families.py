@@ -1,10 +1,10 @@
-"""What plans are told about Intel's GPUs, and the rows that go with them."""
+"""What plans are told about Intel's GPUs, and the profiles that go with them."""
 
 import pytest
 
 from dpops._core.families import as_intel_gpu
 from dpops._core.target import target_for
-from dpops._core.tuning import ROWS, TUNINGS, ranges
+from dpops._core.tuning import PROFILES, TUNINGS, ranges
 from tests.support.sketch import DEVICES, array
 
 MIB = 1 << 20
@@ -35,16 +35,16 @@ def test_only_a_plausible_cache_is_believed(reported, expected):
     assert round(as_intel_gpu(b580, 0xE20B).cache_bytes / MIB) == expected
 
 
-@pytest.mark.parametrize("family", ROWS)
+@pytest.mark.parametrize("family", PROFILES)
 def test_each_number_has_a_source_and_lies_in_its_range(family):
-    entries = ROWS[family]["numbers"] | ROWS[family].get("facts", {})
+    entries = PROFILES[family]["numbers"] | PROFILES[family].get("facts", {})
     assert all(entry["source"] for entry in entries.values())
     tuning = TUNINGS[family]
     assert all(low <= getattr(tuning, name) <= high for name, (low, high) in ranges(tuning).items())
 
 
 def test_the_largest_allocation_is_the_limit(plan_of):
-    plan_of.target = target_for(DEVICES[plan_of.row]._replace(largest_bytes=4 * MIB))
+    plan_of.target = target_for(DEVICES[plan_of.profile]._replace(largest_bytes=4 * MIB))
     half = array(MIB // 2)
     assert plan_of("concat", [half, half]).launches
     with pytest.raises(MemoryError, match=r"concat: .* 4,194,308 bytes, .* 4,194,304"):

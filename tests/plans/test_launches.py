@@ -58,7 +58,7 @@ def test_a_small_call_is_one_launch_with_little_scratch(plan_of, name):
     plan = plan_of(*call, **options)
     assert len(plan.launches) == 1, plan
     assert plan.scratch_bytes <= (
-        SMALL_STATES if "reduce" in options and plan_of.row == "cpu" else 0
+        SMALL_STATES if "reduce" in options and plan_of.profile == "cpu" else 0
     )
     assert [stage.waits for stage in plan.stages] == [waits]
 
@@ -72,7 +72,7 @@ def test_every_small_reduction_is_one_launch(plan_of, reduce, include_self):
             options = {"reduce": reduce, "include_self": include_self, "out": out}
             plan = plan_of("scatter", values, (ids,), values.copy(), **options)
             assert len(plan.launches) == 1, plan
-            assert plan.scratch_bytes <= (64 << 10 if plan_of.row == "cpu" else 0)
+            assert plan.scratch_bytes <= (64 << 10 if plan_of.profile == "cpu" else 0)
 
 
 def test_every_reduction_of_every_dtype_has_kernels_for_many_updates(plan_of):
@@ -108,7 +108,7 @@ def test_the_engine_of_a_large_scatter(plan_of, cells, width, options, on_cpu, o
     plan = plan_of(
         "scatter", (cells, width), (array(10**5, "int64"),), array((10**5, width)), **options
     )
-    assert {"cpu": on_cpu, "gpu": on_gpu}[plan_of.row] in kernels(plan)
+    assert {"cpu": on_cpu, "gpu": on_gpu}[plan_of.profile] in kernels(plan)
 
 
 @pytest.mark.parametrize("reduce", ["set", "add", "max", "mean"])
@@ -136,8 +136,8 @@ def test_a_plan_is_logged_when_it_is_made(plan_of, caplog):
     with caplog.at_level(logging.DEBUG, "dpops"):
         plan_of("nonzero", mask)
         plan_of("nonzero", mask)
-    items = {"cpu": 1, "gpu": 256}[plan_of.row]
+    items = {"cpu": 1, "gpu": 256}[plan_of.profile]
     assert caplog.messages == [
-        f"plan for nonzero:\nlaunch nonzero_int64_whole_{plan_of.row}: {items} items in groups of "
+        f"plan for nonzero:\nlaunch nonzero_int64_whole_{plan_of.profile}: {items} items in groups of "
         f"{items}\nwait for the count\nscratch: 0 bytes\nresult: int64 (1, count)"
     ]

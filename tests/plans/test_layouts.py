@@ -52,16 +52,16 @@ def test_an_out_in_the_inputs_order_takes_the_plain_path(plan_of):
     plain = plan_of("scatter", plain_x, (picks,), plain_new, reduce="add", out=plain_x)
     assert same_work(plan_of("scatter", x, (picks,), new, reduce="add", out=x), plain)
     joined = plan_of("concat", [x, new], out=channels_last(48))
-    assert (kernels(joined), joined.scratch_bytes) == ([f"copy_16_{plan_of.row}"], 0)
+    assert (kernels(joined), joined.scratch_bytes) == ([f"copy_16_{plan_of.profile}"], 0)
 
 
 def test_a_transposition_is_one_more_pass(plan_of):
     mask = array((2000, 1500), bool)  # of one band
     plain, transposed = (kernels(plan_of("nonzero", own)) for own in (mask, mask.T))
-    assert transposed == [f"copy_1_{plan_of.row}", *plain]
+    assert transposed == [f"copy_1_{plan_of.profile}", *plain]
     plain = kernels(plan_of("gather_nd", table, (ids,)))
     assert kernels(plan_of("gather_nd", np.asfortranarray(table), (ids,))) == [
-        f"copy_4_{plan_of.row}",
+        f"copy_4_{plan_of.profile}",
         *plain,
     ]
 
@@ -78,14 +78,14 @@ def test_narrow_columns_are_written_in_one_pass(plan_of):
     columns = [array((ROWS, 1)) for _ in range(20)]
     plain = kernels(plan_of("concat", columns, axis=1))
     plan = plan_of("concat", [array((ROWS, 1), "int16"), *columns], axis=1)
-    assert kernels(plan) == [f"cast_float32_whole_{plan_of.row}", *plain]
+    assert kernels(plan) == [f"cast_float32_whole_{plan_of.profile}", *plain]
     assert plan.scratch_bytes == 4 * ROWS
 
 
 def test_a_set_into_strided_old_values_moves_only_the_winners(plan_of):
     x, rows = array((ROWS // 10, 64)), array((ROWS, 64))
     plain, strided = (kernels(plan_of("scatter", own, (ids,), rows)) for own in (x, x[::-1]))
-    assert strided == [*plain[:-1], f"copy_16_{plan_of.row}", plain[-1]]
+    assert strided == [*plain[:-1], f"copy_16_{plan_of.profile}", plain[-1]]
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_a_set_leaves_short_rows_unread_if_most_lose(plan_of):
 def test_a_cpu_prefetches_middling_rows_only_from_a_large_source(plan_of):
     small, large = (kernels(plan_of("gather_nd", array((n, 25)), (ids,))) for n in (1000, ROWS))
     wanted = (["gather_short_rows_cpu"], ["gather_rows_cpu"])
-    assert (small, large) == (wanted if plan_of.row == "cpu" else (["gather_rows_4_gpu"],) * 2)
+    assert (small, large) == (wanted if plan_of.profile == "cpu" else (["gather_rows_4_gpu"],) * 2)
 
 
 def test_odd_widths_move_as_wide_words(plan_of):
@@ -123,7 +123,7 @@ def test_no_core_reads_all_the_indices_of_an_element_scatter(plan_of, reduce):
     """Each launch that is given the indices shares them out."""
     plan = plan_of("scatter", (10**7,), (array(10**7, "int64"),), array(10**7), reduce=reduce)
     readers = {own.kernel.name for own in plan.launches if 0 in own.slots}
-    if plan_of.row == "cpu":
+    if plan_of.profile == "cpu":
         assert readers == {"count_buckets_cpu", "fill_buckets_cpu"}
     assert min(own.items for own in plan.launches if own.kernel.name in readers) >= 8
 

@@ -334,7 +334,7 @@ def names(queue):
 
 
 @pytest.mark.parametrize(("call", "error", "message"), BAD_CALLS, ids=[bad[0] for bad in BAD_CALLS])
-def test_bad_call(names, row, call, error, message):
+def test_bad_call(names, profile, call, error, message):
     with pytest.raises(error, match=f"^{re.split('[(.]', call)[0]}: {message}"):
         eval(f"dpops.{call}", {"dpops": dpops, **vars(names)})
     assert (dpnp.asnumpy(names.out) == 7).all()
@@ -342,7 +342,7 @@ def test_bad_call(names, row, call, error, message):
 
 
 @pytest.mark.parametrize("reduce", ["set", "add", "mean"])
-def test_running_out_of_memory_at_any_step_leaves_out_alone(row, rng, monkeypatch, reduce):
+def test_running_out_of_memory_at_any_step_leaves_out_alone(profile, rng, monkeypatch, reduce):
     x, out = dpnp.zeros((50, 8), dtype="float32"), dpnp.full((50, 8), 7, dtype="float32")
     ids, allocate = rng.integers(0, 50, 5000, "int16"), SyclExecutor.allocate
     updates = np.ones((5000, 8), "float32")

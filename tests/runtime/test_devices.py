@@ -127,7 +127,7 @@ def test_all_of_56_cores_get_work(queue, rng, launches, reduce):
     assert min(items for name, items, _ in launches if name.startswith(heavy)) >= 56
 
 
-def test_no_launch_is_empty(row, launches):
+def test_no_launch_is_empty(profile, launches):
     assert dpops.nonzero(dpnp.ones((3, 0, 4))).shape == (3, 0)
     assert not launches
     assert dpops.nonzero(dpnp.zeros((200, 200))).shape == (2, 0)

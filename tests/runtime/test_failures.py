@@ -36,7 +36,7 @@ def idle_blocks_stay(monkeypatch):
     monkeypatch.setattr(block_cache, "KEEP_SECONDS", math.inf)
 
 
-def test_a_loop_that_never_waits_reuses_a_few_blocks(row, queue):
+def test_a_loop_that_never_waits_reuses_a_few_blocks(profile, queue):
     x = dpnp.ones(10 * MIB, dtype="int32")
     dpops.release_pool()
     blocks = {dpops.concat([x]).get_array()._pointer for _ in range(12)}
@@ -153,7 +153,7 @@ def test_no_ctrl_c_is_lost_in_a_loop_of_pooled_results(rng):
 
 @pytest.mark.linux
 @pytest.mark.parametrize("reduce", ["set", "mean"])
-def test_ctrl_c_leaves_out_untouched_or_complete(row, rng, reduce):
+def test_ctrl_c_leaves_out_untouched_or_complete(profile, rng, reduce):
     ids = dpnp.asarray(rng.permutation(5000))
     x, updates = dpnp.full(6000, 2, dtype="float32"), dpnp.full(5000, 4, dtype="float32")
     complete = dpnp.asnumpy(dpops.scatter(x, (ids,), updates, reduce=reduce))
@@ -198,7 +198,7 @@ def test_ctrl_c_at_any_function_of_a_call_leaves_no_lock_held(queue):
 
 
 @pytest.mark.parametrize("size", [100, 100_000])
-def test_a_kernel_that_fails_is_an_error(row, monkeypatch, size):
+def test_a_kernel_that_fails_is_an_error(profile, monkeypatch, size):
     """A failed kernel's event completes like any other, so here the last launch is left out."""
     x, submit = dpnp.ones(size, dtype="int64"), SyclExecutor.submit
 

@@ -18,9 +18,9 @@ def test_each_process_has_its_own_seed():
     assert int(subprocess.check_output([sys.executable, "-c", code])) != states._HASH_SEED
 
 
-@pytest.mark.parametrize("row", ["cpu"], indirect=True)
+@pytest.mark.parametrize("profile", ["cpu"], indirect=True)
 @pytest.mark.parametrize("reduce", ["add", "mean"])
-def test_a_sum_has_the_same_bits_under_any_seed(row, rng, reduce, monkeypatch):
+def test_a_sum_has_the_same_bits_under_any_seed(profile, rng, reduce, monkeypatch):
     ids = dpnp.asarray(rng.choice(rng.integers(0, 3_000_000, 50), 20_000))
     updates, results = dpnp.asarray(rng.standard_normal(20_000, "float32")), set()
     for seed in (0, 1, -(2**63)):

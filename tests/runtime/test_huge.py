@@ -14,7 +14,7 @@ MARKS = [5, 2**31 - 1, 2**31, PAST_31 - 1]
 
 
 @pytest.fixture(autouse=True)
-def release_memory(row):
+def release_memory(profile):
     yield
     dpops.release_pool()
 
@@ -140,8 +140,8 @@ def test_repeat_rows_into_a_huge_result():
     assert marks_of(dp.repeat(rows, [2**25, 2, 1], 0)) == {2**31 + 7: 1, 2**31 + 71: 1}
 
 
-@pytest.mark.parametrize("row", ["cpu"], indirect=True)
-def test_repeat_numbers_into_a_huge_result(row):
+@pytest.mark.parametrize("profile", ["cpu"], indirect=True)
+def test_repeat_numbers_into_a_huge_result(profile):
     """On a GPU this takes 16 GB of scratch, which is past a test machine's largest allocation."""
     result = dp.repeat(dpnp.asarray([0, 1, 0, 2], dtype="uint8"), [2**31 - 1, 2, 4000, 1])
     assert marks_of(result) == {2**31 - 1: 1, 2**31: 1, 2**31 + 4001: 2}

@@ -27,7 +27,7 @@ class Foreign:
         self.__sycl_usm_array_interface__ = array.__sycl_usm_array_interface__
 
 
-def test_a_photograph_through_all_four_operations(row):
+def test_a_photograph_through_all_four_operations(profile):
     photo = skimage.data.astronaut()
     is_orange = photo[..., 0] // 2 > photo[..., 2]
     expected = np.concatenate([photo, photo * is_orange[..., None]], axis=1)
@@ -149,7 +149,7 @@ def test_concat_promotes_as_dpnp_does():
 
 
 @pytest.mark.parametrize("as_indices", [lambda found: found.T, tuple])
-def test_the_result_of_nonzero_indexes_without_a_copy(row, monkeypatch, as_indices):
+def test_the_result_of_nonzero_indexes_without_a_copy(profile, monkeypatch, as_indices):
     x = dpnp.arange(60).reshape(3, 4, 5)
     indices = as_indices(dpops.nonzero(x > 56))
     allocate, allocated = SyclExecutor.allocate, []
@@ -162,7 +162,7 @@ def test_the_result_of_nonzero_indexes_without_a_copy(row, monkeypatch, as_indic
 
 @pytest.mark.parametrize("size", [5, 300_000])
 @pytest.mark.parametrize("usm_types", [*itertools.product(["device", "shared", "host"], repeat=2)])
-def test_results_take_the_strongest_usm_type(row, usm_types, size):
+def test_results_take_the_strongest_usm_type(profile, usm_types, size):
     x, ids = (dpnp.arange(size, usm_type=usm_type) for usm_type in usm_types)
     strongest = min(usm_types, key=["device", "shared", "host"].index)
     for result, usm_type, expected in [

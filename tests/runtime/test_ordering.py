@@ -48,7 +48,7 @@ LAST_FOUR = {
 
 
 @pytest.fixture(params=LAST_FOUR)
-def last_four(request, row):
+def last_four(request, profile):
     call = LAST_FOUR[request.param]
     call(dpnp.ones(8, dtype="int32"))  # building the kernels would outlast the race
     return call
@@ -63,7 +63,7 @@ def test_later_work_follows_a_call(last_four):
     assert dpnp.asnumpy(result + result).tolist() == [2 * STEPS] * 4
 
 
-def test_later_work_follows_a_long_call(row):
+def test_later_work_follows_a_long_call(profile):
     total, ids = dpnp.zeros(1, dtype="int32"), dpnp.zeros(SIZE, dtype="int32")
     for step in (1, 2, 3):
         dpops.scatter(total, (ids,), 1, reduce="add", mode="drop", out=total)
@@ -135,7 +135,7 @@ def resident_bytes():
 @pytest.mark.linux
 @pytest.mark.parametrize("count", [100, 5000])
 @pytest.mark.parametrize("reduce", ["set", "add", "max", "mean"])
-def test_updates_in_place_touch_only_their_own_pages(row, rng, reduce, count):
+def test_updates_in_place_touch_only_their_own_pages(profile, rng, reduce, count):
     def growth():
         x = dpnp.empty(1 << 28, dtype="float32", usm_type="host")
         before = resident_bytes()

@@ -8,7 +8,7 @@ from bench.worker import is_right
 
 
 @pytest.mark.parametrize("case", program_cases(700), ids=lambda case: case.operation)
-def test_program(row, case):
+def test_program(profile, case):
     inputs = case.inputs()
     (run,) = with_dpops.ways(case.operation, inputs)
     expected = with_numpy.reference(case.operation, inputs)

@@ -11,7 +11,7 @@ import dpops
 from dpops._sycl.compat import ExecutionPlacementError, tensor
 from dpops._sycl.queues import executor_for, queue_with
 from tests.support import oracles
-from tests.support.mirror import ROWS, assert_same
+from tests.support.mirror import PROFILES, assert_same
 
 REGION = 1024  # elements, of which each operand has its own
 CHOICES = {
@@ -150,7 +150,7 @@ def check_call(name, state, queue, rng):
 @pytest.mark.parametrize("seed", range(2))
 def test_long_sequences_of_nearly_equal_calls(queue, name, seed):
     rng = np.random.default_rng(seed)
-    queues = [queue, dpctl.SyclQueue(queue.sycl_device), queue_with(queue, tuning=ROWS["gpu"])]
+    queues = [queue, dpctl.SyclQueue(queue.sycl_device), queue_with(queue, tuning=PROFILES["gpu"])]
     base = {key: choices[0] for key, choices in CHOICES.items()}
     for _ in range(250):
         key = str(rng.choice(list(CHOICES)))
@@ -221,7 +221,7 @@ def python_calls(call):
 
 
 @pytest.mark.unpoisoned
-def test_a_warm_call_plans_nothing(row, queue):
+def test_a_warm_call_plans_nothing(profile, queue):
     x, ids = dpnp.ones(1000, dtype="float32"), dpnp.arange(1000)
     cache, step = dpnp.zeros((4096, 128), dtype="float16"), dpnp.ones((32, 128), dtype="float16")
     mask, slots, segments = x > 0, ids[:32], dpops.Segments(ids // 3, 400)

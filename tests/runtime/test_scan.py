@@ -39,19 +39,19 @@ def run(planner, counts, *options):
 
 
 @pytest.mark.parametrize("size", [1, 2, *(edge + step for edge in EDGES for step in (-1, 0, 1))])
-def test_one_row_of_any_length(row, rng, size):
+def test_one_row_of_any_length(profile, rng, size):
     counts = rng.integers(0, 1 << 40, size)
     assert_same(run(plan_rows, counts, size), (counts.cumsum() - counts, counts.sum(keepdims=True)))
 
 
-def test_each_item_reaches_exactly_the_items_after_it(row):
+def test_each_item_reaches_exactly_the_items_after_it(profile):
     ones = np.eye(TILE, dtype=np.int64)
     sums, totals = run(plan_rows, ones.ravel(), TILE)
     assert_same(sums.reshape(TILE, TILE), np.triu(np.ones_like(ones), 1))
     assert (totals == 1).all()
 
 
-def test_rows_are_independent_and_the_last_may_be_short(row, rng):
+def test_rows_are_independent_and_the_last_may_be_short(profile, rng):
     counts = rng.integers(0, 100, 5 * 1500 + 7)
     rows = np.split(counts, range(1500, counts.size, 1500))
     expected = np.concatenate([own.cumsum() - own for own in rows]), np.array([*map(np.sum, rows)])
@@ -59,7 +59,7 @@ def test_rows_are_independent_and_the_last_may_be_short(row, rng):
 
 
 @pytest.mark.parametrize("size", [TILE + 1, TILE * TILE - 1, TILE * TILE, TILE * TILE + 1])
-def test_two_levels_add_up_to_one_scan(row, rng, size):
+def test_two_levels_add_up_to_one_scan(profile, rng, size):
     counts = rng.integers(0, 8193, size)
     in_row, of_row, total = run(plan_two_levels, counts)
     assert_same(in_row + of_row.repeat(TILE)[:size], counts.cumsum() - counts)

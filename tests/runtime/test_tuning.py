@@ -27,7 +27,7 @@ VERSION_1 = """{
 }
 """
 CHANGED = TUNINGS["cpu"]._replace(shares_per_unit=2, window_bytes=65536)
-# Files of format 1 that set every number of their row, none to its shipped value at the time.
+# Files of format 1 that set every number of their profile, none to its shipped value at the time.
 RELEASED = Path(__file__).with_name("tuning-v1")
 
 
@@ -37,15 +37,15 @@ def path(tmp_path, monkeypatch):
     return tmp_path / "tuning.json"
 
 
-def named_row(row="cpu"):
-    return tuning_file.with_named_file(row, TUNINGS[row])
+def named_profile(profile="cpu"):
+    return tuning_file.with_named_file(profile, TUNINGS[profile])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("text", [VERSION_1, VERSION_1.replace("65536", "6.5536e4")], ids=range(2))
 def test_version_1_opens_as_editors_save_it(path, encoding, text):
     path.write_text(text, encoding, newline="\r\n")
-    assert named_row() == CHANGED
+    assert named_profile() == CHANGED
 
 
 @pytest.mark.parametrize(
@@ -53,26 +53,26 @@ def test_version_1_opens_as_editors_save_it(path, encoding, text):
 )
 def test_another_spelling_of_the_same_value_opens(path, old, new):
     path.write_text(VERSION_1.replace(old, new))
-    assert named_row() == CHANGED
+    assert named_profile() == CHANGED
 
 
 @pytest.fixture(params=["cpu", "bmg"])
 def released_file(request, monkeypatch):
-    """The row and the numbers of a file that DPOPS_TUNING now names."""
+    """The profile and the numbers of a file that DPOPS_TUNING now names."""
     path = RELEASED / f"{request.param}.json"
     monkeypatch.setenv("DPOPS_TUNING", str(path))
     return request.param, json.loads(path.read_bytes())["numbers"]
 
 
 def test_a_released_file_opens_whole(queue, released_file):
-    row, numbers = released_file
-    device = executor_for(queue).target.device._replace(name=f"tuned {row}", family=row)
-    assert target_for(device).tuning._asdict() == TUNINGS[row]._asdict() | numbers
+    profile, numbers = released_file
+    device = executor_for(queue).target.device._replace(name=f"tuned {profile}", family=profile)
+    assert target_for(device).tuning._asdict() == TUNINGS[profile]._asdict() | numbers
 
 
 def test_a_released_file_changes_plans_and_no_result(queue, released_file):
-    row, _ = released_file
-    shipped, tuned = QueueRig(queue, TUNINGS[row]), QueueRig(queue, named_row(row))
+    profile, _ = released_file
+    shipped, tuned = QueueRig(queue, TUNINGS[profile]), QueueRig(queue, named_profile(profile))
     changed = []
     for case in tune.workloads((200_003,)):
         assert check(shipped, [(case, "device")], quick=True)
@@ -95,7 +95,7 @@ def test_a_released_file_changes_plans_and_no_result(queue, released_file):
         ('"version": 1,', "", '"version" must be 1'),
         ('"device"', '"devise"', '"devise" is not one of version, device'),
         ('"cpu"', '"arc"', '"row" must be one of bmg, cpu'),
-        ("window_bytes", "window", '"window" is not one of the cpu row'),
+        ("window_bytes", "window", '"window" is not one of the cpu profile'),
         ("window_bytes", "few_positions", '"few_positions" is not one of'),
         ("window_bytes", "shares_per_unit", '"shares_per_unit" is given twice'),
         (": 2", ": 0", '"shares_per_unit" must be a whole number from 1 to 16, got 0'),
@@ -109,13 +109,13 @@ def test_a_released_file_changes_plans_and_no_result(queue, released_file):
 def test_a_bad_file_names_its_fault(path, old, new, cause):
     path.write_text(VERSION_1.replace(old, new))
     with pytest.raises(ValueError, match=f"^DPOPS_TUNING names .*tuning.json.*{cause}"):
-        named_row()
+        named_profile()
 
 
 def test_a_file_for_another_row_is_left_out_with_a_warning(path):
     path.write_text(VERSION_1)
     with pytest.warns(UserWarning, match="is for the cpu row"):
-        assert named_row("bmg") == TUNINGS["bmg"]
+        assert named_profile("bmg") == TUNINGS["bmg"]
 
 
 def test_the_file_counts_only_when_named(path):
@@ -131,7 +131,7 @@ print(queues.executor_for(devices.queue_for("cpu")).target.tuning.window_bytes)
 def test_a_file_in_an_unknown_home_is_named(monkeypatch):
     monkeypatch.setenv("DPOPS_TUNING", "~tuning.json")
     with pytest.raises(ValueError, match=r"^DPOPS_TUNING names ~tuning\.json"):
-        named_row()
+        named_profile()
 
 
 def test_a_missing_file_stops_the_self_check(path):
@@ -143,11 +143,11 @@ def test_a_missing_file_stops_the_self_check(path):
 @pytest.mark.parametrize("end", [0, 1])
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 def test_results_are_right_at_the_ends_of_every_range(queue, shape, end):
-    row = TUNINGS[shape]._replace(
+    profile = TUNINGS[shape]._replace(
         **{name: own[end] for name, own in ranges(TUNINGS[shape]).items()}
     )
     trials = [(case, "device") for case in tune.workloads((3001, 200_003))]
-    assert check(QueueRig(queue, row), trials, quick=True)
+    assert check(QueueRig(queue, profile), trials, quick=True)
 
 
 def test_tune_keeps_what_gains_and_nothing_else(queue, path, monkeypatch):
@@ -159,9 +159,9 @@ def test_tune_keeps_what_gains_and_nothing_else(queue, path, monkeypatch):
         tune, "workloads", lambda sizes: [tune.cases.gather(9, 900_000, 4, "int32")]
     )
     assert tune.tune(queue, path, 600) == 0
-    row = json.loads(path.read_text())["row"]
-    lowest, _ = ranges(TUNINGS[row])["shares_per_unit"]
-    assert named_row(row) == TUNINGS[row]._replace(shares_per_unit=lowest)
+    profile = json.loads(path.read_text())["row"]
+    lowest, _ = ranges(TUNINGS[profile])["shares_per_unit"]
+    assert named_profile(profile) == TUNINGS[profile]._replace(shares_per_unit=lowest)
 
 
 def test_tune_writes_nothing_after_a_wrong_result(queue, path, monkeypatch):

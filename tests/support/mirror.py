@@ -16,7 +16,7 @@ from dpops._core.tuning import TUNINGS, eager
 from tests.support.lacking import give_up, is_lacking, refusals_expected
 
 POISON = 0xA5
-ROWS = {
+PROFILES = {
     "cpu": TUNINGS["cpu"],
     "gpu": TUNINGS["gpu"],
     "cpu-eager": eager(TUNINGS["cpu"]),

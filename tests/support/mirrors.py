@@ -9,7 +9,7 @@ from tools.xe.runtime import Array
 
 class SyclMirror(Mirror):
     def __init__(self, queue, **target):
-        """With facts or a tuning row to plan for, it uses a new queue like this one."""
+        """With facts or a tuning profile to plan for, it uses a new queue like this one."""
         self.queue = queue_with(queue, **target) if target else queue
         self.lacks = describe(queue.sycl_device).lacks
 

@@ -24,8 +24,8 @@ def kernels(plan):
 
 
 class Sketcher:
-    def __init__(self, row):
-        self.row, self.target = row, target_for(DEVICES[row])
+    def __init__(self, profile):
+        self.profile, self.target = profile, target_for(DEVICES[profile])
 
     def __call__(self, name, *args, **kwargs):
         getattr(dpops, name)(*args, **kwargs)
