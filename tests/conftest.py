@@ -32,7 +32,7 @@ def queue():
 
 
 def target(profile, device):
-    """A GPU takes its own family's numbers. An eager profile also has an odd count of small cores."""
+    """A GPU takes its own family's numbers. An eager profile gets seven cores and little cache."""
     shape, _, is_eager = profile.partition("-")
     tuning = TUNINGS[device.family if shape == "gpu" and device.family != "cpu" else shape]
     if is_eager:
@@ -115,7 +115,7 @@ def pytest_addoption(parser):
     )
     parser.addoption("--xe", choices=FAMILIES, help="run tests/exact as this family's machine code")
     parser.addoption(
-        "--driver", action="store_true", help="run tests/exact on the GPUs of scripts/intel-driver"
+        "--driver", action="store_true", help="run tests/exact on the GPUs of tools/intel-driver"
     )
 
 

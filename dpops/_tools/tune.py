@@ -1,4 +1,4 @@
-"""Measure a profile's numbers on this device, one at a time, on the calls whose plans each changes."""
+"""Measure a profile's numbers on this device, each on the calls whose plans it changes."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -59,7 +59,7 @@ def workloads(sizes: tuple[int, ...]) -> Iterator[Case]:
 
 
 def _checked_plans(rig: QueueRig, trial: _Trial, profile: Tuning, known: list[Any]) -> Any:
-    """What the call does under this profile. Its result is checked, unless that is `known` already."""
+    """What the call does under this profile. The result is checked unless that is `known`."""
     rig.use(profile)
     rig.plans.clear()
     result = trial.call()

@@ -38,7 +38,7 @@ def _manifest(entries: dict[str, dict[str, Any]], sources: str) -> str:
         "signatures": {name: json.loads(parameters) for parameters, name in signatures.items()},
         "kernels": kernels,
     }
-    sections = ['"generated": "by scripts/build-kernels from kernels/; do not edit"']
+    sections = ['"generated": "by tools/build-kernels from kernels/; do not edit"']
     sections.append(f'"sources": "{sources}"')
     for title, table in tables.items():
         lines = ",\n".join(f' "{key}": {json.dumps(value)}' for key, value in table.items())
@@ -79,7 +79,7 @@ def _write(only: str | None) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/build-kernels", description=__doc__)
+    parser = argparse.ArgumentParser(prog="tools/build-kernels", description=__doc__)
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--only", metavar="REGEX", help="rebuild just the matching variants")
     choice.add_argument(

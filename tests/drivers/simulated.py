@@ -1,4 +1,4 @@
-"""What test_intel_driver.py runs under scripts/intel-driver. Each function returns its findings."""
+"""What test_intel_driver.py runs under tools/intel-driver. Each function returns its findings."""
 
 import ctypes
 import json

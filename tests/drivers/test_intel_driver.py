@@ -11,7 +11,7 @@ import pytest
 
 from dpops._core.manifest import KERNELS
 from dpops._tools.every_kernel import reachable_kernels
-from tests.drivers import offline
+from tools.driver import offline
 
 pytestmark = pytest.mark.intel_driver
 MIB = 1 << 20

@@ -138,6 +138,6 @@ def test_a_plan_is_logged_when_it_is_made(plan_of, caplog):
         plan_of("nonzero", mask)
     items = {"cpu": 1, "gpu": 256}[plan_of.profile]
     assert caplog.messages == [
-        f"plan for nonzero:\nlaunch nonzero_int64_whole_{plan_of.profile}: {items} items in groups of "
-        f"{items}\nwait for the count\nscratch: 0 bytes\nresult: int64 (1, count)"
+        f"plan for nonzero:\nlaunch nonzero_int64_whole_{plan_of.profile}: "
+        f"{items} items in groups of {items}\nwait for the count\nscratch: 0 bytes\nresult: int64 (1, count)"
     ]

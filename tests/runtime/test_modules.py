@@ -1,4 +1,4 @@
-"""The shipped SPIR-V and its manifest. tests/drivers has what Intel's compiler makes of them."""
+"""The shipped SPIR-V and its manifest. tools/driver records what Intel's compiler makes of them."""
 
 import json
 

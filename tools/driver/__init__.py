@@ -1,1 +1,1 @@
-"""The host's half of a call on Intel's driver, which scripts/intel-driver runs with no GPU."""
+"""The host's half of a call on Intel's driver, which tools/intel-driver runs with no GPU."""

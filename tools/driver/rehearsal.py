@@ -44,7 +44,7 @@ class Rehearsal:
         """These are the second executor's. Every GPU that is visible gets every call."""
         devices = dpctl.get_devices(device_type="gpu")
         if not devices:
-            raise RuntimeError("there is no GPU: run this under scripts/intel-driver")
+            raise RuntimeError("there is no GPU: run this under tools/intel-driver")
         self.platforms = [device.sycl_platform.name for device in devices]
         self.queues = [queue_with(queue_for(device)) for device in devices]
         self.gpus = [executor_for(queue) for queue in self.queues]

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-DRIVER = ROOT / "scripts" / "intel-driver"
+DRIVER = ROOT / "tools" / "intel-driver"
 CACHE = ROOT / ".setups" / "xe"
 
 

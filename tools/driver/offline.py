@@ -13,54 +13,56 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
-from dpops._core.manifest import FAMILIES
+from dpops._core.manifest import FAMILIES, Kernel
 from dpops._sycl.devices import build_options
+from tools.xe.compiler import DRIVER
 
-DRIVER = Path(__file__).parents[2] / "scripts" / "intel-driver"
 RECORD = Path(__file__).with_name("compiled.json")
 PRODUCTS = ("tgllp", "dg2", "mtl", "lnl", "bmg", "ptl", "pvc")
 WITHOUT_FP64 = ("tgllp", "dg2")
 
 
-def kernels_for(product):
+def kernels_for(product: str) -> list[Kernel]:
     kernels = FAMILIES["gpu"].values()
-    return [own for own in kernels if product not in WITHOUT_FP64 or "fp64" not in own.requires]
+    has_fp64 = product not in WITHOUT_FP64
+    return [kernel for kernel in kernels if has_fp64 or "fp64" not in kernel.requires]
 
 
-def compiler_version():
+def compiler_version() -> str:
     return subprocess.check_output([DRIVER, "version"], text=True).strip()
 
 
-def _options(kernel):
+def _options(kernel: Kernel) -> str:
     return build_options(kernel, "opencl", is_gpu=True)
 
 
-def _digest(kernel):
+def _digest(kernel: Kernel) -> str:
     return hashlib.sha256(kernel.path.read_bytes() + _options(kernel).encode()).hexdigest()[:12]
 
 
-def recorded_passes(record):
+def recorded_passes(record: dict[str, Any]) -> set[tuple[Kernel, str]]:
     """Pairs of a kernel and a product, for the modules that have not changed since."""
-    passes = set()
+    passes = set[tuple[Kernel, str]]()
     for kernel in FAMILIES["gpu"].values():
         digest, *products = record["passed"].get(kernel.name, "none").split()
         passes.update((kernel, product) for product in products if digest == _digest(kernel))
     return passes
 
 
-def fault(kernel, product):
+def fault(kernel: Kernel, product: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        command = [DRIVER, "ocloc", "compile", "-spirv_input", "-device", product]
+        command: list[str | Path] = [DRIVER, "ocloc", "compile", "-spirv_input", "-device", product]
         command += ["-out_dir", folder, "-file", kernel.path, "-options", _options(kernel)]
         run = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         is_built = not run.returncode and any(Path(folder).glob("*.bin"))
     return "" if is_built and "spill" not in run.stdout.lower() else run.stdout.strip() or "crashed"
 
 
-def _write_record(passes):
+def _write_record(passes: set[tuple[Kernel, str]]) -> None:
     passed = {
         kernel.name: " ".join([_digest(kernel), *(p for p in PRODUCTS if (kernel, p) in passes)])
         for kernel in FAMILIES["gpu"].values()
@@ -69,8 +71,8 @@ def _write_record(passes):
     RECORD.write_text(json.dumps(record, indent=0) + "\n")
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="python -m tests.drivers.offline", description=__doc__)
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m tools.driver.offline", description=__doc__)
     parser.add_argument("products", nargs="*", default=PRODUCTS, help=" ".join(PRODUCTS))
     parser.add_argument("--again", type=int, metavar="N", help="also every Nth recorded pass")
     parser.add_argument("--record", action="store_true", help="add the passes to the record")

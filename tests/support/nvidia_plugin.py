@@ -1,4 +1,4 @@
-"""A pytest plugin that gives tests/exact its `ops` fixture. See scripts/standin."""
+"""A pytest plugin that gives tests/exact its `ops` fixture. See tools/standin."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ import cupy
 import numpy as np
 import pytest
 
-from bench.standin import runtime
 from dpops._api.calls import use_runtime
 from dpops._core.manifest import KERNELS
 from dpops._core.plan import Launch
 from dpops._core.replay import Allocation
 from tests.support.mirror import POISON, PROFILES, Mirror
+from tools.nvidia import runtime
 
 _launched: set[str] = set()
 

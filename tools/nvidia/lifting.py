@@ -15,7 +15,7 @@ from dpops._core.manifest import Kernel
 def _translator() -> Path:
     root = Path(__file__).resolve().parents[2]
     found = root.glob(".toolchain/lib/*/site-packages/dpcpp_llvm_spirv/bin/llvm-spirv")
-    return next(found, None) or sys.exit("no toolchain: run scripts/toolchain first")
+    return next(found, None) or sys.exit("no toolchain: run tools/toolchain first")
 
 
 def block_words(kernel: Kernel) -> int:
@@ -39,7 +39,14 @@ def entry(kernel: Kernel, signature: str) -> str:
 
 def body(kernel: Kernel) -> str:
     """The kernel as a plain function, `@body`, for any target."""
-    command = [_translator(), "-r", "--spirv-target-env=SPV-IR", "-o", "-", kernel.path]
+    command: list[str | Path] = [
+        _translator(),
+        "-r",
+        "--spirv-target-env=SPV-IR",
+        "-o",
+        "-",
+        kernel.path,
+    ]
     text = str(llvm.parse_bitcode(subprocess.check_output(command)))
     return re.sub(
         r"(?m)^(target .*|.*llvm\.lifetime.*)$|spir_kernel |spir_func | addrspace\(2\)",

@@ -7,10 +7,10 @@ from functools import cache
 
 from llvmlite import binding as llvm
 
-from bench.standin import PTX_FOLDER
-from bench.standin.builtins import builtins
-from bench.standin.lifting import block_words, body, entry
 from dpops._core.manifest import CONSTANTS, KERNELS, Kernel
+from tools.nvidia import PTX_FOLDER
+from tools.nvidia.builtins import builtins
+from tools.nvidia.lifting import block_words, body, entry
 
 _TRIPLE = "nvptx64-nvidia-cuda"
 

@@ -16,11 +16,11 @@ from cupy_backends.cuda.api.runtime import deviceSynchronize
 from bench import report
 from bench.cases import Array, Case, Inputs
 from bench.libraries import Ways, memory_of, own, with_numpy, with_torch
-from bench.standin import runtime
 from bench.suites import SUITE_HELP, cases_of, suite_name
 from bench.timing import measure
 from bench.worker import time_case
 from dpops._api.calls import use_runtime
+from tools.nvidia import runtime
 
 
 def place(array: Array) -> Any:
@@ -82,7 +82,7 @@ def time_suite(cases: list[Case], names: list[str]) -> report.Run:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/standin speed", description=__doc__)
+    parser = argparse.ArgumentParser(prog="tools/standin speed", description=__doc__)
     parser.add_argument("suites", nargs="+", type=suite_name, help=SUITE_HELP)
     parser.add_argument("--only", default="", metavar="REGEX", help="just the matching cases")
     peers = [*LIBRARIES][1:]

@@ -12,7 +12,6 @@ from cupy.cuda import alloc
 from cupy_backends.cuda.api.driver import launchKernel
 from cupy_backends.cuda.api.runtime import streamSynchronize
 
-from bench.standin import PTX_FOLDER
 from dpops._core.device import Device
 from dpops._core.layout import WIDEST_WORD_BYTES, Shape
 from dpops._core.manifest import Kernel
@@ -20,6 +19,7 @@ from dpops._core.plan import MAILBOX_BYTES, Launch
 from dpops._core.replay import Allocation, Binding, Executor, Mailbox, Workspace
 from dpops._core.target import target_for
 from dpops._core.tuning import Tuning
+from tools.nvidia import PTX_FOLDER
 
 _PROPERTIES = cupy.cuda.runtime.getDeviceProperties(0)
 DEVICE = Device(
