@@ -18,6 +18,7 @@ from dpops._core.layout import Shape, View
 from dpops._indices.segments import segmented
 from dpops._indices.shapes import element_indexing, nd_indexing, no_points
 from dpops._ops import scatter as scatter_op
+from dpops._ops.scatter import Options
 
 
 def _old_values(builder: Builder, shape: Any) -> tuple[View | Shape, Shape, list[View]]:
@@ -36,7 +37,7 @@ def _plan_nd(
         indexing = no_points(shape, indices[0], updates, batch_dims, axis)
     else:
         indexing = nd_indexing(shape, tuple(indices) if is_tuple else indices[0], batch_dims, axis)
-    return scatter_op.scatter(builder, x, indexing, updates, *options)
+    return scatter_op.scatter(builder, x, indexing, updates, Options(*options))
 
 
 def _plan_segments(
@@ -46,20 +47,23 @@ def _plan_segments(
     drops: bool,
     batch_dims: Any,
     axis: Any,
-    *rules: Any,
+    *given: Any,
 ) -> tuple[View, View | None]:
     x, shape, (*views, updates) = _old_values(builder, shape)
-    segments, (reduce, include_self, mode, _, *others) = segmented(views, is_in_order, drops), rules
-    indexing = segments.indexing(shape, batch_dims, axis, mode)
-    options: tuple[Any, ...] = (reduce, include_self, "drop", False, *others, segments.runs)
-    return scatter_op.scatter(builder, x, indexing, updates, *options)
+    segments, options = segmented(views, is_in_order, drops), Options(*given)
+    indexing = segments.indexing(shape, batch_dims, axis, options.mode)
+    # The Segments has checked its ids, and made those that it drops negative.
+    options = options._replace(mode="drop", wrap_negative=False)
+    return scatter_op.scatter(builder, x, indexing, updates, options, segments.runs)
 
 
 def _plan_elements(
     builder: Builder, shape: Any, axis: Any, *options: Any
 ) -> tuple[View, View | None]:
     x, shape, (indices, updates) = _old_values(builder, shape)
-    return scatter_op.scatter(builder, x, element_indexing(shape, indices, axis), updates, *options)
+    return scatter_op.scatter(
+        builder, x, element_indexing(shape, indices, axis), updates, Options(*options)
+    )
 
 
 @overload
@@ -212,6 +216,7 @@ def scatter(
         is_tuple = isinstance(indices, tuple)
         arrays, form = indices if is_tuple else (indices,), (is_tuple,)
     values = (x, *arrays, updates) if shape is None else (*arrays, updates)
+    # A plain tuple keeps a warm call quick. Its order is that of the fields of `Options`.
     rules = (reduce, include_self, mode, wrap_negative, deterministic, return_arg, dtype)
     planner = _plan_segments if is_segmented else _plan_nd
     options = (shape, *form, batch_dims, axis, *rules)
@@ -296,7 +301,8 @@ def scatter_elements(
     x : dpnp.ndarray or tuple of int
         The old values. With a shape, the result is 0 wherever no update lands.
     indices : array_like
-        Integers, with the rank of `x`. Off `axis`, a smaller size means the leading corner.
+        Integers, with the rank of `x`. On other axes `indices` may be shorter than `x`. Only the
+        first entries of `x` are then used.
     updates : array_like
         Broadcast to the shape of `indices`.
     axis : int

@@ -1,6 +1,12 @@
-"""A launch's arguments, checked against the manifest and packed."""
+"""A launch's arguments, checked against the manifest and packed into the kernel's block.
+
+A record is a group of arguments that a kernel declares as a NamedTuple. The host passes it by field
+name, as a dict or as a NamedTuple with the same fields, so that two fields cannot change places.
+None stands for a pointer that this launch does not follow, or for a record that it does not read.
+"""
 
 import struct
+from collections.abc import Callable
 from functools import cache
 from operator import mod
 from typing import Any
@@ -9,55 +15,80 @@ from dpops._core.layout import View
 from dpops._core.manifest import FAMILIES, Kernel, kinds_of
 from dpops._core.plan import FIRST_RECEIPT, MAILBOX, MAILBOX_BYTES, SPARE_WORD, Launch
 
-# For a pointer that this launch does not follow.
-UNUSED = MAILBOX._replace(offset=SPARE_WORD)
+# A driver may touch any pointer that it is given, so an unused one still points at real memory.
+_NOWHERE = MAILBOX._replace(offset=SPARE_WORD)
 _RECEIPTS = [MAILBOX._replace(offset=at) for at in range(FIRST_RECEIPT, MAILBOX_BYTES)]
-# For each parameter: how many scalars and pointers it has (None for a plain one), and its fields.
-_Fields = dict[str, tuple[int | None, Any]]
+# It appends the scalars and pointers of a value to a list, in the kernel's order.
+_Flattener = Callable[[Any, list[Any]], None]
 
 
 class KernelArgumentError(RuntimeError):
     """A fault in dpops, not in the caller's input."""
 
 
-def _fields(parameters: dict[str, Any]) -> _Fields:
-    return {
-        name: (
-            None if type(kind) is str else len(kinds_of(kind)),
-            type(kind) is dict and _fields(kind),
-        )
-        for name, kind in parameters.items()
-    }
+def _flattener(name: str, declared: Any) -> _Flattener | None:
+    """For one entry of the manifest. A single scalar or pointer needs none."""
+    if isinstance(declared, str):
+        return None
+    is_record = isinstance(declared, dict)
+    keys = list(declared) if is_record else range(len(declared))
+    members = [(key, _flattener(f"{name}.{key}", declared[key])) for key in keys]
+    unread = [None if kind.startswith("pointer") else 0 for kind in kinds_of(declared)]
+
+    def flatten(value: Any, flat: list[Any]) -> None:
+        if value is None:
+            flat += unread
+            return
+        if (
+            type(value) is not dict
+            and len(value) == len(unread)
+            and getattr(value, "_fields", None) != tuple(keys)
+            and (is_record or len(unread) != len(keys))
+        ):  # TRANSITION
+            POSITIONAL.add(name)
+            flat += value
+            return
+        if is_record and type(value) is not dict:
+            if not hasattr(value, "_fields"):
+                raise TypeError(f"{name} must be given by field name")
+            value = dict(zip(value._fields, value, strict=True))
+        if len(value) != len(members):
+            raise TypeError(f"{name} needs exactly {[*keys]}, got {[*value]}")
+        for key, flatten_member in members:
+            if flatten_member:
+                flatten_member(value[key], flat)
+            else:
+                flat.append(value[key])
+
+    return flatten
+
+
+POSITIONAL: set[str] = set()  # TRANSITION
 
 
 @cache
-def _signature(kernel: Kernel) -> tuple[_Fields, set[str]]:
-    """Its parameters, and the names of those of any shape of its family."""
+def _signature(kernel: Kernel) -> tuple[list[tuple[str, _Flattener | None]], set[str]]:
+    """The kernel's parameters, and the names of those of every shape of its family."""
     family = kernel.name.rpartition("_")[0]
     shapes = [kernels[family] for kernels in FAMILIES.values() if family in kernels]
-    return _fields(kernel.parameters), {name for shape in shapes for name in shape.parameters}
+    parameters = [
+        (name, _flattener(f"{family.split('_')[0]}:{name}", kind))
+        for name, kind in kernel.parameters.items()
+    ]  # TRANSITION
+    return parameters, {name for shape in shapes for name in shape.parameters}
 
 
-def _spread(fields: _Fields, values: dict[str, Any], flat: list[Any]) -> None:
-    for name, (size, own_fields) in fields.items():
-        value = values[name]
-        if size is None:
-            flat.append(value)
-        elif type(value) is dict:
-            _spread(own_fields, value, flat)
-        elif len(value) == size:
-            flat += value
-        else:
-            raise TypeError(f"{name} has {size} members, got {len(value)}")
-
-
-def spread_arguments(kernel: Kernel, arguments: dict[str, Any]) -> list[Any]:
-    """A record is given as a dict, or as all of its scalars and pointers in their order."""
-    (fields, names), flat = _signature(kernel), list[Any]()
+def flatten_arguments(kernel: Kernel, arguments: dict[str, Any]) -> list[Any]:
+    """Each scalar and pointer in the kernel's order. Those of its other shape are ignored."""
+    (parameters, names), flat = _signature(kernel), list[Any]()
     if not names.issuperset(arguments):
         raise KernelArgumentError(f"{kernel.name} has no {min(arguments.keys() - names)}")
     try:
-        _spread(fields, arguments, flat)
+        for name, flatten in parameters:
+            if flatten:
+                flatten(arguments[name], flat)
+            else:
+                flat.append(arguments[name])
     except (KeyError, TypeError) as error:
         raise KernelArgumentError(f"{kernel.name} lacks a proper argument: {error}") from None
     return flat
@@ -67,11 +98,9 @@ def pack_launch(
     kernel: Kernel, items: int, group_size: int, arguments: list[Any], receipt: int | None
 ) -> Launch:
     """`receipt` is the launch's number in a stage that the host waits for."""
-    arguments += (
-        (UNUSED, -1) if receipt is None else (_RECEIPTS[receipt % len(_RECEIPTS)], items - 1)
-    )
+    arguments += (None, -1) if receipt is None else (_RECEIPTS[receipt % len(_RECEIPTS)], items - 1)
     packing = kernel.packing
-    pointers = packing.pointers(arguments)
+    pointers = [_NOWHERE if view is None else view for view in packing.pointers(arguments)]
     if set(map(type, pointers)) != {View}:
         raise KernelArgumentError(f"{kernel.name} needs a view for each pointer")
     slots, offsets, low_bits, *_ = zip(*pointers, strict=True)

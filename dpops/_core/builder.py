@@ -68,6 +68,7 @@ class Builder:
         self._result_usm_type = next(filter(self._usm_types.__contains__, _USM_TYPES), "device")
         self._memory: list[Memory] = []
         self._stages: list[Stage] = []
+        self._choices: list[str] = []
         self._pending: list[tuple[Kernel, int, int, list[Any]]] = []
 
     def usm_type(self, view: View) -> str | None:
@@ -118,6 +119,10 @@ class Builder:
         """Run at least `items` work-items. Each view among the arguments stands for a pointer."""
         self._pending.append((kernel, items, group_size, arguments))
 
+    def log_choice(self, choice: str) -> None:
+        """Name the algorithm that was chosen, for whoever reads the plan."""
+        self._choices.append(choice)
+
     def wait(self, refusal: Refusal | None = None) -> None:
         """The host reads what the launches so far have left in the mailbox."""
         self._end_stage(True, refusal)
@@ -127,7 +132,8 @@ class Builder:
             self._end_stage(False, None)
         own = [Result(v.slot, v.shape, v.dtype.char) for v in results if v and v is not self.out]
         memory, stages = tuple(self._memory), tuple(self._stages)
-        return Plan(self._operand_count, memory, stages, tuple(own), self._held_bytes)
+        choices = tuple(self._choices)
+        return Plan(self._operand_count, memory, stages, tuple(own), self._held_bytes, choices)
 
     def _add(self, memory: Memory, usm_type: str | None) -> int:
         self._memory.append(memory)

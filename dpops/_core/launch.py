@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from dpops._core.arguments import spread_arguments
+from dpops._core.arguments import flatten_arguments
 from dpops._core.builder import Builder
 from dpops._core.layout import ceil_div, round_up
-from dpops._core.manifest import CONSTANTS, FAMILIES
+from dpops._core.manifest import CONSTANTS, FAMILIES, Kernel
 
 _GROUP_SIZE: int = CONSTANTS["group_size"]
 # So that no two cores write one 64-bit word of nonzero's bitmap.
@@ -16,6 +16,10 @@ def can_run(builder: Builder, family: str) -> bool:
     """`family` is a kernel's name without its shape, such as "gather_words_4"."""
     kernel = FAMILIES[builder.tuning.shape].get(family)
     return kernel is not None and not kernel.requires & builder.device.lacks
+
+
+def kernel_of(builder: Builder, family: str) -> Kernel:
+    return FAMILIES[builder.tuning.shape][family]
 
 
 def share_count(builder: Builder, nbytes: int, per_unit: int = 0) -> int:
@@ -49,7 +53,7 @@ def launch(
     """
     if not units:
         return
-    kernel = FAMILIES[builder.tuning.shape][family]
+    kernel = kernel_of(builder, family)
     if lacking := kernel.requires & builder.device.lacks:
         raise TypeError(f"this dtype needs {min(lacking)}, which {builder.device.name} lacks")
 
@@ -61,6 +65,6 @@ def launch(
     )
     for first in range(0, units, step):
         end = min(first + step, units)
-        arguments["work"] = (first, end, share)
+        arguments["work"] = {"begin": first, "end": end, "share": share}
         items = ceil_div(end - first, share) * items_per_share
-        builder.launch(kernel, items, group_size, spread_arguments(kernel, arguments))
+        builder.launch(kernel, items, group_size, flatten_arguments(kernel, arguments))

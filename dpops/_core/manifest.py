@@ -9,6 +9,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 _FOLDER = Path(__file__).parent.parent / "_spirv"
 _SCALARS = {"int64": "q", "float32": "f4x"}
 
@@ -38,6 +40,8 @@ class Kernel:
     tile: int = field(repr=False)
     requires: frozenset[str] = field(repr=False)
     parameters: dict[str, Any] = field(repr=False)
+    # What a reduction keeps for one column, as a dtype of shape (lanes,). Otherwise it is empty.
+    state: np.dtype[Any] = field(repr=False)
 
     @property
     def path(self) -> Path:
@@ -74,6 +78,7 @@ KERNELS = {
         entry["tile"],
         frozenset(entry["requires"]),
         _manifest["signatures"][entry["signature"]],
+        np.dtype(tuple(entry["state"]) if "state" in entry else "V0"),
     )
     for name, entry in _manifest["kernels"].items()
 }

@@ -5,7 +5,7 @@ last the mailbox, in which kernels leave an answer for the host.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -86,6 +86,7 @@ class Plan(NamedTuple):
     stages: tuple[Stage, ...]
     results: tuple[Result, ...]  # `out` is not among them
     held_bytes: int  # of the operands and buffers that a run keeps alive
+    choices: tuple[str, ...]  # the algorithms that the planner chose, for the log
 
     @property
     def launches(self) -> list[Launch]:
@@ -101,7 +102,7 @@ class Plan(NamedTuple):
         )
 
     def __str__(self) -> str:
-        lines: list[Any] = []
+        lines = [*self.choices]
         for stage in self.stages:
             for kernel, items, group_size, *_ in stage.launches:
                 lines.append(f"launch {kernel.name}: {items:,} items in groups of {group_size}")

@@ -9,7 +9,6 @@ from math import prod
 from operator import add
 from typing import Any, NamedTuple
 
-from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
@@ -56,7 +55,7 @@ def _locator(
     mode, negatives = _rule_codes(rule, dtype)
     own = sum(map(add, coordinates, index_strides), ())
     return {
-        "coordinates": own + (UNUSED, 1, 0, 0, 0, 0) * (_COORDINATES - len(coordinates)),
+        "coordinates": own + (None, 1, 0, 0, 0, 0) * (_COORDINATES - len(coordinates)),
         "used": len(coordinates),
         "index_bytes": dtype.itemsize,
         "mode": mode,
@@ -72,7 +71,7 @@ def _locator(
 def picks(indices: View | None, length: int, rule: Rule = _DROP_NEGATIVE) -> tuple[Any, ...]:
     """The kernels' `Picks`, for indices with one axis. With none, each position picks itself."""
     if indices is None:
-        return (UNUSED, 0, 0, length, 1, *_rule_codes(rule, INT64), MAILBOX)
+        return (None, 0, 0, length, 1, *_rule_codes(rule, INT64), MAILBOX)
     own = (indices, indices.dtype.itemsize, indices.strides[0])
     return (*own, length, 1, *_rule_codes(rule, indices.dtype), MAILBOX)
 

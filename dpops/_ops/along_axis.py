@@ -13,9 +13,7 @@ from dpops._ops.at import fitted
 from dpops._ops.elementwise import quotients
 from dpops._ops.gather import gather
 from dpops._ops.output import deliver
-from dpops._ops.reductions import reduction_for
-from dpops._ops.scatter.call import scatter_into
-from dpops._ops.scatter.job import Options
+from dpops._ops.scatter import scatter_into
 from dpops._primitives.copy import flattened
 
 
@@ -101,7 +99,7 @@ def put_along_axis(builder: Builder, axis: Any) -> tuple[()]:
     elif axis is None:
         x = flattened(builder, out)
     indices = CheckedIndices(builder, indexing, mode, True, writes_out=True)
-    scatter_into(builder, x, x, indices, values, Options(reduction_for("set", x.dtype)))
+    scatter_into(builder, x, x, indices, values, "set")
     if not builder.is_out(x):
         deliver(builder, x.reshaped(*out.shape))
     return ()

@@ -15,8 +15,7 @@ from dpops._ops.elementwise import update_elements
 from dpops._ops.gather import gather
 from dpops._ops.pieces import copy_array
 from dpops._ops.reductions import reduction_for
-from dpops._ops.scatter.call import scatter_into
-from dpops._ops.scatter.job import Options
+from dpops._ops.scatter import scatter_into
 from dpops._primitives.copy import copy, packed_once
 
 
@@ -105,7 +104,8 @@ def update(
         raise TypeError("bools cannot be subtracted")
     checks.output(builder.out, x.shape, x.dtype)
     result = builder.out or builder.empty(x.shape, x.dtype, result=True)
-    selection, reduction = select(x, entries, arrays), reduction_for(reduce, x.dtype)
+    selection = select(x, entries, arrays)
+    reduction_for(reduce, x.dtype)
     (view, pickers, _, order), mode = selection, checked_mode(mode)
     old = out = select(result, entries, arrays).view.transposed(order)
     if result is not x and view.size == x.size:
@@ -121,5 +121,5 @@ def update(
         indexing = _integer_indexing(builder, selection, mode, wrap_negative)
         values = fitted(builder, values, indexing.gathered_shape, x, reduce)
         indices = CheckedIndices(builder, indexing, mode, wrap_negative, result is x)
-        scatter_into(builder, out, old, indices, values, Options(reduction))
+        scatter_into(builder, out, old, indices, values, reduce)
     return (result,)

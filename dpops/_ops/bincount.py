@@ -10,7 +10,7 @@ from dpops._core.dtypes import INT32, INT64
 from dpops._core.layout import View
 from dpops._indices.shapes import nd_indexing
 from dpops._ops.keys import extreme_keys
-from dpops._ops.scatter import scatter
+from dpops._ops.scatter import Options, scatter
 from dpops._primitives.copy import packed_once
 from dpops._primitives.fill import full
 
@@ -44,8 +44,5 @@ def count(builder: Builder, size: Any) -> tuple[View]:
             raise ValueError(f"weights must have the shape {x.shape} of x, got {updates.shape}")
         dtypes.castable("weights", updates.dtype, dtype)
     indexing = nd_indexing(shape, (x,), 0, None)
-    return (
-        scatter(builder, shape, indexing, updates, "add", True, "drop", False, True, False, dtype)[
-            0
-        ],
-    )
+    options = Options("add", mode="drop", wrap_negative=False, dtype=dtype)
+    return scatter(builder, shape, indexing, updates, options)[:1]

@@ -8,9 +8,7 @@ from dpops._core.layout import DType, View
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.shapes import nd_indexing
 from dpops._ops.nonzero import flat_nonzero
-from dpops._ops.reductions import reduction_for
-from dpops._ops.scatter.call import scatter_into
-from dpops._ops.scatter.job import Options
+from dpops._ops.scatter import scatter_into
 from dpops._primitives.copy import packed_once
 
 
@@ -19,8 +17,7 @@ def _truth(builder: Builder, view: View, dtype: DType) -> View:
     own = view.once()
     out, hits = builder.empty((own.size,), dtype), flat_nonzero(builder, own, own.size)
     indices = CheckedIndices(builder, nd_indexing(out.shape, (hits,), 0, None), "drop", False)
-    true, options = builder.constant(np.ones((), dtype)), Options(reduction_for("set", dtype))
-    scatter_into(builder, out, None, indices, true, options)
+    scatter_into(builder, out, None, indices, builder.constant(np.ones((), dtype)), "set")
     return out.reshaped(*own.shape).broadcast_to(view.shape)
 
 

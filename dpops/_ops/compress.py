@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from dpops._core import checks, dtypes
-from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.layout import View, merge_axes, widest_word
@@ -44,7 +43,7 @@ def _source_record(builder: Builder, x: View, axes: range) -> tuple[Any, ...]:
     words = prod(shape[end:]) * itemsize // word_bytes
     batches = prod(shape[:first]) if words else 0
     lines = row_axes[-2] if len(row_axes) > 1 else (1, 0)
-    listed = builder.constant(np.array(table, INT64)) if table else UNUSED
+    listed = builder.constant(np.array(table, INT64)) if table else None
     return listed, not table, *fields, *lines, batches, words, word_bytes
 
 

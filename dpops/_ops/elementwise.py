@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 
 from dpops._core import promotion
-from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.dtypes import BYTE, INT64, NAMES, UINT64, real_part
 from dpops._core.launch import launch, share_count
 from dpops._core.layout import CACHE_LINE_BYTES, DType, View, ceil_div, round_up
 from dpops._core.manifest import CONSTANTS, FAMILIES
+from dpops._ops.fold_options import arithmetic_record
 from dpops._ops.reductions import Reduction, reduction_for
-from dpops._ops.scatter.folds import arithmetic_record
 from dpops._primitives.copy import copy, packed_once
 from dpops._primitives.tiles import LANES, Tiling, follows, tiling
 
@@ -48,10 +47,10 @@ def _runs(
         "joins_rows": joins,
         "by_vectors": by_vectors,
         "masks_runs": masks_runs,
-        "all_hits": builder.constant(_EVERY_ELEMENT) if masks_runs else UNUSED,
+        "all_hits": builder.constant(_EVERY_ELEMENT) if masks_runs else None,
         "stages_mask": stages_mask,
         "stages_values": stages_values,
-        "stages": builder.empty((groups * stage_bytes,), BYTE) if stage_bytes else UNUSED,
+        "stages": builder.empty((groups * stage_bytes,), BYTE) if stage_bytes else None,
         "stage_bytes": stage_bytes,
         "value_bytes": value_bytes,
     }

@@ -56,7 +56,13 @@ def gather_rows(
         if suits_teams(builder, unit, row_bytes):
             rows = out.nbytes // row_bytes
             launch_teams(
-                builder, "gather_runs", rows, row_bytes, row_bytes, row_bytes=row_bytes, **common
+                builder,
+                "gather_unaligned",
+                rows,
+                row_bytes,
+                row_bytes,
+                row_bytes=row_bytes,
+                **common,
             )
             return
         family, options = f"gather_words_{unit}", {}

@@ -3,7 +3,6 @@
 from math import prod
 from typing import Any
 
-from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
@@ -38,11 +37,12 @@ class Hits:
         self.past_cache_columns = ceil_div(builder.tuning.past_cache_bytes, column_bytes or 1)
         most = x.size if size is None else size
         is_whole = (
-            x.bits <= CONSTANTS["whole_bits"] and most * column_bytes <= builder.tuning.small_bytes
+            x.bits <= CONSTANTS["single_launch_bits"]
+            and most * column_bytes <= builder.tuning.small_bytes
         )
 
         self.count = builder.empty((), INT64, result=True) if return_count else None
-        self._total = self.count or (UNUSED if is_whole else builder.empty((), INT64))
+        self._total = self.count or (None if is_whole else builder.empty((), INT64))
         self._bitmap = None
         if not is_whole:
             report = MAILBOX if size is None else None
@@ -64,11 +64,11 @@ class Hits:
             share, starts = bitmap.tile_bits, bitmap.starts
             source: dict[str, Any] = {"bitmap": bitmap.words, "lead": x.lead, "starts": starts}
         else:
-            share, family = x.bits, f"{family}_whole"
+            share, family = x.bits, f"{family}_single_launch"
             source = {
                 "x": x,
                 "size_code": x.start.dtype.itemsize.bit_length() - 1,
-                "report": MAILBOX if self._size is None else UNUSED,
+                "report": MAILBOX if self._size is None else None,
             }
         for result in results:
             launch(

@@ -7,7 +7,7 @@ from dpops._core.dtypes import INT64
 from dpops._core.launch import launch, share_count
 from dpops._core.layout import View, ceil_div
 from dpops._core.manifest import CONSTANTS
-from dpops._ops.scatter.folds import ordering
+from dpops._ops.fold_options import ordering
 from dpops._primitives.copy import flattened
 
 _GROUP_SIZE: int = CONSTANTS["group_size"]

@@ -5,7 +5,6 @@ from itertools import accumulate, chain
 from math import prod
 from typing import Any, NamedTuple
 
-from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.launch import launch
 from dpops._core.layout import (
@@ -60,7 +59,7 @@ def as_pieces(inputs: list[View], axis: int) -> Pieces | None:
 
 
 def _record(builder: Builder, pieces: Pieces, ends: list[int]) -> tuple[Any, ...]:
-    count, direct, table = len(ends), [(UNUSED, 0, 0)] * _DIRECT, UNUSED
+    count, direct, table = len(ends), [(None, 0, 0)] * _DIRECT, None
     if count <= _DIRECT:
         direct[:count] = zip(pieces.inputs, pieces.row_bytes, ends, strict=True)
     else:
@@ -108,7 +107,9 @@ def copy_pieces(builder: Builder, out: View, pieces: Pieces) -> None:
     if word_bytes < 4 and suits_teams(builder, word_bytes, run_bytes // 2):
         ends = [end * out.dtype.itemsize for end in accumulate(pieces.widths)]
         record = _record(builder, pieces, ends)
-        launch_teams(builder, "concat_runs", 1, out.nbytes, run_bytes // 2, out=out, pieces=record)
+        launch_teams(
+            builder, "concat_unaligned", 1, out.nbytes, run_bytes // 2, out=out, pieces=record
+        )
     else:
         move_pieces(builder, out, pieces, str(word_bytes), word_bytes, ())
 

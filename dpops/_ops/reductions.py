@@ -6,21 +6,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dpops._core import checks
-from dpops._core.dtypes import BYTE, FLOAT32, INT64, NAMES, UINT64, real_part
+from dpops._core.dtypes import BYTE, FLOAT32, INT32, INT64, NAMES, UINT64, real_part
 from dpops._core.layout import DType
 from dpops._core.manifest import CONSTANTS
 
 
 class _Row(NamedTuple):
-    for_floats: str  # the reducer for each kind of dtype, or "" where it is not defined
+    """The reducer for each kind of dtype, which is "" where the reduction is not defined."""
+
+    for_floats: str
     for_integers: str
     for_bool: str
     for_complex: str
-    picks: bool = False  # whether the result is one of the values
-    sign: int = 1  # of each update
+    picks: bool = False  # Whether the result is one of the values, so that it has an arg.
+    sign: int = 1  # Each update is multiplied by this.
     averages: bool = False
 
 
+# The reducer "odd" is true where an odd number of its bools are.
 # fmt: off
 _TABLE = {
     "set":  _Row("set",  "set", "set", "set", picks=True),
@@ -39,7 +42,7 @@ _TABLE = {
 # fmt: on
 REDUCTIONS = tuple(_TABLE)
 _COLUMNS = {"f": 0, "i": 1, "u": 1, "b": 2, "c": 3}
-# What NumPy, torch and JAX call them.
+# An error suggests our name for what NumPy, torch and JAX call these.
 _OTHER_SPELLINGS = {
     "sum": "add",
     "subtract": "sub",
@@ -56,25 +59,24 @@ class Reduction(NamedTuple):
     """A reduction of one dtype, as the kernels know it."""
 
     reducer: str
-    number: DType  # what the reducer works on
+    number: DType  # The reducer works on these. An element can be several, as a complex one is.
     sign: int
     averages: bool
     picks: bool
-    name: str  # as the caller gives it
 
     @property
     def selects(self) -> bool:
-        return self.reducer.endswith(("min", "max"))
+        return self.reducer in ("min", "max", "fmin", "fmax")
 
     @property
     def kernel(self) -> str:
-        """The reducer whose kernels serve this one, with an option."""
+        """The reducer in the kernels' names. Options make "min" a max, and "bits" any of three."""
         is_bitwise = self.reducer in CONSTANTS["bitwise"]
         return "bits" if is_bitwise else self.reducer.replace("max", "min")
 
     @property
     def fold(self) -> str:
-        """As `kernel`, but a mean has a fold of its own where a plain sum could overflow."""
+        """As `kernel`, except that a mean has a fold of its own if a plain sum could overflow."""
         return "mean" if self.averages and self.number in (FLOAT32, INT64, UINT64) else self.kernel
 
     @property
@@ -83,16 +85,12 @@ class Reduction(NamedTuple):
         return self.averages and self.number in (INT64, UINT64)
 
     @property
-    def is_float_product(self) -> bool:
-        return self.reducer == "mul" and self.number.kind in "fc"
-
-    @property
     def family(self) -> str:
         """Its fold and its dtype, as they are in the kernels' names."""
         return f"{self.fold}_{NAMES[INT64 if self.is_long_mean else self.number]}"
 
     def identity(self, dtype: DType) -> Any:
-        """The value that any update replaces or, for sub, that it is taken from."""
+        """The old value that leaves the first update as it is or, for sub, just negated."""
         if self.reducer == "add" and self.sign > 0:
             return {"f": -0.0, "c": complex(-0.0, -0.0)}.get(dtype.kind, 0)
         if not self.selects:
@@ -109,14 +107,32 @@ def checked_name(name: Any, allowed: Collection[str] = REDUCTIONS) -> str:
     return checks.choice("reduce", name, allowed, _OTHER_SPELLINGS)
 
 
+def _number_for(reducer: str, row: _Row, dtype: DType) -> DType:
+    """Dtypes share kernels wherever the result has the same bits."""
+    if dtype.kind == "b":
+        return BYTE
+    if reducer in CONSTANTS["bitwise"]:
+        return INT32 if dtype.itemsize >= 4 else np.dtype("int8")
+    if dtype.kind == "u" and not (row.picks or row.averages):
+        return np.dtype(f"i{dtype.itemsize}")
+    return real_part(dtype) if reducer == "add" else dtype
+
+
 def reduction_for(name: Any, dtype: DType) -> Reduction:
     row = _TABLE[checked_name(name)]
     reducer = str(row[_COLUMNS[dtype.kind]])
     if not reducer:
         raise TypeError(f"reduce={name!r} is not defined for dtype {dtype}")
-    if dtype.kind == "b":
-        return Reduction(reducer, BYTE, 1, False, row.picks, name)
-    if dtype.kind == "u" and not (row.picks or row.averages):
-        dtype = np.dtype(f"i{dtype.itemsize}")  # sums and products have the same bits
-    number = real_part(dtype) if reducer == "add" else dtype
-    return Reduction(reducer, number, row.sign, row.averages, row.picks, name)
+    sign = 1 if dtype.kind == "b" else row.sign
+    return Reduction(reducer, _number_for(reducer, row, dtype), sign, row.averages, row.picks)
+
+
+def no_winner_error(name: str) -> ValueError:
+    return ValueError(f"return_arg needs a reduction that picks a winner, got reduce={name!r}")
+
+
+def checked_reduction(name: Any, dtype: DType, return_arg: bool) -> Reduction:
+    reduction = reduction_for(name, dtype)
+    if return_arg and not reduction.picks:
+        raise no_winner_error(name)
+    return reduction

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from dpops._core import checks
-from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import can_run, launch
@@ -97,7 +96,7 @@ def evenly(builder: Builder, axis: Any, each: int) -> tuple[View]:
     before, after = x.shape[: axis + 1], x.shape[axis + 1 :]
     out = builder.empty((*before[:-1], before[-1] * each, *after), x.dtype, result=True)
     if _has_elements(builder, x, axis):
-        _spread_elements(builder, out, x, UNUSED, each)
+        _spread_elements(builder, out, x, None, each)
     else:
         shape, strides = (
             (*before, each, *after),

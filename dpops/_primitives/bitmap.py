@@ -41,7 +41,7 @@ def _is_direct(x: View) -> bool:
 
 
 def as_elements(builder: Builder, x: View) -> Elements:
-    if not _is_direct(x) and x.size <= CONSTANTS["whole_bits"]:
+    if not _is_direct(x) and x.size <= CONSTANTS["single_launch_bits"]:
         x = packed(builder, x)
     lead = x.low_bits % WIDEST_WORD_BYTES // x.dtype.itemsize if _is_direct(x) else 0
     return Elements(x, x.size, lead, _MAGNITUDES.get(x.dtype.char, -1))

@@ -12,7 +12,7 @@ from dpops._core.manifest import CONSTANTS, FAMILIES
 # A length, and the bytes from one element to the next in the result and in the source.
 Axis = tuple[int, ...]
 _TILE_ROWS: int = CONSTANTS["tile_rows"]
-_WHOLE_CODES = {name: code for code, name in enumerate(CONSTANTS["whole_dtypes"])}
+_INTEGER_CODES = {name: code for code, name in enumerate(CONSTANTS["integer_dtypes"])}
 
 
 class Box(NamedTuple):
@@ -119,7 +119,7 @@ def walk(
     to_part, from_part = real_part(to[1]), real_part(source[1])
     axes.append((to_bytes // to_part.itemsize, to_part.itemsize, from_part.itemsize))
     to_name, from_name = NAMES[to_part].removeprefix("u"), NAMES[from_part]
-    family = f"cast_{to_name}_{'whole' if from_name in _WHOLE_CODES else from_name}"
+    family = f"cast_{to_name}_{'integer' if from_name in _INTEGER_CODES else from_name}"
     unit_bytes = to_part.itemsize + from_part.itemsize
     boxes = _boxes(family, _merged(axes), side, on_gpu)
-    return Walk(family, _WHOLE_CODES.get(from_name, 0), unit_bytes, boxes)
+    return Walk(family, _INTEGER_CODES.get(from_name, 0), unit_bytes, boxes)

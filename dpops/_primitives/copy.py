@@ -5,7 +5,6 @@ from itertools import accumulate
 
 import numpy as np
 
-from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.dtypes import BYTE, INT64, real_part
 from dpops._core.launch import launch, share_count
@@ -66,7 +65,7 @@ def _launch_boxes(builder: Builder, family: str, copies: list[tuple[View, View, 
         "size": size,
         "row_words": len(table) // size,
         "source": starts[0],
-        "addresses": builder.addresses(starts) if listed else UNUSED,
+        "addresses": builder.addresses(starts) if listed else None,
         "listed": listed,
     }
     out = View(copies[0][0].slot, 0, 0, (), (), BYTE)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import launch, share_of
@@ -23,7 +22,7 @@ class Pass(NamedTuple):
     counted_on: int
 
 
-NO_PASS = Pass(UNUSED, 0, 0, UNUSED, 0, 0)
+NO_PASS = Pass(None, 0, 0, None, 0, 0)
 
 
 def _digit_bits(builder: Builder, count: int, bits: int) -> int:

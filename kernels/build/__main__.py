@@ -18,21 +18,29 @@ _SHIPPED = Path(__file__).resolve().parents[2] / "dpops" / "_spirv"
 _MANIFEST = _SHIPPED / "manifest.json"
 
 
-def _compile(name: str) -> tuple[bytes, dict[str, Any]]:
+def _compile(name: str) -> tuple[bytes, list[str]]:
+    """The module, and what it requires of a device or its driver."""
     variant = VARIANTS[name]
     entry = entry_point(variant.function, variant.shape)
     spirv, requires = compile_kernel(*entry, name, variant.group_size, variant.is_scalar)
     requires += ["registers"] if name in NEED_REGISTERS else []
-    return spirv, {"shape": variant.shape, "tile": variant.tile, "requires": requires}
+    return spirv, requires
 
 
-def _manifest(entries: dict[str, dict[str, Any]], sources: str) -> str:
+def _manifest(requirements: dict[str, list[str]], sources: str) -> str:
     """One line per parameter list and per kernel, so that a diff shows what changed."""
     signatures: dict[str, str] = {}
-    kernels = {}
+    kernels: dict[str, dict[str, Any]] = {}
     for name, variant in VARIANTS.items():
         parameters = json.dumps(describe_parameters(variant.function))
-        kernels[name] = {**entries[name], "signature": signatures.setdefault(parameters, name)}
+        kernels[name] = {
+            "shape": variant.shape,
+            "tile": variant.tile,
+            "requires": requirements[name],
+            "signature": signatures.setdefault(parameters, name),
+        }
+        if variant.state:
+            kernels[name]["state"] = (variant.state.dtype.name, variant.state.lanes)
     tables = {
         "constants": CONSTANTS,
         "signatures": {name: json.loads(parameters) for parameters, name in signatures.items()},
@@ -46,35 +54,39 @@ def _manifest(entries: dict[str, dict[str, Any]], sources: str) -> str:
     return "{\n" + ",\n".join(sections) + "\n}\n"
 
 
-def _build(names: list[str]) -> Iterator[tuple[str, bytes, dict[str, Any]]]:
+def _build(names: list[str]) -> Iterator[tuple[str, bytes, list[str]]]:
     with ProcessPoolExecutor() as pool:
-        for name, (spirv, entry) in zip(names, pool.map(_compile, names), strict=True):
-            yield name, spirv, entry
+        for name, (spirv, requires) in zip(names, pool.map(_compile, names), strict=True):
+            yield name, spirv, requires
+
+
+def _shipped_requirements() -> dict[str, list[str]]:
+    entries = json.loads(_MANIFEST.read_text())["kernels"]
+    return {name: entry["requires"] for name, entry in entries.items()}
 
 
 def _check(every: int, first: int) -> None:
-    text = _MANIFEST.read_text()
-    entries, names = json.loads(text)["kernels"], [*VARIANTS][first % every :: every]
-    for name, spirv, entry in _build(names):
-        entries[name] = entry
+    requirements, names = _shipped_requirements(), [*VARIANTS][first % every :: every]
+    for name, spirv, requires in _build(names):
+        requirements[name] = requires
         if spirv != (_SHIPPED / f"{name}.spv").read_bytes():
             sys.exit(f"{name}.spv is not what kernels/ compiles to")
-    if text != _manifest(entries, source_digest()):
+    if _MANIFEST.read_text() != _manifest(requirements, source_digest()):
         sys.exit("manifest.json is not what a whole build of kernels/ writes")
     print(f"{len(names)} of {len(VARIANTS)} modules were rebuilt, and are the same")
 
 
 def _write(only: str | None) -> None:
     sources = "a partial build" if only else source_digest()
-    entries = json.loads(_MANIFEST.read_text())["kernels"] if only else {}
-    names = [name for name in VARIANTS if name not in entries or re.search(only or "", name)]
-    for name, spirv, entry in _build(names):
+    requirements = _shipped_requirements() if only else {}
+    names = [name for name in VARIANTS if name not in requirements or re.search(only or "", name)]
+    for name, spirv, requires in _build(names):
         (_SHIPPED / f"{name}.spv").write_bytes(spirv)
-        entries[name] = entry
+        requirements[name] = requires
     for module in _SHIPPED.glob("*.spv"):
         if module.stem not in VARIANTS:
             module.unlink()
-    _MANIFEST.write_text(_manifest(entries, sources))
+    _MANIFEST.write_text(_manifest(requirements, sources))
     print(f"built {len(names)} of {len(VARIANTS)} modules")
 
 

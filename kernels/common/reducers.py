@@ -23,22 +23,16 @@ def _odd(old: Value, new: Value) -> Value:
     return where(old != 0, where(new != 0, 0, old), new)
 
 
-# In both, a tie keeps the old value. `value != value` finds NaN. Neither is a single choice
+# A tie keeps the old value, and `new != new` finds NaN. This is not written as a single choice
 # between old and new: that compiles to a masked store, which is slow on AMD processors.
 @device_function
 def _min(old: Value, new: Value) -> Value:
     return where(new < old, new, old) - where(new != new, new, 0)
 
 
-@device_function
-def _fmin(old: Value, new: Value) -> Value:
-    old = where(old != old, new, old)
-    return where(new < old, new, old)
-
-
-# sub is add with each update times -1, which is exact, and mean is add and one division. max and
-# fmax are min and fmin with the order flipped.
-REDUCERS = {"add": _add, "mul": _mul, "odd": _odd, "min": _min, "fmin": _fmin}
+# sub is add with each update times -1, which is exact, and mean is add and one division. max is
+# min with the order flipped. fmin and fmax are in kernels/ops/scatter/selections.py.
+REDUCERS = {"add": _add, "mul": _mul, "odd": _odd, "min": _min}
 # Which result bits are set: those where the two differ, and those that they share.
 BITWISE = {"xor": 1, "and": 2, "or": 3}
 

@@ -1,5 +1,6 @@
 """compress's writers, which copy each hit's row straight to the result."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from numba.core.types import int64
@@ -59,11 +60,23 @@ def _offset(table: Int64s, axes: Axes, number: int) -> int:
     return offset + number * stride
 
 
-def rows_gpu(word: Vector) -> Writer:
-    held_words, filler_words = private_array(word, WORDS_PER_ITEM), FILLER_BYTES // word.nbytes
+@device_function
+def _even_offset(kept: Kept, batch: int, row: int, word: int) -> int:
+    offset = batch * kept.batch_axes.stride + row * kept.row_axes.stride
+    return offset + word * kept.word_axes.stride
+
+
+@device_function
+def _uneven_offset(kept: Kept, batch: int, row: int, word: int) -> int:
+    offset = _offset(kept.table, kept.batch_axes, batch) + _offset(kept.table, kept.row_axes, row)
+    return offset + _offset(kept.table, kept.word_axes, word)
+
+
+def _mover(word: Vector, offset_of: Callable[[Kept, int, int, int], int]) -> Callable[..., None]:
+    held_words = private_array(word, WORDS_PER_ITEM)
 
     @device_function
-    def write(kept: Kept, hits: Listed, strip: int, strips: int) -> None:
+    def move(kept: Kept, hits: Listed, strip: int, strips: int) -> None:
         """An item owns words of the result a group's width apart."""
         batch_words, held, places = hits.length * kept.words, held_words(), _held_places()
         begin, end = nth_part(kept.batches * batch_words, strip, strips)
@@ -72,14 +85,27 @@ def rows_gpu(word: Vector) -> Writer:
                 at = min(first + step * GROUP_SIZE, end - 1)
                 batch, at = divide(at, batch_words) if kept.batches > 1 else (0, at)
                 hit, within = divide(at, kept.words) if kept.words > 1 else (at, 0)
-                offset = _offset(kept.table, kept.batch_axes, batch)
-                offset += _offset(kept.table, kept.row_axes, hits.first + hits.offsets[hit])
-                offset += _offset(kept.table, kept.word_axes, within)
+                offset = offset_of(kept, batch, hits.first + hits.offsets[hit], within)
                 held[step] = pointer_to(word, kept.source + offset)[0]
                 places[step] = (batch * hits.columns + hits.column) * kept.words + at
             for step in range(WORDS_PER_ITEM):
                 if first + step * GROUP_SIZE < end:
                     pointer_to(word, kept.out)[places[step]] = held[step]
+
+    return move
+
+
+def rows_gpu(word: Vector) -> Writer:
+    filler_words = FILLER_BYTES // word.nbytes
+    move_even, move_uneven = _mover(word, _even_offset), _mover(word, _uneven_offset)
+
+    @device_function
+    def write(kept: Kept, hits: Listed, strip: int, strips: int) -> None:
+        """A loop over a table's axes between two loads would keep them from overlapping."""
+        if kept.is_even:
+            move_even(kept, hits, strip, strips)
+        else:
+            move_uneven(kept, hits, strip, strips)
 
     @device_function
     def pad(kept: Kept, total: int, columns: int, part: int, parts: int) -> None:

@@ -193,7 +193,7 @@ def concat_tall_gpu(mover: Mover) -> Callable[..., None]:
     return kernel
 
 
-def concat_runs_gpu(out: Bytes, pieces: Pieces, teams: Teams, work: Work) -> None:
+def concat_unaligned_gpu(out: Bytes, pieces: Pieces, teams: Teams, work: Work) -> None:
     """For long pieces that no wide word divides. Unit: parts of the result; a team owns one."""
     _, at, end = own_part(teams, work)
     end = min(end, pieces.rows * pieces.columns)

@@ -145,7 +145,7 @@ def gather_rows_gpu(word: Vector) -> Callable[..., None]:
     return kernel
 
 
-def gather_runs_gpu(
+def gather_unaligned_gpu(
     out: Bytes,
     source: Source,
     row_bytes: int,

@@ -25,10 +25,10 @@ from kernels.intrinsics.types import Bytes, Int64s, Pointer, Vector, device_func
 from kernels.primitives.bitmap import BITMAP_TILE, PACK_BITS, Elements, pack_any
 from kernels.primitives.scan import Starts, start_at
 
-WHOLE_BITS = 4 * BITMAP_TILE
+SINGLE_LAUNCH_BITS = 4 * BITMAP_TILE
 _tile_hits = local_array("tile_hits", uint16, BITMAP_TILE)
 _tile_total = local_array("tile_total", int32, 1)
-_group_bitmap = local_array("group_bitmap", uint16, WHOLE_BITS // PACK_BITS)
+_group_bitmap = local_array("group_bitmap", uint16, SINGLE_LAUNCH_BITS // PACK_BITS)
 
 # Shorter blocks write more partial cache lines; longer ones overflow 16-bit offsets.
 BLOCK_BITS = 8192
@@ -36,7 +36,7 @@ LANES = 8
 Offsets = Vector("uint16", LANES)
 _byte_table = private_array(Offsets, 256)
 _block_hits = private_array(uint16, BLOCK_BITS + LANES)
-_item_bitmap = private_array(uint16, WHOLE_BITS // PACK_BITS)
+_item_bitmap = private_array(uint16, SINGLE_LAUNCH_BITS // PACK_BITS)
 
 
 class Columns(NamedTuple):
@@ -239,7 +239,7 @@ def write_hits(shape: str, writer: Writer) -> Callable[..., None]:
     return kernel
 
 
-def write_whole(shape: str, writer: Writer) -> Callable[..., None]:
+def write_single_launch(shape: str, writer: Writer) -> Callable[..., None]:
     result_type, pad = writer.result, writer.pad
     _, walk, whole_bitmap, pack_whole = _WALKERS[shape](writer.write)
 
@@ -252,7 +252,7 @@ def write_whole(shape: str, writer: Writer) -> Callable[..., None]:
         result: Annotated[Any, result_type],
         work: Work,
     ) -> None:
-        """Unit: bits, at most WHOLE_BITS. Each group makes the whole bitmap, and writes a strip."""
+        """Unit: bits. Each group makes the whole bitmap, and writes a strip."""
         bitmap = whole_bitmap()
         hits = pack_whole(x, size_code, work.end, bitmap)
         size = columns.size if columns.size >= 0 else hits

@@ -10,7 +10,7 @@ from kernels.intrinsics.types import Bytes, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, reverse, where
 
 # One kernel reads all of these: a box's code is its dtype's place in the list.
-WHOLE_DTYPES = ["bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))]
+INTEGER_DTYPES = ["bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))]
 _LANES = 8
 
 
@@ -130,7 +130,7 @@ def _cast(dtype: str, source_dtype: str) -> tuple[Callable[..., Value], Callable
 
 
 def casting(dtype: str, source: str) -> Converter:
-    """`source` is a float dtype, or "whole" for all of WHOLE_DTYPES."""
-    casts = [_cast(dtype, own) for own in (WHOLE_DTYPES if source == "whole" else [source])]
+    """`source` is a float dtype, or "integer" for all of INTEGER_DTYPES."""
+    casts = [_cast(dtype, own) for own in (INTEGER_DTYPES if source == "integer" else [source])]
     fetches, moves = zip(*casts, strict=True)
     return Converter(Vector(dtype), fetches, by_number(moves))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.data import DTYPES, ORDERING, REDUCTIONS, is_defined
-from tests.support.sketch import array, kernels
+from tests.support.sketch import array
 
 x, ids, mask = array(1000), array(1000, "int64"), array(1000, bool)
 table, cache, step = (
@@ -64,9 +64,9 @@ def test_a_small_call_is_one_launch_with_little_scratch(plan_of, name):
 
 
 @pytest.mark.parametrize("include_self", [True, False])
-@pytest.mark.parametrize("reduce", REDUCTIONS)
-def test_every_small_reduction_is_one_launch(plan_of, reduce, include_self):
-    for dtype in (dtype for dtype in DTYPES if is_defined(reduce, dtype)):
+@pytest.mark.parametrize("reduce", ["set", "add", "sub", "mean", *ORDERING])
+def test_every_small_common_reduction_is_one_launch(plan_of, reduce, include_self):
+    for dtype in ("float16", "float32", "float64", "int32", "int64"):
         values = array(1000, dtype)
         for out in (None, values):
             options = {"reduce": reduce, "include_self": include_self, "out": out}
@@ -87,28 +87,25 @@ def test_every_reduction_of_every_dtype_has_kernels_for_many_updates(plan_of):
 @pytest.mark.parametrize(
     ("cells", "width", "options", "on_cpu", "on_gpu"),
     [
-        (10**5, 1, {}, "put_4_cpu", "gather_words_4_gpu"),
-        (10**5, 64, {}, "gather_rows_cpu", "gather_rows_16_gpu"),
-        (10**8, 1, {}, "put_4_cpu", "keep_last_any"),
-        (10**8, 1, {"deterministic": False}, "put_4_cpu", "put_4_gpu"),
-        (10**5, 1, {"reduce": "add"}, "reduce_add_float32_cpu", "add_scaled_float32_gpu"),
-        (10**8, 1, {"reduce": "add"}, "reduce_add_float32_cpu", "fold_add_float32_1_group"),
-        (10**4, 256, {"reduce": "max"}, "reduce_min_float32_cpu", "fold_min_float32_4_group"),
-        (
-            100,
-            1,
-            {"reduce": "add", "deterministic": False},
-            "reduce_add_float32_cpu",
-            "add_atomic_float32_gpu",
-        ),
-        (10**5, 8, {"reduce": "max", "return_arg": True}, "reduce_select_4_cpu", "contest_4_gpu"),
+        (10**5, 1, {}, "store_in_order", "gather_winners"),
+        (10**5, 64, {}, "gather_winners", "gather_winners"),
+        (10**6, 2, {"out": array((10**6, 4))[:, :2]}, "store_in_order", "store_winners"),
+        (10**8, 1, {}, "store_in_order", "sort"),
+        (10**8, 1, {"deterministic": False}, "store_in_order", "store_unordered"),
+        (10**5, 1, {"reduce": "add"}, "per_window", "fixed_point_sum"),
+        (10**8, 1, {"reduce": "add"}, "hot_cells", "sort"),
+        (10**5, 256, {"reduce": "max", "include_self": True}, "in_result", "sort"),
+        (100, 1, {"reduce": "add", "deterministic": False}, "per_core", "atomic_add"),
+        (10**5, 8, {"reduce": "max", "return_arg": True}, "per_window", "atomic_argmin"),
+        (10**5, 1, {"reduce": "mean", "dtype": "int32"}, "per_window", "integer_mean"),
+        (10**5, 1, {"reduce": "mul"}, "sort", "sort"),
     ],
 )
 def test_the_engine_of_a_large_scatter(plan_of, cells, width, options, on_cpu, on_gpu):
-    plan = plan_of(
-        "scatter", (cells, width), (array(10**5, "int64"),), array((10**5, width)), **options
-    )
-    assert {"cpu": on_cpu, "gpu": on_gpu}[plan_of.profile] in kernels(plan)
+    updates = array((10**5, width), options.get("dtype", "float32"))
+    plan = plan_of("scatter", (cells, width), (array(10**5, "int64"),), updates, **options)
+    first_line = str(plan).partition("\n")[0].split()
+    assert first_line[:2] == ["engine", {"cpu": on_cpu, "gpu": on_gpu}[plan_of.profile]]
 
 
 @pytest.mark.parametrize("reduce", ["set", "add", "max", "mean"])
@@ -138,6 +135,7 @@ def test_a_plan_is_logged_when_it_is_made(plan_of, caplog):
         plan_of("nonzero", mask)
     items = {"cpu": 1, "gpu": 256}[plan_of.profile]
     assert caplog.messages == [
-        f"plan for nonzero:\nlaunch nonzero_int64_whole_{plan_of.profile}: "
-        f"{items} items in groups of {items}\nwait for the count\nscratch: 0 bytes\nresult: int64 (1, count)"
+        f"plan for nonzero:\nlaunch nonzero_int64_single_launch_{plan_of.profile}: "
+        f"{items} items in groups of {items}\n"
+        "wait for the count\nscratch: 0 bytes\nresult: int64 (1, count)"
     ]

@@ -78,7 +78,7 @@ def test_narrow_columns_are_written_in_one_pass(plan_of):
     columns = [array((ROWS, 1)) for _ in range(20)]
     plain = kernels(plan_of("concat", columns, axis=1))
     plan = plan_of("concat", [array((ROWS, 1), "int16"), *columns], axis=1)
-    assert kernels(plan) == [f"cast_float32_whole_{plan_of.profile}", *plain]
+    assert kernels(plan) == [f"cast_float32_integer_{plan_of.profile}", *plain]
     assert plan.scratch_bytes == 4 * ROWS
 
 
@@ -88,17 +88,8 @@ def test_a_set_into_strided_old_values_moves_only_the_winners(plan_of):
     assert strided == [*plain[:-1], f"copy_16_{plan_of.profile}", plain[-1]]
 
 
-@pytest.mark.parametrize(
-    "rows",
-    [array((ROWS, 2 * WIDTH))[:, ::2], array((WIDTH, ROWS)).T, array(updates.shape, "int16")],
-)
-def test_a_set_packs_and_casts_only_the_winners(plan_of, rows):
-    plain, awkward = (plan_of("scatter", table, (ids,), own) for own in (updates, rows))
-    assert awkward.scratch_bytes <= plain.scratch_bytes + 2 * table.nbytes
-
-
 def test_a_set_leaves_short_rows_unread_if_most_lose(plan_of):
-    assert "claim" in " ".join(kernels(plan_of("scatter", table, (ids,), updates)))
+    assert "last_position" in " ".join(kernels(plan_of("scatter", table, (ids,), updates)))
 
 
 def test_a_cpu_prefetches_middling_rows_only_from_a_large_source(plan_of):

@@ -35,8 +35,8 @@ def a_gpu(queue, **changes):
 
 
 def uses_atomic_sums(launches):
-    return any(name.startswith("add_atomic") for name, *_ in launches) and not any(
-        name.startswith("settle") for name, *_ in launches
+    return any(name.startswith("atomic_add") for name, *_ in launches) and not any(
+        name.startswith("finalize") for name, *_ in launches
     )
 
 
@@ -86,7 +86,7 @@ def test_atomics_sweep_a_result_that_nearly_fits_the_cache_in_windows(queue, rng
     ops = SyclMirror(queue, device=a_gpu(queue, cache_bytes=12_000))
     result = ops.scatter(np.zeros(5000, "int32"), (ids,), 1, reduce="add")
     assert_same(result, np.bincount(ids, minlength=5000).astype("int32"))
-    assert [name for name, *_ in launches].count("add_atomic_int32_gpu") == 3
+    assert [name for name, *_ in launches].count("atomic_add_int32_gpu") == 3
 
 
 @pytest.mark.parametrize(("limit", "largest"), [(128, 1), (256, 256)])
@@ -120,7 +120,9 @@ def test_all_of_56_cores_get_work(queue, rng, launches, reduce):
     device = executor_for(queue).target.device._replace(family="cpu", compute_units=56)
     ops, ids = SyclMirror(queue, device=device), rng.permutation(1 << 16)
     x = values(rng, (1 << 16, 32), "int32")
-    assert_same(ops.scatter(x.shape, (ids,), ops.gather_nd(x, (ids,)), reduce=reduce), x)
+    assert_same(
+        ops.scatter(x.shape, (ids,), ops.gather_nd(x, (ids,)), reduce=reduce, dtype=x.dtype), x
+    )
     assert_same(ops.nonzero(x), oracles.nonzero(x))
     assert_same(ops.concat([x, x], 1), np.hstack([x, x]))
     heavy = ("gather", "reduce", "pack", "nonzero", "concat")
@@ -137,14 +139,14 @@ def test_no_launch_is_empty(profile, launches):
 @pytest.mark.parametrize(
     ("name", "backend", "is_gpu", "expected"),
     [
-        ("claim_gpu", "level_zero", True, LEVEL_ZERO_OPTIONS),
+        ("last_position_gpu", "level_zero", True, LEVEL_ZERO_OPTIONS),
         (
-            "claim_gpu",
+            "last_position_gpu",
             "opencl",
             True,
             "-cl-intel-enable-auto-large-GRF-mode",
         ),
-        ("claim_gpu", "opencl", False, ""),
+        ("last_position_gpu", "opencl", False, ""),
         ("concat_flat_int8_gpu", "opencl", False, "-cl-fp32-correctly-rounded-divide-sqrt"),
         (
             "concat_flat_int8_gpu",
@@ -160,7 +162,9 @@ def test_build_options(name, backend, is_gpu, expected):
 
 @pytest.mark.parametrize("backend", ["opencl", "level_zero"])
 def test_only_a_wide_buffer_gets_the_option_for_over_4_gb(backend):
-    own = [devices.build_options(KERNELS["claim_gpu"], backend, True, wide) for wide in (0, 1)]
+    own = [
+        devices.build_options(KERNELS["last_position_gpu"], backend, True, wide) for wide in (0, 1)
+    ]
     assert ["greater-than-4GB" in options for options in own] == [False, True]
 
 

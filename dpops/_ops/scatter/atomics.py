@@ -1,83 +1,101 @@
-"""The GPU's passes of atomics, and its engine for sums whose order is free."""
+"""A GPU's pass of atomics over the updates, and the engine that adds straight into the result."""
 
 from typing import Any
 
 import numpy as np
 
-from dpops._core.arguments import UNUSED
 from dpops._core.dtypes import NAMES
-from dpops._core.launch import launch
+from dpops._core.launch import can_run, launch
 from dpops._core.layout import View, ceil_div, round_up
 from dpops._core.manifest import CONSTANTS
 from dpops._ops.scatter.job import Job
-from dpops._ops.scatter.puts import put
-from dpops._ops.scatter.start import start_apart
+from dpops._ops.scatter.old_values import prepare_result
+from dpops._ops.scatter.stores import store_unordered
 
+# A GPU reads memory in sectors of this size, so a row this long wastes none of one.
 SECTOR_BYTES = 32
 _GROUP_SIZE: int = CONSTANTS["group_size"]
-_COLUMNS_PER_ITEM: int = CONSTANTS["words_per_item"]
+_UPDATES_PER_ITEM: int = CONSTANTS["words_per_item"]
 
 
 def cache_windows(job: Job, cell_bytes: int) -> int:
-    """Into how many parts totals of this size must be cut, for each to stay in the cache."""
+    """Into how many windows the cells must be cut, for each window to stay in the cache."""
     cells, window_bytes = job.cells, job.builder.device.cache_bytes * 2 // 3
     return ceil_div(cells.span // cells.batches * cell_bytes, window_bytes) if window_bytes else 1
 
 
-def tally(
+def _window_cells(job: Job, cell_bytes: int) -> int:
+    """Scattered atomics that miss the cache cost more than a few more passes over the indices."""
+    cells, windows = job.cells, cache_windows(job, cell_bytes)
+    are_misses_cheap = cells.row_bytes >= SECTOR_BYTES or cells.positions < cells.span
+    if are_misses_cheap or windows > job.builder.tuning.atomic_windows:
+        return cells.span
+    return ceil_div(cells.span, windows)
+
+
+def atomic_pass(
     job: Job,
     family: str,
     totals: View,
     cell_stride: int,
-    options: Any = (),
-    known: View | None = None,
+    options: dict[str, Any] | None = None,
+    earlier: View | None = None,
 ) -> None:
-    """One pass over the updates. It may read what is `known` of each total, too."""
-    builder, cells = job.builder, job.cells
-    rows = job.rows(number_bytes := job.options.reduction.number.itemsize)
-    width, rows["out"] = rows["width"], totals
-    team = ceil_div(width, _COLUMNS_PER_ITEM)
+    """Apply one atomic to `totals` for each number of the updates.
+
+    A cell's totals start `cell_stride` after those of the cell before. The kernel may also read
+    `earlier`, an int32 for each total that this pass or one before it writes.
+    """
+    builder, cells, width = job.builder, job.cells, job.row_numbers
+    number_bytes, team = job.reduction.number.itemsize, ceil_div(width, _UPDATES_PER_ITEM)
     units = cells.positions * team
     groups = builder.device.compute_units * builder.tuning.shares_per_unit
-    share = round_up(
-        ceil_div(units, groups), _GROUP_SIZE * (_COLUMNS_PER_ITEM if width == 1 else 1)
-    )
-    # Atomics that miss the cache cost more than reading the indices again, up to a point.
-    known_bytes = known.dtype.itemsize if known and known[:2] != totals[:2] else 0
-    windows = cache_windows(job, cell_stride * (totals.dtype.itemsize + known_bytes))
-    if (
-        cells.row_bytes >= SECTOR_BYTES
-        or cells.positions < cells.span
-        or windows > builder.tuning.atomic_windows
-    ):
-        windows = 1
-    span = ceil_div(cells.span, windows)
-    size = max(totals.size, (cells.span - 1) * cell_stride + width)
-    for low in range(0, cells.span, span):
-        record = (totals, known or UNUSED, size, cell_stride, low, span, number_bytes, team)
+    step = _GROUP_SIZE * (_UPDATES_PER_ITEM if width == 1 else 1)
+    total_bytes = totals.dtype.itemsize
+    if earlier and (earlier.slot, earlier.offset) != (totals.slot, totals.offset):
+        total_bytes += earlier.dtype.itemsize
+    window_cells = _window_cells(job, cell_stride * total_bytes)
+    for first_cell in range(0, cells.span, window_cells):
         launch(
             builder,
             family,
             units,
-            share=share,
-            rows=rows,
+            share=round_up(ceil_div(units, groups), step),
+            rows=job.rows(number_bytes) | {"out": totals},
             options=options,
-            totals=record,
+            totals={
+                "start": totals,
+                "earlier": earlier,
+                "size": max(totals.size, (cells.span - 1) * cell_stride + width),
+                "cell_stride": cell_stride,
+                "first_cell": first_cell,
+                "window_cells": window_cells,
+                "number_bytes": number_bytes,
+                "team": team,
+            },
             locator=cells.locator,
         )
 
 
-def atomic_family(job: Job) -> str:
-    reduction = job.options.reduction
-    return f"{reduction.reducer}_atomic_{NAMES[reduction.number]}"
+def _family(job: Job) -> str:
+    return f"atomic_{job.reduction.reducer}_{NAMES[job.reduction.number]}"
 
 
-def add_atomically(job: Job) -> None:
-    job = start_apart(job)
-    cells, reduction = job.cells, job.options.reduction
-    if not job.options.include_self:
-        put(
-            job.with_constant(np.array(reduction.identity(job.out.dtype), job.out.dtype), reduction)
-        )
+def can_add(job: Job) -> bool:
+    """Atomics land in any order. That is exact for integers, and floats need the caller's leave."""
+    builder, reduction = job.builder, job.reduction
+    return (
+        (reduction.number.kind == "i" or not job.deterministic)
+        and not reduction.averages
+        and can_run(builder, _family(job))
+        and builder.usm_type(job.out) in builder.device.atomic_usm_types
+    )
+
+
+def add(job: Job) -> None:
+    job = prepare_result(job)
+    cells, reduction, dtype = job.cells, job.reduction, job.out.dtype
+    if not job.include_self:
+        store_unordered(job.with_constant(np.array(reduction.identity(dtype), dtype), reduction))
     totals = cells.start._replace(dtype=reduction.number)
-    tally(job, atomic_family(job), totals, cells.cell_bytes // reduction.number.itemsize)
+    atomic_pass(job, _family(job), totals, cells.cell_bytes // reduction.number.itemsize)

@@ -1,31 +1,39 @@
-"""scatter's checks, and the steps around its engines."""
+"""The checks of a scatter, and the steps that come before and after its engine."""
 
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from dpops._core import checks, dtypes, promotion
 from dpops._core.builder import SAME_ADDRESS, Builder
 from dpops._core.dtypes import INT64
 from dpops._core.layout import DType, Shape, View, contiguous_strides, merge_axes
 from dpops._indices.bounds import CheckedIndices
-from dpops._indices.cells import address_cells
 from dpops._indices.locator import weighted_positions
 from dpops._indices.runs import Runs
 from dpops._indices.shapes import Indexing, broadcasts
-from dpops._indices.walks import memory_order, walk_over
 from dpops._ops.output import deliver
-from dpops._ops.reductions import Reduction, checked_name, reduction_for
-from dpops._ops.scatter.choose import are_worth_picking, run_engine
-from dpops._ops.scatter.claims import gather_picked
-from dpops._ops.scatter.job import Job, Options, make_job
-from dpops._ops.scatter.start import initialize
-from dpops._ops.scatter.updates import Updates
+from dpops._ops.reductions import checked_name, checked_reduction
+from dpops._ops.scatter.engines import run_engine
+from dpops._ops.scatter.job import Arg, Job, make_job
+from dpops._ops.scatter.old_values import copy_old_values
 from dpops._ops.scatter.widening import reduce_widened
-from dpops._primitives.copy import packed, packed_once
+from dpops._primitives.copy import packed
 from dpops._primitives.fill import fill
 
-# From zeros, these give the same numbers whether the old values take part or not.
+# Starting from zeros, these give the same numbers whether the old values take part or not.
 _UNCHANGED_BY_ZEROS = ("set", "add", "sub", "or", "xor")
+
+
+class Options(NamedTuple):
+    """The keyword arguments of `dpops.scatter`, as the caller gave them and not yet checked."""
+
+    reduce: Any
+    include_self: bool | None = None
+    mode: Any = "raise"
+    wrap_negative: bool = True
+    deterministic: bool = True
+    return_arg: bool = False
+    dtype: Any = None
 
 
 def _check_updates(updates: View, indexing: Indexing, dtype: DType) -> None:
@@ -39,8 +47,8 @@ def _check_updates(updates: View, indexing: Indexing, dtype: DType) -> None:
         )
 
 
-def _clear_of_out(builder: Builder, x: View, out: View) -> View:
-    """`out` itself if `x` has the same elements, and else values that writing it leaves alone."""
+def _safe_from_out(builder: Builder, x: View, out: View) -> View:
+    """`out` itself if it is the same elements as `x`. Any other overlap costs a copy of `x`."""
     aliasing = builder.aliasing(x)
     if aliasing == SAME_ADDRESS and (
         x.strides == out.strides
@@ -50,47 +58,26 @@ def _clear_of_out(builder: Builder, x: View, out: View) -> View:
     return packed(builder, x) if aliasing else x
 
 
-def _label_shape(indexing: Indexing) -> Shape:
-    return tuple(indexing.index_shape[axis] for axis in indexing.label_axes)
+def _arg_for(indexing: Indexing, out: View) -> Arg:
+    """A winner's label is its flat position over the `label_axes` of the indices."""
+    shape = tuple(indexing.index_shape[axis] for axis in indexing.label_axes)
+    strides = dict(zip(indexing.label_axes, contiguous_strides(shape), strict=True))
+    weights = tuple(0 if axis is None else strides.get(axis, 0) for axis in indexing.index_axes)
+    return Arg(out, no_winner=prod(shape), label_weights=weights + (0,) * len(indexing.row))
 
 
-def _label_weights(indexing: Indexing) -> Shape:
-    """For each gathered axis, what a step adds to the label that `return_arg` gives."""
-    by_axis = dict(
-        zip(indexing.label_axes, contiguous_strides(_label_shape(indexing)), strict=True)
-    )
-    weights = tuple(0 if axis is None else by_axis.get(axis, 0) for axis in indexing.index_axes)
-    return weights + (0,) * len(indexing.row)
+def _all_labels(builder: Builder, indexing: Indexing, arg: Arg) -> View:
+    """The label of every update, in an array that broadcasts to the gathered shape."""
+    lengths = zip(indexing.gathered_shape, arg.label_weights, strict=True)
+    shape = tuple([length if weight else 1 for length, weight in lengths])
+    return weighted_positions(builder, shape, arg.label_weights).reshaped(*shape)
 
 
-def _update(
-    builder: Builder,
-    indices: CheckedIndices,
-    out: View,
-    before: View | None,
-    updates: View,
-    options: Options,
-) -> None:
-    indexing = indices.indexing
-    order = memory_order(indexing, out)
-    updates = updates.broadcast_to(indexing.gathered_shape).transposed(order)
-    walk = walk_over(indices, out, order)
-    sets = options.reduction.reducer == "set"
-    if sets and are_worth_picking(builder, updates, walk, indexing.lengths, out):
-        cells = address_cells(builder, indices, out, walk)
-        gather_picked(Job(builder, indices, out, before, cells, Updates(updates, 0), options))
-        return
-    name, return_arg = options.reduction.name, options.arg is not None
-    working = promotion.working_dtype(out.dtype, updates.dtype, name, builder.device, return_arg)
-    if updates.dtype != working or (builder.is_out(out) and builder.aliasing(updates)):
-        updates = packed_once(builder, updates, working)
-    weights = _label_weights(indexing) if options.arg else ()
-    job = make_job(builder, indices, walk, out, before, updates, options, weights)
-    if working == out.dtype:
+def _run(job: Job) -> None:
+    if job.updates.start.dtype == job.out.dtype:
         run_engine(job)
     else:
-        options = job.options._replace(reduction=reduction_for(name, working))
-        reduce_widened(job._replace(options=options))
+        reduce_widened(job)
 
 
 def scatter_into(
@@ -99,45 +86,38 @@ def scatter_into(
     before: View | None,
     indices: CheckedIndices,
     updates: View,
-    options: Options,
+    reduce: str,
+    *,
+    include_self: bool = True,
+    deterministic: bool = True,
+    arg: Arg | None = None,
+    runs: Runs | None = None,
 ) -> None:
-    """With checked arguments. `before` is `out` itself, other old values, or None for zeros.
+    """Scatter with arguments that are already checked.
 
-    The reduction is that of the dtype of `out`. The updates may be wider: see `promotion`.
+    `before` holds the old values. It is `out` itself, another array, or None for zeros.
+    `runs` is the sorted form of the indices, if they came from a Segments.
     """
-    indexing, arg = indices.indexing, options.arg
-    is_empty, sets = 0 in out.shape + indexing.gathered_shape, options.reduction.reducer == "set"
-    if arg and (is_empty or sets):
-        fill(builder, arg, options.no_winner)
+    indexing = indices.indexing
+    is_empty = 0 in out.shape + indexing.gathered_shape
+    if arg and (is_empty or reduce == "set"):
+        fill(builder, arg.out, arg.no_winner)
     if is_empty:
         indices.check()
-        initialize(builder, out, before)
+        copy_old_values(builder, out, before)
         return
-    if arg and sets:
-        weights = _label_weights(indexing)
-        shape = tuple(
-            [n if weight else 1 for n, weight in zip(indexing.gathered_shape, weights, strict=True)]
-        )
-        labels = weighted_positions(builder, shape, weights).reshaped(*shape)
-        options = options._replace(arg=None)
-        _update(builder, indices, arg, arg, labels, options)
-    _update(builder, indices, out, before, updates, options)
+    if arg and reduce == "set":
+        # The last update wins, so the arg is just another `set`, of the labels.
+        labels = _all_labels(builder, indexing, arg)
+        _run(make_job(builder, indices, arg.out, arg.out, labels, "set", None, runs))
+        arg = None
+    job = make_job(builder, indices, out, before, updates, reduce, arg, runs)
+    _run(job._replace(include_self=include_self, deterministic=deterministic))
     indices.confirm()
 
 
-def no_winner_error(reduce: str) -> ValueError:
-    return ValueError(f"return_arg needs a reduction that picks a winner, got reduce={reduce!r}")
-
-
-def checked_reduction(reduce: Any, dtype: DType, return_arg: bool) -> Reduction:
-    reduction = reduction_for(reduce, dtype)
-    if return_arg and not reduction.picks:
-        raise no_winner_error(reduce)
-    return reduction
-
-
 def result_dtype(builder: Builder, x: View | None, updates: View, reduce: str, asked: Any) -> DType:
-    """That of `x`, or else the one asked for, or else that of `out`, or else the rule's."""
+    """The first that exists of the dtype of `x`, the one asked for, that of `out`, and NumPy's."""
     if asked is None:
         like = x or builder.out
         return like.dtype if like else promotion.result_dtype(updates.dtype, reduce, builder.device)
@@ -152,34 +132,38 @@ def scatter(
     x: View | Shape,
     indexing: Indexing,
     updates: View,
-    reduce: Any,
-    include_self: bool | None,
-    mode: Any,
-    wrap_negative: bool,
-    deterministic: bool,
-    return_arg: bool,
-    dtype: Any = None,
+    options: Options,
     runs: Runs | None = None,
 ) -> tuple[View, View | None]:
-    """The result and, if asked for, the winners' positions. A shape for `x` stands for zeros."""
+    """Return the result and, if asked for, the arg. A shape for `x` stands for zeros."""
     before, out = x if isinstance(x, View) else None, builder.out
     shape = x.shape if isinstance(x, View) else x
-    dtype = result_dtype(builder, before, updates, checked_name(reduce), dtype)
-    if include_self is None:  # the engines are quickest where the old values take part
+    reduce, include_self = checked_name(options.reduce), options.include_self
+    dtype = result_dtype(builder, before, updates, reduce, options.dtype)
+    if include_self is None:  # The engines are quickest when the old values take part.
         include_self = before is not None or reduce in _UNCHANGED_BY_ZEROS
-    reduction = checked_reduction(reduce, dtype, return_arg)
+    checked_reduction(reduce, dtype, options.return_arg)
     _check_updates(updates, indexing, dtype)
     checks.output(out, shape, dtype)
 
+    # The kernels address the result and the arg alike, so both must then be contiguous.
     written = out
-    if written is None or (return_arg and not written.is_contiguous):
+    if written is None or (options.return_arg and not written.is_contiguous):
         written = builder.empty(shape, dtype, result=out is None)
-    arg = builder.empty(shape, INT64, result=True) if return_arg else None
-    indices = CheckedIndices(builder, indexing, mode, wrap_negative, written is out)
+    arg = builder.empty(shape, INT64, result=True) if options.return_arg else None
+    indices = CheckedIndices(builder, indexing, options.mode, options.wrap_negative, written is out)
     if before and written is out:
-        before = _clear_of_out(builder, before, written)
-    is_ordered = bool(deterministic or return_arg)
-    no_winner = prod(_label_shape(indexing))
-    options = Options(reduction, bool(include_self), is_ordered, arg, None, runs, no_winner)
-    scatter_into(builder, written, before, indices, updates, options)
+        before = _safe_from_out(builder, before, written)
+    scatter_into(
+        builder,
+        written,
+        before,
+        indices,
+        updates,
+        reduce,
+        include_self=bool(include_self),
+        deterministic=bool(options.deterministic or options.return_arg),
+        arg=_arg_for(indexing, arg) if arg else None,
+        runs=runs,
+    )
     return deliver(builder, written), arg

@@ -1,90 +1,54 @@
-"""A reduction as the kernels take it."""
+"""Which fold kernel reduces a job's sorted runs, and the options that it takes."""
 
 from typing import Any
 
-import numpy as np
-
-from dpops._core.arguments import UNUSED
 from dpops._core.launch import can_run
-from dpops._core.layout import WIDEST_WORD_BYTES, DType
-from dpops._core.manifest import CONSTANTS
-from dpops._ops.fold_runs import Fold
-from dpops._ops.reductions import Reduction
-from dpops._ops.scatter.job import Job, Options
+from dpops._ops.fold_options import arithmetic_record, ranking_record, vector_lanes
+from dpops._ops.fold_runs import FoldKernel
+from dpops._ops.scatter.job import Job
 
 
-def ordering(reducer: str, dtype: DType) -> dict[str, int]:
-    """How to rank this dtype's bits so that the winner has the lowest rank."""
-    sign_bit = -1 << (8 * dtype.itemsize - 1)
-    infinity = np.array(np.inf, dtype).view(f"i{dtype.itemsize}") if dtype.kind == "f" else 0
-    ranks = np.iinfo(f"i{max(4, dtype.itemsize)}")
-    return {
-        "is_bool": dtype.kind == "b",
-        "infinity": int(infinity),
-        "flip": (sign_bit if dtype.kind == "u" else 0) ^ (-1 if reducer.endswith("max") else 0),
-        "nan_rank": ranks.max if reducer.startswith("f") else ranks.min,
-    }
+def arithmetic_options(job: Job) -> dict[str, Any]:
+    if job.reduction.is_long_mean:
+        return {  # This is the kernels' `IntegerMean`.
+            "include_self": job.include_self,
+            "old_is_signed": job.out.dtype.kind == "i",
+            "updates_are_signed": job.reduction.number.kind == "i",
+        }
+    return arithmetic_record(job.reduction, job.include_self)
 
 
-def arithmetic_record(reduction: Reduction, include_self: bool) -> tuple[int, ...]:
-    """The kernels' `Arithmetic`. Floats are ordered in at least 32 bits, and negated for a max."""
-    number, flip = reduction.number, CONSTANTS["bitwise"].get(reduction.reducer, 0)
-    if reduction.selects and number.kind != "f":
-        flip = ordering(reduction.reducer, number)["flip"]
-    elif reduction.reducer.endswith("max"):
-        flip = -1 << (8 * max(4, number.itemsize) - 1)
-    return include_self, reduction.averages, flip
+def ranking_options(job: Job) -> dict[str, Any]:
+    arg, labels = (job.arg.out, job.arg.labels) if job.arg else (None, None)
+    return ranking_record(
+        job.reduction, job.out.dtype, job.cells.positions, job.include_self, arg, labels
+    )
 
 
-def selection_record(options: Options, dtype: DType, positions: int) -> dict[str, Any]:
-    """The kernels' `Selection`."""
-    reduction, include_self, _, arg, labels, *_ = options
-    if positions >> 32 and dtype.itemsize < 8:
-        raise ValueError(f"{positions:,} positions are too many to name a winner among")
-    return ordering(reduction.reducer, dtype) | {
-        "include_self": include_self,
-        "labels": labels or UNUSED,
-        "has_labels": labels is not None,
-        "arg": arg or UNUSED,
-        "wants_arg": arg is not None,
-    }
+def _lanes(job: Job) -> int:
+    """A fold works on vectors if the rows are aligned to them, and if it has such a variant."""
+    reduction, lanes = job.reduction, vector_lanes(job.reduction.number)
+    is_aligned = job.word_bytes >= lanes * reduction.number.itemsize
+    has_variant = can_run(job.builder, f"fold_{reduction.family}_{lanes}")
+    return lanes if is_aligned and has_variant and not job.arg else 1
 
 
-def arithmetic_options(job: Job) -> tuple[int, ...]:
-    reduction, include_self, *_ = job.options
-    if reduction.is_long_mean:  # the kernels' `IntegerMean`
-        return include_self, job.out.dtype.kind == "i", reduction.number.kind == "i"
-    return arithmetic_record(reduction, include_self)
+def _ranks(job: Job) -> bool:
+    """One kernel for each size of number serves every selection that is not done in vectors."""
+    return job.reduction.selects and _lanes(job) == 1
 
 
-def selection_options(job: Job) -> dict[str, Any]:
-    return selection_record(job.options, job.out.dtype, job.cells.positions)
+def fold_family(job: Job) -> str:
+    if _ranks(job):
+        return f"fold_select_{job.reduction.number.itemsize}"
+    return f"fold_{job.reduction.family}_{_lanes(job)}"
 
 
-def vector_lanes(dtype: DType) -> int:
-    """Of the words in which a GPU folds rows that are aligned to them."""
-    return min(4, WIDEST_WORD_BYTES // dtype.itemsize)
-
-
-def _state_bytes(reduction: Reduction, lanes: int) -> int:
-    if reduction.is_float_product:  # a significand and an exponent for each part
-        return 32 if reduction.number.kind == "c" else 16
-    parts = 2 if reduction.fold == "mean" else 1
-    return max(8, parts * lanes * max(4, reduction.number.itemsize))
-
-
-def fold_for(job: Job) -> Fold:
-    """For the kernels that walk sorted runs, which need the updates evenly spaced."""
+def fold_kernel(job: Job) -> FoldKernel:
+    """These kernels have no registers to spare for jumps, so uneven updates are copied first."""
     job = job.with_even_updates()
-    reduction = job.options.reduction
-    itemsize, lanes = reduction.number.itemsize, vector_lanes(reduction.number)
-    family = f"fold_{reduction.family}"
-    is_whole = job.word_bytes >= lanes * itemsize and not job.options.arg
-    if not (is_whole and can_run(job.builder, f"{family}_{lanes}")):
-        lanes = 1
-    if reduction.selects and lanes == 1:
-        return Fold(
-            f"select_{itemsize}", job.rows(itemsize), selection_options(job), max(8, 2 * itemsize)
-        )
-    rows, options = job.rows(lanes * itemsize), arithmetic_options(job)
-    return Fold(f"{family}_{lanes}", rows, options, _state_bytes(reduction, lanes))
+    return FoldKernel(
+        family=fold_family(job),
+        rows=job.rows(_lanes(job) * job.reduction.number.itemsize),
+        options=ranking_options(job) if _ranks(job) else arithmetic_options(job),
+    )

@@ -1,4 +1,4 @@
-"""How the kernels find each position's update. Broadcast ones are never written out."""
+"""Where the kernels find each position's update. Broadcast updates are never written out."""
 
 from math import prod
 from typing import NamedTuple
@@ -7,20 +7,32 @@ from dpops._core.builder import Builder
 from dpops._core.layout import View, contiguous_from, is_read_across, merge_axes
 from dpops._primitives.copy import packed, packed_once
 
-_AXES = 3
-# A CPU starts its loop anew after each run of evenly spaced updates.
-_SHORTEST_RUN = 8
+# The kernels follow one stride and two jumps, which is three axes of positions.
+_MOST_AXES = 3
+# A CPU restarts its loop at every jump, so it needs this many elements between jumps.
+_LEAST_BETWEEN_JUMPS = 8
+
+
+class Jump(NamedTuple):
+    """The kernels' `Jump`: the updates skip `nbytes` after every `period` steps."""
+
+    period: int
+    nbytes: int
+
+
+NO_JUMP = Jump(period=0, nbytes=0)
 
 
 class Updates(NamedTuple):
-    start: View  # all of them, where they are not even
-    stride_bytes: int
-    jumps: tuple[int, ...] = (0, 0, 0, 0)  # the kernels' two `Jump` records
-    repeats: bool = False  # whether a row is one element, many times
+    start: View  # Unless the updates are evenly spaced, this view covers them all.
+    stride_bytes: int  # From one position's row to the next.
+    inner: Jump = NO_JUMP  # Its period counts positions.
+    outer: Jump = NO_JUMP  # Its period counts inner jumps.
+    repeats: bool = False  # Whether a row is one element, broadcast.
 
     @property
     def are_even(self) -> bool:
-        return not self.jumps[0]
+        return not self.inner.period
 
     @property
     def are_equal(self) -> bool:
@@ -28,22 +40,23 @@ class Updates(NamedTuple):
 
 
 def _row_rank(view: View) -> int:
-    """The trailing axes that are contiguous, or one element."""
+    """How many trailing axes are contiguous, or else are one element broadcast."""
     rank, shape = len(view.shape), view.once().shape
     repeated = next((n for n in range(rank) if shape[rank - 1 - n] > 1), rank)
     return max(rank - contiguous_from(view.shape, view.strides), repeated)
 
 
 def lay_out(builder: Builder, view: View, row_rank: int) -> tuple[Updates, int]:
-    """For updates in the order of the walk. Also how many of its row's axes they can follow."""
+    """Describe the updates for rows of up to `row_rank` axes, and return the rank that fits.
+
+    They are copied only if the kernels cannot follow their strides, or would be slow to.
+    """
     if view.is_contiguous:
         rank = len(view.shape) - row_rank
         row_bytes = prod(view.shape[rank:]) * view.dtype.itemsize
         return Updates(view, row_bytes if row_bytes < view.nbytes else 0), row_rank
-    is_large = view.nbytes > builder.tuning.small_bytes
-    if (
-        _row_rank(view) < row_rank or (is_large and is_read_across(view))
-    ) and not view.once().is_contiguous:
+    is_slow_to_read = view.nbytes > builder.tuning.small_bytes and is_read_across(view)
+    if (_row_rank(view) < row_rank or is_slow_to_read) and not view.once().is_contiguous:
         view = packed_once(builder, view)
     row_rank = min(row_rank, _row_rank(view))
     rank, itemsize = len(view.shape) - row_rank, view.dtype.itemsize
@@ -52,13 +65,10 @@ def lay_out(builder: Builder, view: View, row_rank: int) -> tuple[Updates, int]:
     repeats = row.size > 1 and row.once().size == 1
     if len(axes) <= 1:
         return Updates(view, axes[0][1] * itemsize if axes else 0, repeats=repeats), row_rank
-    if len(axes) > _AXES or (axes[-1][0] * row.size < _SHORTEST_RUN and not builder.on_gpu):
-        return Updates(packed(builder, view), prod(view.shape[rank:]) * itemsize), row_rank
-    (_, outer), (middles, middle), (inners, inner) = ((1, 0), *axes)[-_AXES:]
-    jumps = (
-        inners,
-        (middle - inners * inner) * itemsize,
-        middles,
-        (outer - middles * middle) * itemsize,
-    )
-    return Updates(view, inner * itemsize, jumps, repeats), row_rank
+    jumps_often = axes[-1][0] * row.size < _LEAST_BETWEEN_JUMPS and not builder.on_gpu
+    if len(axes) > _MOST_AXES or jumps_often:
+        return Updates(packed(builder, view), row.size * itemsize), row_rank
+    (_, outer_stride), (middles, middle_stride), (inners, stride) = ((1, 0), *axes)[-_MOST_AXES:]
+    inner = Jump(period=inners, nbytes=(middle_stride - inners * stride) * itemsize)
+    outer = Jump(period=middles, nbytes=(outer_stride - middles * middle_stride) * itemsize)
+    return Updates(view, stride * itemsize, inner, outer, repeats), row_rank

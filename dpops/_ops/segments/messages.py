@@ -4,10 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dpops._core.arguments import UNUSED
 from dpops._core.builder import Builder
 from dpops._core.dtypes import BYTE, NAMES
-from dpops._core.launch import can_run, launch, share_count
+from dpops._core.launch import can_run, kernel_of, launch, share_count
 from dpops._core.layout import CACHE_LINE_BYTES, View, ceil_div, round_up
 from dpops._core.manifest import CONSTANTS
 from dpops._indices.segments import Segmented
@@ -35,8 +34,6 @@ class Messages(NamedTuple):
             "cell_bytes": cell_bytes,
             "updates": x,
             "update_bytes": row_bytes(x),
-            "inner": (0, 0),
-            "outer": (0, 0),
             "byte_mask": -1,
             "width": x.shape[1] // lanes,
             "sign": 1,
@@ -51,7 +48,7 @@ class Messages(NamedTuple):
 
 def share_lanes(builder: Builder, name: str, messages: Messages) -> int:
     """The longest vector that fits a head in a CPU's kernel for this fold, or 0 if none runs."""
-    family = f"share_{name}_{NAMES[messages.x.dtype]}"
+    family = f"merge_path_{name}_{NAMES[messages.x.dtype]}"
     fitting = (
         n for n in _CPU_LANES if n <= messages.head_width and can_run(builder, f"{family}_{n}")
     )
@@ -77,16 +74,15 @@ def fold_in_shares(
     share = ceil_div(steps, share_count(builder, steps * step_bytes))
     items = ceil_div(steps, share)
     vectors = x.shape[1] // messages.head_width * ceil_div(messages.head_width, lanes)
-    state_bytes = 16 if name == "softmax" or (name, x.dtype.itemsize) == ("select", 8) else 8
-    if name == "min":
-        state_bytes = max(4, x.dtype.itemsize)
-    carry_bytes = round_up(_HEADER_BYTES + vectors * lanes * state_bytes, CACHE_LINE_BYTES)
+    family = f"merge_path_{name}_{NAMES[x.dtype]}_{lanes}"
+    state_bytes = kernel_of(builder, family).state.itemsize
+    carry_bytes = round_up(_HEADER_BYTES + vectors * state_bytes, CACHE_LINE_BYTES)
     carries = builder.empty((2 * items, carry_bytes), BYTE)
     shares = (
         segments.offsets,
         carries,
         carry_bytes,
-        filler or UNUSED,
+        filler,
         filler.nbytes if filler else 0,
     )
     common: dict[str, Any] = {
@@ -94,6 +90,5 @@ def fold_in_shares(
         "options": options,
         "runs": segments.runs,
     }
-    family = f"share_{name}_{NAMES[x.dtype]}_{lanes}"
     launch(builder, family, steps, share=share, shares=(*shares, 0), **common)
     launch(builder, family, int(items > 1), share=1, shares=(*shares, items), **common)

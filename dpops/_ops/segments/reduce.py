@@ -14,12 +14,19 @@ from dpops._indices.bounds import CheckedIndices
 from dpops._indices.locator import picks
 from dpops._indices.segments import Segmented, check_vector
 from dpops._indices.shapes import broadcasts, nd_indexing, row_indexing
-from dpops._ops.fold_runs import Fold, fold_runs
+from dpops._ops.fold_options import arithmetic_record, ranking_record
+from dpops._ops.fold_runs import FoldKernel, fold_runs
 from dpops._ops.output import deliver, destination
-from dpops._ops.reductions import REDUCTIONS, Reduction, checked_name, reduction_for
-from dpops._ops.scatter.call import checked_reduction, no_winner_error, result_dtype, scatter
-from dpops._ops.scatter.folds import arithmetic_record, selection_record
-from dpops._ops.scatter.job import Options
+from dpops._ops.reductions import (
+    REDUCTIONS,
+    Reduction,
+    checked_name,
+    checked_reduction,
+    no_winner_error,
+    reduction_for,
+)
+from dpops._ops.scatter import Options, scatter
+from dpops._ops.scatter.call import result_dtype
 from dpops._ops.segments.messages import Messages, fold_in_shares, share_lanes
 from dpops._ops.segments.rows import as_rows, check_floats, check_rows, gpu_lanes, has_rows
 from dpops._ops.segments.softmax import segment_logsumexp
@@ -58,15 +65,16 @@ def _fold_messages(
     messages: Messages,
     segments: Segmented,
     out: View,
-    options: Options,
+    reduction: Reduction,
+    arg: View | None,
     filler: Any,
 ) -> None:
-    reduction, dtype, width = options.reduction, out.dtype, messages.x.shape[1]
-    name = "select" if options.arg else reduction.fold
+    dtype, width = out.dtype, messages.x.shape[1]
+    name = "select" if arg else reduction.fold
 
     def settings() -> Any:
         if name == "select":
-            return selection_record(options, dtype, segments.positions)
+            return ranking_record(reduction, dtype, segments.positions, include_self=False, arg=arg)
         return arithmetic_record(reduction, include_self=False)
 
     if share_lanes(builder, name, messages):
@@ -74,12 +82,10 @@ def _fold_messages(
         fold_in_shares(builder, name, messages, segments, out, settings(), row)
         return
     rows = as_rows(builder, fill(builder, out, filler))
-    lanes = 1 if options.arg else gpu_lanes(messages.head_width, messages.x, rows)
+    lanes = 1 if arg else gpu_lanes(messages.head_width, messages.x, rows)
     name = "select" if reduction.selects and lanes == 1 else name
     record = messages.record(builder, out, width * dtype.itemsize, lanes)
-    fold = Fold(
-        f"pass_{name}_{NAMES[dtype]}_{lanes}", record, settings(), 32 if name == "mean" else 16
-    )
+    fold = FoldKernel(f"messages_{name}_{NAMES[dtype]}_{lanes}", record, settings())
     fold_runs(builder, fold, segments.runs)
 
 
@@ -131,8 +137,10 @@ def gather_reduce(
 
     rows, own_picks = readable_table(builder, x, indices, 0, working)
     by_head = weights and _by_head(builder, weights, x.shape, segments.positions, working)
-    options = Options(reduction_for(reduce, working), False, arg=arg)
-    _fold_messages(builder, Messages(rows, own_picks, by_head), segments, out, options, filler)
+    reduction = reduction_for(reduce, working)
+    _fold_messages(
+        builder, Messages(rows, own_picks, by_head), segments, out, reduction, arg, filler
+    )
     indices.confirm()
     return deliver(builder, out, x.dtype), arg
 
@@ -145,7 +153,7 @@ def _walks_shares(builder: Builder, x: View, segments: Segmented, reduction: Red
         is_fused
         and is_read_well
         and has_rows(x)
-        and can_run(builder, f"share_add_{NAMES[x.dtype]}_1")
+        and can_run(builder, f"merge_path_add_{NAMES[x.dtype]}_1")
     )
 
 
@@ -175,7 +183,7 @@ def segment_reduce(
     ):
         out, arg = _results(builder, x, segments, return_arg, dtype)
         messages = Messages(as_rows(builder, x), picks(None, segments.positions))
-        _fold_messages(builder, messages, segments, out, Options(reduction, False, arg=arg), filler)
+        _fold_messages(builder, messages, segments, out, reduction, arg, filler)
         return deliver(builder, out), arg
 
     shape = (segments.size, *x.shape[1:])
@@ -183,5 +191,12 @@ def segment_reduce(
         builder.constant(np.asarray(filler)).broadcast_to(shape) if any(filler.tobytes()) else shape
     )
     indexing = nd_indexing(shape, (segments.ids,), 0, None)
-    options = (False, "drop", False, True, return_arg, dtype, segments.runs)
-    return scatter(builder, start, indexing, x, reduce, *options)
+    options = Options(
+        reduce,
+        include_self=False,
+        mode="drop",
+        wrap_negative=False,
+        return_arg=return_arg,
+        dtype=dtype,
+    )
+    return scatter(builder, start, indexing, x, options, segments.runs)

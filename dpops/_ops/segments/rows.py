@@ -4,7 +4,7 @@ from math import prod
 
 from dpops._core.builder import Builder
 from dpops._core.layout import View, contiguous_from, widest_word
-from dpops._ops.scatter.folds import vector_lanes
+from dpops._ops.fold_options import vector_lanes
 from dpops._primitives.copy import packed
 
 

@@ -12,7 +12,7 @@ from dpops._core.launch import can_run, launch
 from dpops._core.layout import DType, View
 from dpops._indices.locator import picks
 from dpops._indices.segments import Segmented
-from dpops._ops.fold_runs import Fold, fold_runs
+from dpops._ops.fold_runs import FoldKernel, fold_runs
 from dpops._ops.output import deliver, destination
 from dpops._ops.segments.messages import Messages, fold_in_shares, share_lanes
 from dpops._ops.segments.rows import as_rows, check_floats, check_rows, gpu_lanes, row_bytes
@@ -25,7 +25,7 @@ def _fold_peaks(
     rows: View,
     segments: Segmented,
     out: View,
-    options: tuple[int, ...],
+    options: dict[str, Any],
     lanes: int,
     filler: Any = None,
 ) -> None:
@@ -38,9 +38,21 @@ def _fold_peaks(
         return
     if filler is not None:
         fill(builder, out, filler)
-    lanes = lanes if can_run(builder, f"pass_softmax_{name}_{lanes}") else 1
-    record = messages.record(builder, out, width * out.dtype.itemsize, lanes)
-    fold_runs(builder, Fold(f"pass_softmax_{name}_{lanes}", record, options, 32), segments.runs)
+    lanes = lanes if can_run(builder, f"messages_softmax_{name}_{lanes}") else 1
+    record = {
+        "out": out,
+        "cell_bytes": width * out.dtype.itemsize,
+        "updates": rows,
+        "update_bytes": row_bytes(rows),
+        "inner": None,
+        "outer": None,
+        "byte_mask": -1,
+        "width": width // lanes,
+        "sign": 1,
+    }
+    fold_runs(
+        builder, FoldKernel(f"messages_softmax_{name}_{lanes}", record, options), segments.runs
+    )
 
 
 def segment_logsumexp(
@@ -60,7 +72,15 @@ def segment_logsumexp(
     kept = max(working, FLOAT32)
     out = destination(builder, shape, dtype) if kept == dtype else builder.empty(shape, kept)
     lanes = gpu_lanes(rows.shape[1], rows, as_rows(builder, out))
-    _fold_peaks(builder, rows, segments, out, (True, True, 0), lanes, filler)
+    _fold_peaks(
+        builder,
+        rows,
+        segments,
+        out,
+        {"log": True, "is_logsumexp": True, "scale_bytes": 0},
+        lanes,
+        filler,
+    )
     return deliver(builder, out, dtype)
 
 
@@ -75,7 +95,7 @@ def segment_softmax(builder: Builder, x: View, segments: Segmented, log: bool) -
     rows = as_rows(builder, x)
     width, name = rows.shape[1], NAMES[x.dtype]
     peaks = builder.empty((2, segments.size, width), max(x.dtype, FLOAT32))
-    options = (bool(log), False, peaks.nbytes // 2)
+    options = {"log": bool(log), "is_logsumexp": False, "scale_bytes": peaks.nbytes // 2}
     lanes = gpu_lanes(width, rows, as_rows(builder, out))
     _fold_peaks(builder, rows, segments, peaks, options, lanes)
 

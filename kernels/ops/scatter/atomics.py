@@ -28,11 +28,11 @@ _held_offsets, _held_known = (private_array(own, WORDS_PER_ITEM) for own in (int
 
 class Totals(NamedTuple):
     start: Bytes
-    known: Int32s  # something to read for each total, if the kernel does
+    earlier: Int32s  # something to read for each total, if the kernel does
     size: int
     cell_stride: int  # a cell has a total for each column
-    low: int  # this launch is for the cells from here
-    span: int
+    first_cell: int  # this launch is for the cells from here
+    window_cells: int
     number_bytes: int
     team: int  # the items that share a row, each with up to WORDS_PER_ITEM columns
 
@@ -50,7 +50,7 @@ class _Held(NamedTuple):
     places: Pointer  # among the totals
 
 
-class Plain(NamedTuple):
+class NoOptions(NamedTuple):
     """No settings."""
 
 
@@ -107,12 +107,12 @@ def _find_units(
     for step in range(WORDS_PER_ITEM):
         column = member + step * column_step
         is_there = (column < rows.width) & (at + step * position_step < end)
-        is_own = is_there & below(places[step] - totals.low, totals.span)
+        is_own = is_there & below(places[step] - totals.first_cell, totals.window_cells)
         places[step] = places[step] * totals.cell_stride + column if is_own else -1
         offsets[step] += column * totals.number_bytes & rows.byte_mask if is_own else 0
 
 
-def tally_gpu(
+def atomic_pass_gpu(
     atomic: Atomic,
     number: Vector,
     options_type: type,
@@ -172,7 +172,7 @@ def tally_gpu(
             _find_units(rows, totals, locator, at, end, held)
             for step in range(WORDS_PER_ITEM):
                 loaded[0][step] = pointer_to(number, rows.updates + held.offsets[step])[0]
-                loaded[1][step] = totals.known[max(held.places[step], 0)] if reads_known else 0
+                loaded[1][step] = totals.earlier[max(held.places[step], 0)] if reads_known else 0
             apply_all(((rows, options, totals), held, loaded, (tags, values)))
         barrier()
         for slot in range(item_id(), slots, GROUP_SIZE):
@@ -189,19 +189,19 @@ def if_higher(value: int, known: int) -> int:
     return value if value > known else NO_MAXIMUM
 
 
-def claim_gpu() -> Callable[..., None]:
+def last_position_gpu() -> Callable[..., None]:
     """Leave in each cell's total the last position that addresses it."""
     own = device_function(lambda rows, options, update, known, position, place: (place, position))
-    return tally_gpu(MAXIMUM, Vector("int32"), Plain, own)
+    return atomic_pass_gpu(MAXIMUM, Vector("int32"), NoOptions, own)
 
 
-def add_atomic_gpu(dtype: str, total_dtype: str) -> Callable[..., None]:
+def atomic_add_gpu(dtype: str, total_dtype: str) -> Callable[..., None]:
     total = Vector(total_dtype)
 
     @device_function
     def term(
-        rows: Rows, options: Plain, update: Value, known: int, position: int, place: int
+        rows: Rows, options: NoOptions, update: Value, known: int, position: int, place: int
     ) -> Any:
         return place, convert(update, total) * rows.sign
 
-    return tally_gpu(summation(total_dtype), Vector(dtype), Plain, term)
+    return atomic_pass_gpu(summation(total_dtype), Vector(dtype), NoOptions, term)

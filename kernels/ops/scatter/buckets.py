@@ -15,8 +15,8 @@ from kernels.common.work import Work, group_share
 from kernels.intrinsics.groups import group_id
 from kernels.intrinsics.memory import load, prefetch_next_line, private_array, store
 from kernels.intrinsics.types import Bytes, Int32s, Int64s, Pointer, device_function, word
-from kernels.ops.scatter.owners import even_run
 from kernels.ops.scatter.rows import Rows
+from kernels.ops.scatter.tasks import even_run
 
 MOST_BUCKETS = 1024
 _cursors = private_array(int64, MOST_BUCKETS + 1)
@@ -30,7 +30,7 @@ class Buckets(NamedTuple):
     tiles: int
 
 
-class Records(NamedTuple):
+class Entries(NamedTuple):
     cells: Int32s
     updates: Bytes
     update_bytes: int  # of each, or 0 if they stay behind
@@ -46,8 +46,8 @@ def _bucket(buckets: Buckets, cell: int) -> int:
 
 
 @device_function
-def _carry(records: Records, numbers: Pointer, count: int, updates: Bytes, stride: int) -> None:
-    to, nbytes = records.updates, records.update_bytes
+def _carry(entries: Entries, numbers: Pointer, count: int, updates: Bytes, stride: int) -> None:
+    to, nbytes = entries.updates, entries.update_bytes
     if nbytes == 4:
         for at in range(count):
             store(to + numbers[at] * 4, load(_Word, updates + at * stride))
@@ -74,7 +74,7 @@ def count_buckets_cpu(buckets: Buckets, locator: Locator, work: Work) -> None:
 
 
 def fill_buckets_cpu(
-    buckets: Buckets, records: Records, rows: Rows, locator: Locator, work: Work
+    buckets: Buckets, entries: Entries, rows: Rows, locator: Locator, work: Work
 ) -> None:
     """Unit: positions. An item keeps a cursor for each bucket."""
     first, end = group_share(work)
@@ -90,11 +90,11 @@ def fill_buckets_cpu(
             cursor = cursors + _bucket(buckets, cell)
             cells[at] = number = cursor[0]
             cursor[0] = number + 1
-            records.cells[number] = cell & within
-            prefetch_next_line(records.cells + number)
-        _carry(records, cells, count, updates, rows.update_bytes)
-        for at in range(count if records.has_tags else 0):
+            entries.cells[number] = cell & within
+            prefetch_next_line(entries.cells + number)
+        _carry(entries, cells, count, updates, rows.update_bytes)
+        for at in range(count if entries.has_tags else 0):
             position = first + at
-            records.tags[cells[at]] = records.labels[position] if records.has_labels else position
-            prefetch_next_line(records.tags + cells[at])
+            entries.tags[cells[at]] = entries.labels[position] if entries.has_labels else position
+            prefetch_next_line(entries.tags + cells[at])
         first = stop

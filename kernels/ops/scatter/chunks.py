@@ -15,7 +15,7 @@ from kernels.intrinsics.memory import local_array, pointer_to, private_array
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, device_function
 from kernels.intrinsics.vectors import convert, where
 from kernels.ops.scatter.folds import Fold
-from kernels.ops.scatter.rows import Source
+from kernels.ops.scatter.rows import UpdateSource
 from kernels.primitives.records import Runs, cell_at, position_at
 
 TILE_RECORDS = 2 * WORD_TILE
@@ -45,11 +45,11 @@ class Parts(NamedTuple):
     states: Pointer
 
 
-class Task(NamedTuple):
+class TileTask(NamedTuple):
     rows: Any
     options: Any
     runs: Runs
-    given: Carries
+    carries_in: Carries
     column: int
     first: int  # of the tile's records
     entries: Pointer
@@ -70,7 +70,7 @@ def closer(fold: Fold) -> Callable[..., None]:
     finish = fold.finish
 
     @device_function
-    def close(task: Task, cell: int, count: int, state: Value) -> None:
+    def close(task: TileTask, cell: int, count: int, state: Value) -> None:
         if count and cell < task.runs.cell_count:
             finish(task.rows, task.options, cell, task.column, state, count)
 
@@ -78,18 +78,18 @@ def closer(fold: Fold) -> Callable[..., None]:
 
 
 @device_function
-def _entry(task: Task, place: int) -> Pointer:
+def _entry(task: TileTask, place: int) -> Pointer:
     """Places in a tile are kept to 32 bits, as GPUs take several instructions for 64."""
     return task.entries + int32(place + (place >> _BANK_BITS))
 
 
 @device_function
-def cell_of(task: Task, place: int) -> int:
+def cell_of(task: TileTask, place: int) -> int:
     return cell_at(task.runs, task.first + place)
 
 
 @device_function
-def _starts_run(task: Task, place: int) -> bool:
+def _starts_run(task: TileTask, place: int) -> bool:
     return cell_of(task, place) != cell_of(task, int32(place - (place > 0)))
 
 
@@ -98,11 +98,11 @@ def _numbered(number: int) -> int:
     return number << _FLAG_BITS if number >= 0 else _IS_DROPPED
 
 
-def tile_lister(source: Source) -> Callable[[Task, int], None]:
+def tile_lister(source: UpdateSource) -> Callable[[TileTask, int], None]:
     number_of, number_several = source.number_of, source.number_several
 
     @device_function
-    def list_several(task: Task, begin: int, last: int) -> bool:
+    def list_several(task: TileTask, begin: int, last: int) -> bool:
         """Return whether the numbers that it has listed hold."""
         positions, numbers, starts = _held_positions(), _held_numbers(), 0
         for step in range(WORDS_PER_ITEM):
@@ -117,7 +117,7 @@ def tile_lister(source: Source) -> Callable[[Task, int], None]:
         return hold
 
     @device_function
-    def list_tile(task: Task, size: int) -> None:
+    def list_tile(task: TileTask, size: int) -> None:
         """An item owns places a group's width apart."""
         place, last, hold = int32(item_id()), int32(size - 1), True
         while place <= last:
@@ -133,14 +133,14 @@ def tile_lister(source: Source) -> Callable[[Task, int], None]:
 
 
 @device_function
-def _listed_entry(task: Task, place: int) -> int:
+def _listed_entry(task: TileTask, place: int) -> int:
     return _entry(task, place)[0]
 
 
 @device_function
-def _carried_entry(task: Task, place: int) -> int:
+def _carried_entry(task: TileTask, place: int) -> int:
     """These are few, and have no index to follow, so they are not listed."""
-    return task.given.counts[task.first + place] << _FLAG_BITS | _starts_run(task, place)
+    return task.carries_in.counts[task.first + place] << _FLAG_BITS | _starts_run(task, place)
 
 
 def chunk_walker(fold: Fold, ahead: int, are_carried: bool) -> Callable[..., Any]:
@@ -155,11 +155,13 @@ def chunk_walker(fold: Fold, ahead: int, are_carried: bool) -> Callable[..., Any
     entry_at = _carried_entry if are_carried else _listed_entry
 
     @device_function
-    def read(step: int, task: Task, place: int, last: int, entries: Pointer, held: Pointer) -> None:
+    def read(
+        step: int, task: TileTask, place: int, last: int, entries: Pointer, held: Pointer
+    ) -> None:
         rows, own = task.rows, min(int32(place + step), last)
         at, entries[step] = task.first + own, entry_at(task, own)
         if are_carried:
-            held[step] = pointer_to(state, task.given.states)[at * rows.width + task.column]
+            held[step] = pointer_to(state, task.carries_in.states)[at * rows.width + task.column]
         else:
             row = rows.updates + (entries[step] >> _FLAG_BITS) * rows.update_bytes
             held[step] = lift(rows, task.options, row, position_at(task.runs, at), task.column)
@@ -167,7 +169,7 @@ def chunk_walker(fold: Fold, ahead: int, are_carried: bool) -> Callable[..., Any
     read_all = unrolled(ahead, read)
 
     @device_function
-    def take(task: Task, place: int, last: int, entries: Pointer, held: Pointer) -> Any:
+    def take(task: TileTask, place: int, last: int, entries: Pointer, held: Pointer) -> Any:
         """Of the records that were read, those of one run: how many they are, and their part."""
         adds = goes_on = not entries[0] & _IS_DROPPED
         taken = 1
@@ -185,7 +187,7 @@ def chunk_walker(fold: Fold, ahead: int, are_carried: bool) -> Callable[..., Any
         return taken, count if are_carried else taken * adds, part
 
     @device_function
-    def walk(task: Task, firsts: Parts, begin: int, end: int) -> tuple[int, Value, bool]:
+    def walk(task: TileTask, firsts: Parts, begin: int, end: int) -> tuple[int, Value, bool]:
         place, last = int32(begin), int32(end - 1)
         entries, held = _held_numbers(), held_updates()
         count, total, has_first = 0, convert(0, state), False

@@ -27,7 +27,7 @@ class Fold(NamedTuple):
 class Arithmetic(NamedTuple):
     include_self: int
     mean: int
-    flip: int  # for min and fmin: XOR of the bits that gives the order wanted; or one of BITWISE
+    flip: int  # for min: XOR of the bits that gives the order wanted; or one of BITWISE
 
 
 @device_function
@@ -58,7 +58,7 @@ def arithmetic(
     reducer: Any = REDUCERS.get(name)
     (read, write), nbytes, is_sum = accessors(number, aligned), number.nbytes, name == "add"
     read_column = column_reader(number, aligned)
-    flips, bits = name.endswith("min"), Vector(f"int{8 * state.dtype.itemsize}", lanes)
+    flips, bits = name == "min", Vector(f"int{8 * state.dtype.itemsize}", lanes)
     mean: Callable[[Value, int], Value] = device_function(lambda total, count: total)
     if is_sum and (state.dtype.kind == "f" or state.nbytes == state.dtype.itemsize == 8):
         mean = _MEANS[state.dtype.kind]

@@ -91,7 +91,7 @@ def column_reader(kind: Vector, aligned: bool) -> Callable[[Rows, Bytes, int], V
     return read_column
 
 
-class Source(NamedTuple):
+class UpdateSource(NamedTuple):
     """Where a position's update comes from. Each function takes the rows first."""
 
     rows: type
@@ -112,7 +112,7 @@ def _own_numbers(rows: Rows, positions: Pointer, numbers: Pointer) -> bool:
 
 
 _unweighted = device_function(lambda rows, bits, position: bits)
-UPDATES = Source(
+UPDATES = UpdateSource(
     Rows,
     update_row,
     device_function(lambda rows, position: position),

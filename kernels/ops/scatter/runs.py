@@ -19,7 +19,7 @@ from kernels.intrinsics.types import Pointer, Value, device_function
 from kernels.ops.scatter.chunks import (
     Carries,
     Parts,
-    Task,
+    TileTask,
     cell_of,
     chunk_walker,
     closer,
@@ -28,14 +28,14 @@ from kernels.ops.scatter.chunks import (
     tile_lister,
 )
 from kernels.ops.scatter.folds import Fold
-from kernels.ops.scatter.rows import UPDATES, Source
+from kernels.ops.scatter.rows import UPDATES, UpdateSource
 from kernels.primitives.records import Runs, cell_at, end_of_run, first_where
 
 _first_counts = local_array("first_counts", int64, GROUP_SIZE)
 _last_cells = local_array("last_cells", int64, GROUP_SIZE)
 
 
-class Tiling(NamedTuple):
+class FoldTiling(NamedTuple):
     team: int  # its items have a column each
     teams: int
     chunk: int
@@ -43,7 +43,7 @@ class Tiling(NamedTuple):
 
 
 @device_function
-def _whole_runs(runs: Runs, tiling: Tiling, number: int) -> tuple[int, int]:
+def _whole_runs(runs: Runs, tiling: FoldTiling, number: int) -> tuple[int, int]:
     """The first record and the size of a tile that carries nothing on.
 
     Two stand in for each plain tile, and share the runs that start there: one has the last,
@@ -59,7 +59,7 @@ def _whole_runs(runs: Runs, tiling: Tiling, number: int) -> tuple[int, int]:
 
 
 def fold_runs(
-    fold: Fold, source: Source = UPDATES, ahead: int = WORDS_PER_ITEM
+    fold: Fold, source: UpdateSource = UPDATES, ahead: int = WORDS_PER_ITEM
 ) -> Callable[..., None]:
     """An item reads `ahead` records at a time."""
     state, options_type = fold.state, fold.options
@@ -70,7 +70,7 @@ def fold_runs(
 
     @device_function
     def scan(
-        options: Any, tiling: Tiling, cells: Pointer, lasts: Parts, count: int, total: Value
+        options: Any, tiling: FoldTiling, cells: Pointer, lasts: Parts, count: int, total: Value
     ) -> None:
         """Each team's last run takes in the teams before. Barriers part the writes and reads."""
         item, gap = item_id(), tiling.team
@@ -88,24 +88,25 @@ def fold_runs(
             gap *= 2
 
     @device_function
-    def carry(task: Task, left: Carries, place: int, cell: int, count: int, total: Value) -> None:
-        pointer_to(state, left.states)[place * task.rows.width + task.column] = total
+    def carry(
+        task: TileTask, carries_out: Carries, place: int, cell: int, count: int, total: Value
+    ) -> None:
+        pointer_to(state, carries_out.states)[place * task.rows.width + task.column] = total
         if task.column == 0:
-            left.cells[place], left.counts[place] = cell, count
+            carries_out.cells[place], carries_out.counts[place] = cell, count
 
     def kernel(
         rows: Annotated[Any, rows_type],
         options: Annotated[Any, options_type],
         runs: Runs,
-        tiling: Tiling,
-        given: Carries,
-        left: Carries,
+        tiling: FoldTiling,
+        carries_in: Carries,
+        carries_out: Carries,
         work: Work,
     ) -> None:
         """Unit: groups. A chunk starts within the run before it, so each run ends in one chunk.
 
-        The first barrier ends the listing of the tile, and the second frees its memory. A group
-        with an empty tile passes them too, as PoCL miscompiles a return before a barrier.
+        The first barrier ends the listing of the tile, and the second frees its memory.
         """
         item = item_id()
         tile, strip = divide(work.begin + group_id(), tiling.strips)
@@ -113,19 +114,23 @@ def fold_runs(
         chunk, column = tiling.chunk, strip * tiling.team + member
         first = tile * tiling.teams * chunk
         size = min(tiling.teams * chunk, runs.size - first)
-        if given.exist and not left.exist:
+        if carries_in.exist and not carries_out.exist:
             first, size = _whole_runs(runs, tiling, tile)
             chunk = divide(size + tiling.teams - 1, tiling.teams)[0]
-        task = Task(for_column(rows, column), options, runs, given, column, first, tile_entries())
-        list_tile(task, 0 if given.exist else size)
+        if not size:
+            return
+        task = TileTask(
+            for_column(rows, column), options, runs, carries_in, column, first, tile_entries()
+        )
+        list_tile(task, 0 if carries_in.exist else size)
         barrier()
 
-        has_work = size > 0 and team < tiling.teams and column < rows.width
+        has_work = team < tiling.teams and column < rows.width
         begin = min(team * chunk, size)
         end, firsts = min(begin + chunk, size), Parts(_first_counts(), first_states())
         cells = _last_cells()
-        cells[item] = cell_of(task, end - 1) if size else -1
-        if given.exist:
+        cells[item] = cell_of(task, end - 1)
+        if carries_in.exist:
             count, total, has_first = walk_carried(task, firsts, begin, end * has_work)
         else:
             count, total, has_first = walk_updates(task, firsts, begin, end * has_work)
@@ -133,8 +138,6 @@ def fold_runs(
         lasts = Parts(task.entries, pointer_to(state, task.entries + GROUP_SIZE))
         scan(options, tiling, cells, lasts, count, total)
 
-        if not size:
-            return
         first_cell = cell_of(task, 0)
         if has_first:
             cell, count, total = first_cell, firsts.counts[item], firsts.states[item]
@@ -144,17 +147,17 @@ def fold_runs(
                 count, total = joined(
                     options, lasts.counts[earlier], lasts.states[earlier], count, total
                 )
-            if left.exist and cell == first_cell:
-                carry(task, left, 2 * tile, cell, count, total)
+            if carries_out.exist and cell == first_cell:
+                carry(task, carries_out, 2 * tile, cell, count, total)
             else:
                 close(task, cell, count, total)
         if has_work and item >= (tiling.teams - 1) * tiling.team:
             cell, count, total = cells[item], lasts.counts[item], lasts.states[item]
-            if not left.exist:
+            if not carries_out.exist:
                 close(task, cell, count, total)
                 return
             if cell == first_cell:
-                carry(task, left, 2 * tile, cell, 0, total)
-            carry(task, left, 2 * tile + 1, cell, count, total)
+                carry(task, carries_out, 2 * tile, cell, 0, total)
+            carry(task, carries_out, 2 * tile + 1, cell, count, total)
 
     return kernel

@@ -14,10 +14,10 @@ from kernels.intrinsics.memory import accessors, load, store
 from kernels.intrinsics.types import Bytes, Int64s, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, lane, lane_numbers, or_lanes, pair, where
 from kernels.ops.scatter.folds import Fold
-from kernels.ops.scatter.rows import UPDATES, Rows, Source, cell_row, column_reader
+from kernels.ops.scatter.rows import UPDATES, Rows, UpdateSource, cell_row, column_reader
 
 
-class Selection(NamedTuple):
+class Ranking(NamedTuple):
     include_self: int
     is_bool: int
     infinity: int  # a float's bits for it, or 0 for other dtypes
@@ -40,7 +40,7 @@ def ranker(itemsize: int, lanes: int = 1) -> Callable[..., Value]:
     magnitude_mask = (1 << 8 * itemsize - 1) - 1
 
     @device_function
-    def rank(options: Selection, own: Value) -> Value:
+    def rank(options: Ranking, own: Value) -> Value:
         bits = convert(own, ranks)
         if itemsize == 1:
             return where(bits != 0, where(options.is_bool != 0, 1, bits), bits) ^ options.flip
@@ -53,7 +53,7 @@ def ranker(itemsize: int, lanes: int = 1) -> Callable[..., Value]:
     return rank
 
 
-def _update_reader(bits: Vector, aligned: bool, source: Source) -> Callable[..., Value]:
+def _update_reader(bits: Vector, aligned: bool, source: UpdateSource) -> Callable[..., Value]:
     read_column, weigh = column_reader(bits, aligned), source.weigher(bits)
 
     @device_function
@@ -64,7 +64,7 @@ def _update_reader(bits: Vector, aligned: bool, source: Source) -> Callable[...,
 
 
 def winner_writer(
-    itemsize: int, aligned: bool = True, source: Source = UPDATES
+    itemsize: int, aligned: bool = True, source: UpdateSource = UPDATES
 ) -> Callable[..., None]:
     rank, row_of = ranker(itemsize), source.row_of
     read_update = _update_reader(bits_of(itemsize), aligned, source)
@@ -72,7 +72,7 @@ def winner_writer(
 
     @device_function
     def write_winner(
-        rows: Rows, options: Selection, cell: int, column: int, best: int, position: int
+        rows: Rows, options: Ranking, cell: int, column: int, best: int, position: int
     ) -> None:
         """Unless the old value ranks as low as the `best` update."""
         address = cell_row(rows, cell) + column * itemsize
@@ -85,7 +85,7 @@ def winner_writer(
     return write_winner
 
 
-def _lane_finisher(itemsize: int, lanes: int, source: Source) -> Callable[..., None]:
+def _lane_finisher(itemsize: int, lanes: int, source: UpdateSource) -> Callable[..., None]:
     """For a CPU. A rank gives back its bits, but a float's zeros and NaNs must be fetched."""
     bits, ranks, labels = bits_of(itemsize, lanes), Vector("int32", lanes), Vector("int64", lanes)
     rank, write_winner = ranker(itemsize, lanes), winner_writer(itemsize, False, source)
@@ -94,7 +94,7 @@ def _lane_finisher(itemsize: int, lanes: int, source: Source) -> Callable[..., N
 
     @device_function
     def finish(
-        rows: Rows, options: Selection, cell: int, column: int, best: Value, count: int
+        rows: Rows, options: Ranking, cell: int, column: int, best: Value, count: int
     ) -> None:
         first, own = column * lanes, convert(best >> 32, ranks)
         if options.is_bool or options.has_labels:
@@ -113,7 +113,8 @@ def _lane_finisher(itemsize: int, lanes: int, source: Source) -> Callable[..., N
             hidden = or_lanes(where(is_hidden, convert(1, ranks) << lane_numbers(ranks), 0))
             value = where(value < 0, (0 - value) | sign_bit, value)
         store(address, where(wins, convert(value, bits), old))
-        store(arg, where(wins, best & 0xFFFFFFFF, load(labels, arg)))
+        if options.wants_arg:
+            store(arg, where(wins, best & 0xFFFFFFFF, load(labels, arg)))
         while hidden:
             number, hidden = trailing_zeros(hidden), hidden & hidden - 1
             position = convert(lane(best, number), int64) & 0xFFFFFFFF
@@ -123,40 +124,40 @@ def _lane_finisher(itemsize: int, lanes: int, source: Source) -> Callable[..., N
     return finish
 
 
-def _narrow_selection(itemsize: int, lanes: int, aligned: bool, source: Source) -> Fold:
+def _narrow_selection(itemsize: int, lanes: int, aligned: bool, source: UpdateSource) -> Fold:
     """A state is a rank above a position of 32 bits, so the lowest wins."""
     state, rank = Vector("int64", lanes), ranker(itemsize, lanes)
     read_update = _update_reader(bits_of(itemsize, lanes), aligned, source)
     write_winner = winner_writer(itemsize, aligned, source)
 
     @device_function
-    def lift(rows: Rows, options: Selection, row: Bytes, position: int, column: int) -> Value:
+    def lift(rows: Rows, options: Ranking, row: Bytes, position: int, column: int) -> Value:
         own = rank(options, read_update(rows, row, position, column))
         return convert(own, state) << 32 | position
 
     @device_function
     def finish(
-        rows: Rows, options: Selection, cell: int, column: int, best: Value, count: int
+        rows: Rows, options: Ranking, cell: int, column: int, best: Value, count: int
     ) -> None:
         key = convert(best, int64)
         write_winner(rows, options, cell, column, key >> 32, key & 0xFFFFFFFF)
 
     lower = device_function(lambda options, old, new: where(new < old, new, old))
     own_finish = _lane_finisher(itemsize, lanes, source) if lanes > 1 else finish
-    return Fold(Selection, state, lift, lower, own_finish)
+    return Fold(Ranking, state, lift, lower, own_finish)
 
 
-def _wide_selection(aligned: bool, source: Source) -> Fold:
+def _wide_selection(aligned: bool, source: UpdateSource) -> Fold:
     """A state is a pair of a rank and a position."""
     rank, write_winner = ranker(8), winner_writer(8, aligned, source)
     read_update = _update_reader(bits_of(8), aligned, source)
 
     @device_function
-    def lift(rows: Rows, options: Selection, row: Bytes, position: int, column: int) -> Value:
+    def lift(rows: Rows, options: Ranking, row: Bytes, position: int, column: int) -> Value:
         return pair(rank(options, read_update(rows, row, position, column)), position)
 
     @device_function
-    def better(options: Selection, old: Value, new: Value) -> Value:
+    def better(options: Ranking, old: Value, new: Value) -> Value:
         wins = where(
             lane(new, 0) == lane(old, 0), lane(new, 1) < lane(old, 1), lane(new, 0) < lane(old, 0)
         )
@@ -166,16 +167,16 @@ def _wide_selection(aligned: bool, source: Source) -> Fold:
 
     @device_function
     def finish(
-        rows: Rows, options: Selection, cell: int, column: int, best: Value, count: int
+        rows: Rows, options: Ranking, cell: int, column: int, best: Value, count: int
     ) -> None:
         own, position = convert(lane(best, 0), int64), convert(lane(best, 1), int64)
         write_winner(rows, options, cell, column, own, position)
 
-    return Fold(Selection, Vector("int64", 2), lift, better, finish)
+    return Fold(Ranking, Vector("int64", 2), lift, better, finish)
 
 
 def selection(
-    itemsize: int, lanes: int = 1, aligned: bool = True, source: Source = UPDATES
+    itemsize: int, lanes: int = 1, aligned: bool = True, source: UpdateSource = UPDATES
 ) -> Fold:
     if itemsize == 8:
         return _wide_selection(aligned, source)

@@ -28,7 +28,7 @@ BLOCK = 128
 SCALAR_LANES = 16
 
 
-class Walk(NamedTuple):
+class BatchReduction(NamedTuple):
     """One reduction at one width of vector."""
 
     fold: Fold
@@ -62,11 +62,13 @@ def _row(strip: _Strip, batch: Batch, at: int) -> Bytes:
     return strip.rows.updates + load_alone(batch.numbers + at) * strip.rows.update_bytes
 
 
-def _strip_folder(walk: Walk, vectors: int, take: Callable[..., None]) -> Callable[..., None]:
+def _strip_folder(
+    reduction: BatchReduction, vectors: int, take: Callable[..., None]
+) -> Callable[..., None]:
     """Only the last vector's place varies, which leaves the registers to the totals."""
-    (_, state, lift, combine, _), nbytes = walk.fold, walk.number.nbytes
+    (_, state, lift, combine, _), nbytes = reduction.fold, reduction.number.nbytes
     own_totals, own_kept = (private_array(state, vectors) for _ in range(2))
-    itemsize, lines = walk.number.dtype.itemsize, -(-vectors * nbytes // CACHE_LINE_BYTES)
+    itemsize, lines = reduction.number.dtype.itemsize, -(-vectors * nbytes // CACHE_LINE_BYTES)
 
     @device_function
     def place(step: int, strip: _Strip) -> int:
@@ -115,11 +117,11 @@ def _strip_folder(walk: Walk, vectors: int, take: Callable[..., None]) -> Callab
     return fold_strip
 
 
-def _scalar_folder(walk: Walk, take: Callable[..., None]) -> Callable[..., bool]:
+def _scalar_folder(reduction: BatchReduction, take: Callable[..., None]) -> Callable[..., bool]:
     """The function returns whether it applies."""
-    if walk.scalars is None:
+    if reduction.scalars is None:
         return device_function(lambda rows, options, batch, context: False)
-    kind, scalar_of, total_of = walk.scalars
+    kind, scalar_of, total_of = reduction.scalars
     staged_scalars = private_array(kind, CHUNK + 2 * SCALAR_LANES)
 
     @device_function
@@ -141,11 +143,17 @@ def _scalar_folder(walk: Walk, take: Callable[..., None]) -> Callable[..., bool]
     return fold_scalars
 
 
-def batch_folder(walk: Walk, take: Callable[..., None]) -> Callable[..., None]:
+def batch_folder(reduction: BatchReduction, take: Callable[..., None]) -> Callable[..., None]:
     """It calls `take(context, rows from the column on, (segment, count), column, slot, state)`."""
-    lanes, itemsize, most = walk.number.lanes, walk.number.dtype.itemsize, walk.strip_vectors
-    fold_strip = by_number([_strip_folder(walk, vectors, take) for vectors in range(1, most + 1)])
-    fold_scalars = _scalar_folder(walk, take)
+    lanes, itemsize, most = (
+        reduction.number.lanes,
+        reduction.number.dtype.itemsize,
+        reduction.strip_vectors,
+    )
+    fold_strip = by_number(
+        [_strip_folder(reduction, vectors, take) for vectors in range(1, most + 1)]
+    )
+    fold_scalars = _scalar_folder(reduction, take)
 
     @device_function
     def fold_batch(rows: Messages, options: Any, batch: Batch, context: Any) -> None:

@@ -9,13 +9,15 @@ from kernels.intrinsics.integers import below
 from kernels.intrinsics.memory import load, load_alone, pointer_to
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, device_function
 from kernels.intrinsics.vectors import convert, where
-from kernels.ops.segments.batches import BLOCK, Walk
+from kernels.ops.segments.batches import BLOCK, BatchReduction
 from kernels.ops.segments.messages import Messages, part_of
 
 
-def _summer(walk: Walk, index_at: Callable[[Pointer, int], int]) -> Callable[..., int]:
+def _summer(
+    reduction: BatchReduction, index_at: Callable[[Pointer, int], int]
+) -> Callable[..., int]:
     """Each segment ends in a mispredicted branch, so all that follows it is on the clock."""
-    (_, narrow, lift, _, _), number, wide = walk.fold, walk.number, walk.wide.state
+    (_, narrow, lift, _, _), number, wide = reduction.fold, reduction.number, reduction.wide.state
     itemsize = number.nbytes
 
     @device_function
@@ -51,13 +53,13 @@ def _summer(walk: Walk, index_at: Callable[[Pointer, int], int]) -> Callable[...
     return add_up
 
 
-def direct_summer(walk: Walk) -> Callable[..., int]:
+def direct_summer(reduction: BatchReduction) -> Callable[..., int]:
     """For sums of whole segments, in order. The function returns the first that it left."""
-    if not walk.is_direct:
+    if not reduction.is_direct:
         return device_function(lambda rows, options, offsets, span, filler: span[0])
-    itemsize = walk.number.nbytes
+    itemsize = reduction.number.nbytes
     by_narrow, by_wide, by_position = (
-        _summer(walk, device_function(index_at))
+        _summer(reduction, device_function(index_at))
         for index_at in (
             lambda indices, at: int64(load_alone(pointer_to(int32, indices) + at)),
             lambda indices, at: load_alone(pointer_to(int64, indices) + at),

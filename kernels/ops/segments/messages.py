@@ -10,7 +10,7 @@ from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_funct
 from kernels.intrinsics.vectors import convert, reinterpret
 from kernels.ops.scatter.folds import Fold, arithmetic
 from kernels.ops.scatter.means import float_mean
-from kernels.ops.scatter.rows import Source
+from kernels.ops.scatter.rows import UpdateSource
 from kernels.ops.scatter.selections import selection
 from kernels.ops.segments.picks import Picks, picked, read_several
 
@@ -86,7 +86,7 @@ def _weight_reader(dtype: str) -> Callable[[Messages, int], Value]:
 
 
 @cache
-def messages(dtype: str) -> Source:
+def messages(dtype: str) -> UpdateSource:
     weight_at = _weight_reader(dtype)
 
     def weigher(bits: Vector) -> Callable[..., Value]:
@@ -99,7 +99,7 @@ def messages(dtype: str) -> Source:
 
         return weigh
 
-    return Source(Messages, _row_of, _number_of, _number_several, _for_column, weigher)
+    return UpdateSource(Messages, _row_of, _number_of, _number_several, _for_column, weigher)
 
 
 def message_fold(name: str, dtype: str, lanes: int, aligned: bool, state: str = "") -> Fold:

@@ -90,7 +90,7 @@ def softmax_fold(dtype: str, lanes: int, aligned: bool, state_dtype: str = "") -
 
 
 def scalar_softmax(dtype: str) -> tuple[Vector, Callable[..., Value], Callable[..., Value]]:
-    """A CPU's `Walk.scalars`."""
+    """A CPU's `Reducer.scalars`."""
     number, kind = Vector(dtype), Vector(working_dtype(dtype))
     vector = Vector(kind.dtype.name, SCALAR_LANES)
     read, exp = scalar_reader(kind.dtype.name, _LOWEST), exponential(vector)

@@ -1,0 +1,52 @@
+"""Copying rows to their cells on a GPU, where winners are known beforehand or need not be."""
+
+from collections.abc import Callable
+
+from kernels.common.locator import Locator, locate, locate_tile, tile_cells
+from kernels.common.teams import Teams, copy_part, own_part
+from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share
+from kernels.intrinsics.groups import item_id
+from kernels.intrinsics.integers import divide
+from kernels.intrinsics.memory import pointer_to
+from kernels.intrinsics.types import Int32s, Vector, device_function
+from kernels.ops.scatter.rows import Rows, along, cell_row, update_row
+
+
+@device_function
+def _wins(last_positions: Int32s, only_last: int, cell: int, position: int) -> bool:
+    return cell >= 0 and (not only_last or last_positions[cell] == position)
+
+
+def put_gpu(word: Vector) -> Callable[..., None]:
+    word_bytes = word.nbytes
+
+    def kernel(
+        rows: Rows, last_positions: Int32s, only_last: int, locator: Locator, work: Work
+    ) -> None:
+        """Copy rows to their cells; if `only_last`, only those that hold the cell's slot.
+
+        Unit: words of the updates. An item owns words a group's width apart.
+        """
+        begin, end = group_share(work)
+        cells = tile_cells()
+        first = locate_tile(locator, begin, end, rows.width, cells)
+        for step in range(WORDS_PER_ITEM):
+            at = begin + step * GROUP_SIZE + item_id()
+            if at < end:
+                row, column = divide(at - first * rows.width, rows.width)
+                cell, position = cells[row], first + row
+                if _wins(last_positions, only_last, cell, position):
+                    update = along(rows, update_row(rows, position), column * word_bytes)
+                    pointer_to(word, cell_row(rows, cell))[column] = pointer_to(word, update)[0]
+
+    return kernel
+
+
+def put_unaligned_gpu(
+    rows: Rows, last_positions: Int32s, only_last: int, teams: Teams, locator: Locator, work: Work
+) -> None:
+    """Likewise, for rows that no wide word divides. Unit: parts of rows; a team owns one."""
+    position, begin, end = own_part(teams, work)
+    cell = locate(locator, position)
+    if begin < end and _wins(last_positions, only_last, cell, position):
+        copy_part(teams, cell_row(rows, cell), update_row(rows, position), rows.width, begin, end)
