@@ -1,89 +1,36 @@
-"""Every engine of scatter is right on every job that it accepts, whether or not it would pay."""
-
-from unittest.mock import patch
+"""Each engine of scatter is forced, and is right. test_scatter.py does so on all kinds of input."""
 
 import numpy as np
-import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from dpops._api import calls
-from dpops._api.cache import PlanCache
-from dpops._ops.scatter import engines
-from tests.exact.indices import element_indices, nd_indices
-from tests.exact.test_scatter import DEFINED, check, reductions
-from tests.support import oracles
-from tests.support.data import ORDERING, generators, seeded, shapes, values
-from tests.support.mirror import Made, assert_same
+from dpops._ops.scatter.engines import ENGINES
+from tests.support.data import values
+from tests.support.engines import check_engines
+from tests.support.mirror import Made
 
-NAMES = [engine.name for engine in engines.ENGINES]
 ON_CPU = {"store_in_order", "per_core", "in_result", "hot_cells", "per_window"}
 ON_EITHER = {"gather_winners", "single_launch", "sort"}
+REDUCTIONS = [
+    ("set", "float32"),
+    ("add", "float32"),
+    ("mean", "float32"),
+    ("max", "float32"),
+    ("sub", "int32"),
+    ("mean", "int32"),
+    ("min", "int64"),
+]
 
 
-def on_each_engine(call):
-    """Make the call once with each engine that accepts it, and return their names."""
-    wanted, tried = ["sort"], set()
-
-    def choose(job):
-        accepting = {engine.name: engine for engine in engines.ENGINES if engine.accepts(job)}
-        wanted.extend(accepting.keys() - tried - set(wanted))
-        return accepting.get(forced, accepting["sort"])
-
-    while wanted:
-        tried.add(forced := wanted.pop())
-        with (
-            patch.object(engines, "choose_engine", choose),
-            patch.object(calls, "plans", PlanCache(calls.plans.limit_bytes)),
-        ):
-            try:
-                call()
-            except BaseException:
-                print(f"The engine was {forced}.")
-                raise
-    return tried
-
-
-def check_engines(ops, x, indices, updates, ids=None, **options):
-    expected = oracles.scatter(x, indices if ids is None else (ids,), updates, **options)
-
-    def call():
-        assert_same(ops.scatter(x, indices, updates, **options), expected)
-        out = x.copy()
-        assert_same(ops.scatter(out, indices, updates, out=out, **options), expected)
-
-    return on_each_engine(call)
-
-
-@pytest.mark.parametrize(("reduce", "dtype"), DEFINED)
-def test_every_engine_on_every_reduction_and_dtype(ops, rng, reduce, dtype):
-    """The first cell gets most of the updates, some cells get none, and some are dropped."""
-    for count, width, include_self in ((700, 1, True), (150, 12, False)):
-        ids = np.minimum(rng.geometric(0.4, count), 40) - 2
-        x, updates = (values(rng, (rows, width), dtype, reduce) for rows in (30, count))
-        options = {"reduce": reduce, "include_self": include_self, "mode": "drop"}
-        options["return_arg"] = reduce in ORDERING and not include_self
-        check_engines(ops, x, (ids,), updates, wrap_negative=False, **options)
-
-
-def test_no_engine_goes_untested(ops, rng):
-    ids, tried = rng.integers(0, 9, 600), set()
-    for reduce, dtype in (("add", "float32"), ("add", "int32"), ("max", "int64"), ("set", "int8")):
-        x, updates = (values(rng, (rows, 5), dtype, reduce) for rows in (11, 600))
-        for given_updates in (updates, updates[0, 0, ...]):
-            tried |= check_engines(ops, x, (ids,), given_updates, reduce=reduce)
-            tried |= check_engines(
-                ops, x, Made("Segments", ids, 11), given_updates, ids, reduce=reduce
-            )
-    assert tried in (ON_CPU | ON_EITHER, set(NAMES) - ON_CPU)
-
-
-@seeded
-@given(generators, shapes(min_rank=1), reductions, st.booleans(), st.data())
-def test_every_engine_on_anything(ops, rng, shape, reduction, by_elements, data):
-    name, draw = ("scatter_elements", element_indices) if by_elements else ("scatter", nd_indices)
-    indices, rules = data.draw(draw(rng, shape))
-    seed = rng.integers(1 << 32)
-    on_each_engine(
-        lambda: check(ops, name, np.random.default_rng(seed), shape, reduction, indices, rules)
-    )
+def test_every_engine_gives_numpys_result(ops, rng):
+    """One cell gets hundreds of updates, others get a few or none, and some are dropped."""
+    ids, tried = np.minimum(rng.geometric(0.4, 900), 40) - 2, set()
+    ids[ids < 0] = 30
+    segments = Made("Segments", ids, 30, mode="drop")
+    for reduce, dtype in REDUCTIONS:
+        for width, include_self in ((1, True), (5, True), (1, False), (12, False)):
+            x, updates = (values(rng, (rows, width), dtype, reduce) for rows in (30, ids.size))
+            options = {"reduce": reduce, "include_self": include_self, "mode": "drop"}
+            options["return_arg"] = reduce in ("set", "min", "max") and not include_self
+            tried |= check_engines(ops, x, (ids,), updates, **options)
+        tried |= check_engines(ops, x, (ids,), updates[0, 0, ...], reduce=reduce, mode="drop")
+        tried |= check_engines(ops, x, segments, updates, ids, reduce=reduce, mode="drop")
+    assert tried in (ON_CPU | ON_EITHER, {engine.name for engine in ENGINES} - ON_CPU)

@@ -18,6 +18,7 @@ from tests.support.data import (
     shapes,
     values,
 )
+from tests.support.engines import check_engines, on_each_engine
 from tests.support.mirror import assert_same
 
 DEFINED = [
@@ -78,6 +79,28 @@ def test_every_reduction_on_every_dtype(ops, rng, reduce, dtype):
         if reduce in ("set", *ORDERING):
             expected = oracles.scatter(x, (ids,), updates, return_arg=True, **options)
             assert_same(ops.scatter(x, (ids,), updates, return_arg=True, **options), expected)
+
+
+@pytest.mark.parametrize(("reduce", "dtype"), DEFINED)
+def test_every_engine_on_every_reduction_and_dtype(ops, rng, reduce, dtype):
+    """The first cell gets most of the updates, some cells get none, and some are dropped."""
+    for count, width, include_self in ((700, 1, True), (150, 12, False)):
+        ids = np.minimum(rng.geometric(0.4, count), 40) - 2
+        x, updates = (values(rng, (rows, width), dtype, reduce) for rows in (30, count))
+        options = {"reduce": reduce, "include_self": include_self, "mode": "drop"}
+        options["return_arg"] = reduce in ORDERING and not include_self
+        check_engines(ops, x, (ids,), updates, wrap_negative=False, **options)
+
+
+@seeded
+@given(generators, shapes(min_rank=1), reductions, st.booleans(), st.data())
+def test_every_engine_on_anything(ops, rng, shape, reduction, by_elements, data):
+    name, draw = ("scatter_elements", element_indices) if by_elements else ("scatter", nd_indices)
+    indices, rules = data.draw(draw(rng, shape))
+    seed = rng.integers(1 << 32)
+    on_each_engine(
+        lambda: check(ops, name, np.random.default_rng(seed), shape, reduction, indices, rules)
+    )
 
 
 ARM_SHAPES = {

@@ -63,3 +63,10 @@ def test_a_cpu_takes_no_pass_of_its_own_to_fill_the_arg(plan_of):
     plan = plan_of("scatter", x, (ids,), updates, reduce="max", return_arg=True)
     assert not any(name.startswith(("fill_16", "copy")) for name in kernels(plan))
     assert plan.scratch_bytes < x.nbytes
+
+
+def test_a_mean_whose_sum_could_pass_64_bits_is_refused(plan_of):
+    ids, one = np.broadcast_to(array((), "int64"), 1 << 32), array((), "int32")
+    plan_of("scatter", array(4, "int32"), (ids[2:],), one, reduce="mean")
+    with pytest.raises(ValueError, match="4,294,967,296 integers could overflow"):
+        plan_of("scatter", array(4, "int32"), (ids,), one, reduce="mean")

@@ -42,7 +42,9 @@ def refusals_expected(lacks, asked):
         files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
         is_ours = any(Path(file).is_relative_to(Path(dpops.__file__).parent) for file in files)
         for aspect in DTYPES.keys() & lacks:
-            was_asked = any(name in asked for name in DTYPES[aspect])
+            # The kernels of concat_quantized can each read float16, so they all need fp16.
+            is_quantized = aspect == "fp16" and str(error).startswith("concat_quantized")
+            was_asked = is_quantized or any(name in asked for name in DTYPES[aspect])
             if is_ours and was_asked and f"needs {aspect}" in str(error):
                 give_up(str(error))
             if not is_ours and re.search(REFUSALS[aspect], str(error)):

@@ -15,7 +15,12 @@ def arithmetic_options(job: Job) -> dict[str, Any]:
             "old_is_signed": job.out.dtype.kind == "i",
             "updates_are_signed": job.reduction.number.kind == "i",
         }
-    return arithmetic_record(job.reduction, job.include_self)
+    reduction, most_updates = job.reduction, job.cells.positions // job.cells.batches
+    if reduction.averages and reduction.number.kind in "iu" and (most_updates + 1) >> 32:
+        raise ValueError(
+            f"a mean of {most_updates:,} integers could overflow its sum: use a 64-bit result"
+        )
+    return arithmetic_record(reduction, job.include_self)
 
 
 def ranking_options(job: Job) -> dict[str, Any]:

@@ -6,6 +6,7 @@
 
 enum { MOST_THREADS = 32, MOST_LOCAL_BYTES = 128 << 10 };
 // A surface starts this far before its argument's address, as for a block from the driver's pool.
+// For a kernel that takes no offset, the driver starts it at the address. Its handle's number is then even.
 enum { SURFACE_LEAD = 0x1C0, SURFACE_HANDLE_STEP = 64, PAYLOAD_ADDRESS = 0x12340 };
 
 // An allocation. Races are looked for in its first `watched_bytes`.

@@ -17,17 +17,21 @@ static Span *span_at(u64 address) {
     return span;
 }
 
+static u32 surface_lead(Thread *t, const Message *message) {
+    return *AT(u32, message->surface_at) / SURFACE_HANDLE_STEP % 2 * SURFACE_LEAD;
+}
+
 static Span *surface_of(Thread *t, Instruction *in, const Message *message) {
-    u32 handle = *AT(u32, message->surface_at), number = handle / SURFACE_HANDLE_STEP - 1;
+    u32 handle = *AT(u32, message->surface_at), number = handle / SURFACE_HANDLE_STEP / 2 - 1;
     if (handle % SURFACE_HANDLE_STEP || number >= xe_launch->span_count)
         xe_fail(in, "%#x is no surface", handle);
     return xe_launch->spans + number;
 }
 
-INLINE u64 address_of(Thread *t, Instruction *in, int space, const Span *span, int lane) {
+INLINE u64 address_of(Thread *t, Instruction *in, int space, u64 surface_start, int lane) {
     if (space == GLOBAL) return AT(u64, in->operands[1])[lane] + in->operands[3];
     u32 offset = AT(u32, in->operands[1])[lane] + in->operands[3];
-    if (space == SURFACE) return span->address - SURFACE_LEAD + offset;
+    if (space == SURFACE) return surface_start + offset;
     return space == LOCAL ? offset & ~LOCAL_TAG : offset;
 }
 
@@ -76,11 +80,12 @@ INLINE int locate(Thread *t, Instruction *in, u32 mask, const Message *message, 
     if (space == PAYLOAD)
         span = (Span){PAYLOAD_ADDRESS, launch->payload_bytes - launch->inline_bytes, launch->payload + launch->inline_bytes};
 
+    const u64 surface_start = space == SURFACE ? span.address - surface_lead(t, message) : 0;
     u64 lines[4 * MOST_LANES];
     int line_count = 0;
     places->watched = 0;
     EACH_OF(mask) {
-        u64 address = address_of(t, in, space, &span, lane);
+        u64 address = address_of(t, in, space, surface_start, lane);
         if (space == GLOBAL && address - span.address >= span.bytes) span = *span_at(address);
         u64 offset = address - span.address;
         if (offset >= span.bytes || bytes > span.bytes - offset) {
