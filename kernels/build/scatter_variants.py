@@ -1,4 +1,4 @@
-"""The modules of scatter's engines, and of the sort that one of them shares with Segments.
+"""The variants of scatter's kernels, and of the sort that scatter shares with Segments.
 
 Only the common reductions get a kernel in every engine. The others have just a `fold` kernel, so
 the host gives them to the sorting engine.
@@ -29,9 +29,9 @@ from kernels.ops.scatter import (
 )
 from kernels.primitives import records, sort
 
-# Bits do not care about element boundaries, so int16 is two of the first and int64 of the second.
+# Bitwise reductions ignore element boundaries, so int16 runs as two int8, and int64 as two int32.
 _BITWISE_DTYPES = ("int8", "int32")
-# Folds by their details: the reducer, the dtype and the lanes, or "select" and the itemsize.
+# A key is a variant's details: the reducer, the dtype and the lanes, or "select" and the itemsize.
 _Folds = dict[tuple[Any, ...], folds.Fold]
 
 
@@ -63,7 +63,7 @@ def _atomics() -> Iterator[Variant]:
 
 
 def _cpu_folds(reducer: str, dtype: str, state: str) -> list[folds.Fold]:
-    """One reduction for a single number, for four, and for a long vector."""
+    """One reduction three times: for one number, for four, and for a long vector."""
     all_lanes = (1, 4, min(16, 64 // Vector(state).nbytes))
     plain = {n: folds.arithmetic(reducer, dtype, state, n, aligned=False) for n in all_lanes}
     if dtype not in FLOATS:
@@ -71,7 +71,7 @@ def _cpu_folds(reducer: str, dtype: str, state: str) -> list[folds.Fold]:
     return [folds.keeping_nans(fold, dtype, lanes) for lanes, fold in plain.items()]
 
 
-def _accumulating(
+def _accumulate_variant(
     details: tuple[Any, ...], cpu_folds: list[folds.Fold], number_bytes: int, **options: Any
 ) -> Variant:
     kernel = accumulators.accumulate_cpu(cpu_folds, number_bytes, **options)
@@ -86,23 +86,26 @@ def _accumulators() -> Iterator[Variant]:
         nbytes = Vector(dtype).nbytes
         sums = _cpu_folds("add", dtype, "float64" if dtype in FLOATS else dtype)
         in_result = _cpu_folds("add", dtype, dtype) if dtype == "float32" else []
-        yield _accumulating(("add", dtype), sums, nbytes, result_folds=in_result)
+        yield _accumulate_variant(("add", dtype), sums, nbytes, result_folds=in_result)
         minima = _cpu_folds("min", dtype, dtype.replace("float16", "float32"))
-        yield _accumulating(("min", dtype), minima, nbytes)
+        yield _accumulate_variant(("min", dtype), minima, nbytes)
     for dtype in _BITWISE_DTYPES:
-        yield _accumulating(("bits", dtype), _cpu_folds("bits", dtype, dtype), Vector(dtype).nbytes)
+        bitwise = _cpu_folds("bits", dtype, dtype)
+        yield _accumulate_variant(("bits", dtype), bitwise, Vector(dtype).nbytes)
     for dtype, sums in (
         ("int32", _cpu_folds("add", "int32", "int64")),
         ("int64", [means.integer_mean()] * 3),
     ):
-        yield _accumulating(("mean", dtype), sums, Vector(dtype).nbytes, finishes_vectors=False)
+        # The division of an integer mean has no vector form.
+        nbytes = Vector(dtype).nbytes
+        yield _accumulate_variant(("mean", dtype), sums, nbytes, finalizes_vectors=False)
     for itemsize in ITEMSIZES:
         ranked = [selections.selection(itemsize, lanes, aligned=False) for lanes in (1, 4, 8)]
-        yield _accumulating(("select", itemsize), ranked, itemsize)
+        yield _accumulate_variant(("select", itemsize), ranked, itemsize)
 
 
 def _arithmetic(reducer: str, dtypes: tuple[str, ...], in_vectors: bool = False) -> _Folds:
-    """Integers are summed in 64 bits, so that a sum can end as a mean. float16 works in float32."""
+    """Integers are summed in 64 bits, so that a sum can end as a mean. float16 uses float32."""
     by_details: _Folds = {}
     for dtype in dtypes:
         lanes, state = gpu_lanes(dtype) if in_vectors else 1, dtype.replace("float16", "float32")

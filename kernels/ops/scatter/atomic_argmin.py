@@ -1,7 +1,9 @@
-"""Selections by atomics, 32 bits at a time.
+"""min and max on a GPU, by atomic maxima of 32 bits.
 
-An update's key is the digits of its rank, and last its position. Each pass finds an element's best
-value of one digit, among the updates that match in the digits before.
+The winner is the update with the lowest key: its rank (see selections.py), and then its position.
+The key is cut into digits of 32 bits, one or two for the rank and one for the position. Each pass
+finds one digit of every element's winner, among the updates that match the digits found so far.
+Digits are stored inverted, so that the lowest key has the highest digits.
 """
 
 from collections.abc import Callable
@@ -20,30 +22,31 @@ from kernels.ops.scatter.selections import Ranking, bits_of, ranker, winner_writ
 
 class Argmin(NamedTuple):
     ranking: Ranking
-    digits: Int32s  # inverted, so that the highest wins: an array of `size` for each
-    size: int
-    digit: int  # that this pass finds or, at the end, the last that was found
+    digits: Int32s  # The shape is (passes, size). Each starts as NO_MAXIMUM.
+    size: int  # The number of elements.
+    digit: int  # The digit that the pass finds. When finalizing, it is the last one found.
 
 
 def atomic_argmin(itemsize: int) -> tuple[Callable[..., None], ...]:
-    """The kernels that find a digit, and finalize."""
+    """Return the kernel that finds one digit, and the kernel that finalizes."""
     rank, write_winner = ranker(itemsize), winner_writer(itemsize)
     read, write = accessors(bits_of(itemsize), aligned=True)
     is_wide = itemsize == 8
     rank_digits = 1 + is_wide
 
     @device_function
-    def enter(
-        rows: Rows, options: Argmin, update: Value, known: int, position: int, place: int
+    def candidate(
+        rows: Rows, options: Argmin, update: Value, earlier: int, position: int, place: int
     ) -> Any:
-        """The first digit is `known`, as far as it has been found."""
-        key = ~convert(rank(options.ranking, update), int64)
-        value = key >> 32 if is_wide else key
+        """Offer the update's digit, unless it has lost already. `earlier` is the best digit 0."""
+        inverted_rank = ~convert(rank(options.ranking, update), int64)
+        value = inverted_rank >> 32 if is_wide else inverted_rank
         if options.digit == 0:
-            return place, if_higher(value, known)
-        matches = value == known
+            return place, if_higher(value, earlier)
+        matches = value == earlier
         if is_wide:
-            value = int32(key) ^ NO_MAXIMUM
+            # The low half is unsigned. Flipping its top bit lets a signed maximum order it.
+            value = int32(inverted_rank) ^ NO_MAXIMUM
             if matches and options.digit == 2:
                 matches = value == options.digits[options.size + place]
         value = ~position if options.digit == rank_digits else value
@@ -51,20 +54,21 @@ def atomic_argmin(itemsize: int) -> tuple[Callable[..., None], ...]:
 
     @device_function
     def finalize(rows: Rows, options: Argmin, cell: int, column: int, place: int) -> None:
-        """Integers that need no position are their own ranks, and those with no update lose."""
         digits, ranking = options.digits + place, options.ranking
         best = ~int64(digits[0])
         if is_wide:
             best = best << 32 | ~(digits[options.size] ^ NO_MAXIMUM) & 0xFFFFFFFF
+        # If the position was found, the winner is read again from the updates.
         if options.digit == rank_digits:
-            inverted = int64(digits[rank_digits * options.size])
-            if inverted != NO_MAXIMUM:
-                write_winner(rows, ranking, cell, column, best, ~inverted)
+            inverted_position = int64(digits[rank_digits * options.size])
+            if inverted_position != NO_MAXIMUM:
+                write_winner(rows, ranking, cell, column, best, ~inverted_position)
             return
+        # Otherwise these are integers, whose rank gives back their value. An element with no update
+        # has the highest rank, so it keeps its old value.
         address = cell_row(rows, cell) + column * itemsize
         if best < convert(rank(ranking, read(address)), int64):
             write(address, best ^ ranking.flip)
 
-    return atomic_pass_gpu(
-        MAXIMUM, bits_of(itemsize), Argmin, enter, reads_known=True
-    ), finalize_any(itemsize, Argmin, finalize)
+    find_digit = atomic_pass_gpu(MAXIMUM, bits_of(itemsize), Argmin, candidate, reads_earlier=True)
+    return find_digit, finalize_any(itemsize, Argmin, finalize)

@@ -1,7 +1,8 @@
-"""Folding a chunk of sorted records, from a list of its tile that the group keeps in local memory.
+"""The two inner steps of runs.py, which defines the terms: list a tile, and walk one chunk of it.
 
-The group follows every chain from record to index once, with neighbours on neighbouring records.
-The items of a team then only read rows, several of one run at a time.
+To list a tile, the group finds each record's row of updates once, with neighbouring items on
+neighbouring records, and keeps that entry in local memory. A team that walks a chunk then only has
+to read rows, and can have several in flight.
 """
 
 from collections.abc import Callable
@@ -19,190 +20,210 @@ from kernels.ops.scatter.rows import UpdateSource
 from kernels.primitives.records import Runs, cell_at, position_at
 
 TILE_RECORDS = 2 * WORD_TILE
-# A spare slot after each 16 keeps the chunks of narrow teams on different banks.
+# A spare slot after every 16 entries keeps the chunks of narrow teams on different memory banks.
 _BANK_BITS = 4
 tile_entries = local_array("entries", int64, TILE_RECORDS + (TILE_RECORDS >> _BANK_BITS))
-# An entry is a row's number, or a carried record's count, above two flags: whether the record
-# starts a run within the tile, and whether its index is dropped.
-_STARTS, _IS_DROPPED, _FLAG_BITS = 1, 2, 2
+# An entry is the number of a row of updates, or a carry's count, above two flags. _STARTS_RUN marks
+# a record whose cell differs from the one before, and is never set on a tile's first record.
+# _IS_DROPPED marks a record for which the `UpdateSource` has no row.
+_STARTS_RUN, _IS_DROPPED, _FLAG_BITS = 1, 2, 2
 
-_held_positions, _held_numbers = (private_array(int64, WORDS_PER_ITEM) for _ in range(2))
+_private_positions = private_array(int64, WORDS_PER_ITEM)
+_private_numbers = private_array(int64, WORDS_PER_ITEM)
 
 
 class Carries(NamedTuple):
-    """Records that stand for several updates, or for none."""
+    """The partial results that one launch leaves to the next, two for each tile."""
 
-    exist: int
-    cells: Int64s
-    counts: Int64s
-    states: Bytes  # a row for each
+    exist: int  # This is 0 for the first launch's input, and for the last launch's output.
+    cells: Int64s  # The next launch takes these as its records.
+    counts: Int64s  # A carry stands for this many updates. With 0, its state means nothing.
+    states: Bytes  # Each carry has a row of `rows.width` states.
 
 
-class Parts(NamedTuple):
-    """A part of a run for each item. A part is a count and a state, which is void with 0."""
+class Partials(NamedTuple):
+    """A partial result for each item, in local memory. A state with a count of 0 is ignored."""
 
     counts: Pointer
     states: Pointer
 
 
-class TileTask(NamedTuple):
+class Tile(NamedTuple):
+    """What an item knows of its group's tile. A `place` counts records from the tile's start."""
+
     rows: Any
     options: Any
     runs: Runs
     carries_in: Carries
-    column: int
-    first: int  # of the tile's records
-    entries: Pointer
+    column: int  # The item's column.
+    first: int  # The number of the tile's first record.
+    entries: Pointer  # The tile's list, in local memory.
 
 
-def joiner(fold: Fold) -> Callable[..., tuple[int, Value]]:
+def partial_joiner(fold: Fold) -> Callable[..., tuple[int, Value]]:
+    """Make `join`, which combines two partial results. Either may have a count of 0."""
     combine = fold.combine
 
     @device_function
-    def joined(options: Any, count: int, state: Value, later_count: int, later: Value) -> Any:
+    def join(options: Any, count: int, state: Value, later_count: int, later: Value) -> Any:
         both = where(later_count != 0, combine(options, state, later), state)
         return count + later_count, where(count != 0, both, later)
 
-    return joined
+    return join
 
 
-def closer(fold: Fold) -> Callable[..., None]:
+def run_finisher(fold: Fold) -> Callable[..., None]:
+    """Make `finish_run`, which writes a run's result unless the run is empty or was dropped."""
     finish = fold.finish
 
     @device_function
-    def close(task: TileTask, cell: int, count: int, state: Value) -> None:
-        if count and cell < task.runs.cell_count:
-            finish(task.rows, task.options, cell, task.column, state, count)
+    def finish_run(tile: Tile, cell: int, count: int, state: Value) -> None:
+        if count and cell < tile.runs.cell_count:
+            finish(tile.rows, tile.options, cell, tile.column, state, count)
 
-    return close
-
-
-@device_function
-def _entry(task: TileTask, place: int) -> Pointer:
-    """Places in a tile are kept to 32 bits, as GPUs take several instructions for 64."""
-    return task.entries + int32(place + (place >> _BANK_BITS))
+    return finish_run
 
 
 @device_function
-def cell_of(task: TileTask, place: int) -> int:
-    return cell_at(task.runs, task.first + place)
+def _entry(tile: Tile, place: int) -> Pointer:
+    """Places are kept in 32 bits, because a GPU takes several instructions for 64."""
+    return tile.entries + int32(place + (place >> _BANK_BITS))
 
 
 @device_function
-def _starts_run(task: TileTask, place: int) -> bool:
-    return cell_of(task, place) != cell_of(task, int32(place - (place > 0)))
+def cell_of(tile: Tile, place: int) -> int:
+    return cell_at(tile.runs, tile.first + place)
 
 
 @device_function
-def _numbered(number: int) -> int:
+def _starts_run(tile: Tile, place: int) -> bool:
+    return cell_of(tile, place) != cell_of(tile, int32(place - (place > 0)))
+
+
+@device_function
+def _entry_for(number: int) -> int:
     return number << _FLAG_BITS if number >= 0 else _IS_DROPPED
 
 
-def tile_lister(source: UpdateSource) -> Callable[[TileTask, int], None]:
+def tile_lister(source: UpdateSource) -> Callable[[Tile, int], None]:
     number_of, number_several = source.number_of, source.number_several
 
     @device_function
-    def list_several(task: TileTask, begin: int, last: int) -> bool:
-        """Return whether the numbers that it has listed hold."""
-        positions, numbers, starts = _held_positions(), _held_numbers(), 0
+    def list_several(tile: Tile, begin: int, last: int) -> bool:
+        """List WORDS_PER_ITEM records. Return False if a rare index made a row's number wrong."""
+        positions, numbers, starts = _private_positions(), _private_numbers(), 0
         for step in range(WORDS_PER_ITEM):
             place = min(int32(begin + step * item_count()), last)
-            positions[step] = position_at(task.runs, task.first + place)
-            starts |= _starts_run(task, place) << step
-        hold = number_several(task.rows, positions, numbers)
+            positions[step] = position_at(tile.runs, tile.first + place)
+            starts |= _starts_run(tile, place) << step
+        are_valid = number_several(tile.rows, positions, numbers)
         for step in range(WORDS_PER_ITEM):
             place = int32(begin + step * item_count())
             if place <= last:
-                _entry(task, place)[0] = _numbered(numbers[step]) | starts >> step & _STARTS
-        return hold
+                _entry(tile, place)[0] = _entry_for(numbers[step]) | starts >> step & _STARTS_RUN
+        return are_valid
 
     @device_function
-    def list_tile(task: TileTask, size: int) -> None:
-        """An item owns places a group's width apart."""
-        place, last, hold = int32(item_id()), int32(size - 1), True
+    def list_tile(tile: Tile, size: int) -> None:
+        """An item owns places that are a group's width apart."""
+        place, last, are_valid = int32(item_id()), int32(size - 1), True
         while place <= last:
-            hold &= list_several(task, place, last)
+            are_valid &= list_several(tile, place, last)
             place = int32(place + WORDS_PER_ITEM * item_count())
+
+        # After a rare index, the item finds all its rows again, one by one.
         place = int32(item_id())
-        while place <= last and not hold:
-            number = number_of(task.rows, position_at(task.runs, task.first + place))
-            _entry(task, place)[0] = _numbered(number) | _entry(task, place)[0] & _STARTS
+        while place <= last and not are_valid:
+            number = number_of(tile.rows, position_at(tile.runs, tile.first + place))
+            _entry(tile, place)[0] = _entry_for(number) | _entry(tile, place)[0] & _STARTS_RUN
             place = int32(place + item_count())
 
     return list_tile
 
 
 @device_function
-def _listed_entry(task: TileTask, place: int) -> int:
-    return _entry(task, place)[0]
+def _listed_entry(tile: Tile, place: int) -> int:
+    return _entry(tile, place)[0]
 
 
 @device_function
-def _carried_entry(task: TileTask, place: int) -> int:
-    """These are few, and have no index to follow, so they are not listed."""
-    return task.carries_in.counts[task.first + place] << _FLAG_BITS | _starts_run(task, place)
+def _carried_entry(tile: Tile, place: int) -> int:
+    """Carries are few, and have no index to follow, so their entries are made without a list."""
+    return tile.carries_in.counts[tile.first + place] << _FLAG_BITS | _starts_run(tile, place)
 
 
 def chunk_walker(fold: Fold, ahead: int, are_carried: bool) -> Callable[..., Any]:
-    """A function of a task, `firsts`, and the chunk's places in the tile.
+    """Make `walk`, which folds one column of a chunk of updates or, if `are_carried`, of carries.
 
-    It returns its last run's part, and whether an earlier one ended and went to `firsts`.
-    Each turn reads `ahead` records. Those of a later run are read again, by then from the cache.
-    The run before is closed after those reads, so that its own wait for memory overlaps them.
+    Each turn reads `ahead` records, and folds those that belong to the first one's run. The others
+    are read again in the next turn, by then from the cache.
     """
     state, lift, combine = fold.state, fold.lift, fold.combine
-    joined, close, held_updates = joiner(fold), closer(fold), private_array(state, ahead)
+    join, finish_run = partial_joiner(fold), run_finisher(fold)
+    private_states = private_array(state, ahead)
     entry_at = _carried_entry if are_carried else _listed_entry
 
     @device_function
     def read(
-        step: int, task: TileTask, place: int, last: int, entries: Pointer, held: Pointer
+        step: int, tile: Tile, place: int, last: int, entries: Pointer, lifted: Pointer
     ) -> None:
-        rows, own = task.rows, min(int32(place + step), last)
-        at, entries[step] = task.first + own, entry_at(task, own)
+        """Load the entry and the state of the record at `place + step`, or else of the last one."""
+        rows, clamped = tile.rows, min(int32(place + step), last)
+        at, entries[step] = tile.first + clamped, entry_at(tile, clamped)
         if are_carried:
-            held[step] = pointer_to(state, task.carries_in.states)[at * rows.width + task.column]
+            states = pointer_to(state, tile.carries_in.states)
+            lifted[step] = states[at * rows.width + tile.column]
         else:
             row = rows.updates + (entries[step] >> _FLAG_BITS) * rows.update_bytes
-            held[step] = lift(rows, task.options, row, position_at(task.runs, at), task.column)
+            lifted[step] = lift(rows, tile.options, row, position_at(tile.runs, at), tile.column)
 
     read_all = unrolled(ahead, read)
 
     @device_function
-    def take(task: TileTask, place: int, last: int, entries: Pointer, held: Pointer) -> Any:
-        """Of the records that were read, those of one run: how many they are, and their part."""
-        adds = goes_on = not entries[0] & _IS_DROPPED
+    def fold_read(tile: Tile, place: int, last: int, entries: Pointer, lifted: Pointer) -> Any:
+        """Fold the records that were read, up to the next run or dropped record.
+
+        Return how many records that consumed, how many updates they stand for, and their state.
+        """
+        is_kept = continues = not entries[0] & _IS_DROPPED
         taken = 1
         for step in range(1, ahead):
-            goes_on &= not entries[step] & (_STARTS | _IS_DROPPED)
-            goes_on &= int32(place + step) <= last
-            taken += goes_on
-        count, part = entries[0] >> _FLAG_BITS, held[0]
+            continues &= not entries[step] & (_STARTS_RUN | _IS_DROPPED)
+            continues &= int32(place + step) <= last
+            taken += continues
+        count, partial = entries[0] >> _FLAG_BITS, lifted[0]
         for step in range(1, ahead):
             if are_carried:
                 later_count = (entries[step] >> _FLAG_BITS) * (step < taken)
-                count, part = joined(task.options, count, part, later_count, held[step])
+                count, partial = join(tile.options, count, partial, later_count, lifted[step])
             else:
-                part = where(step < taken, combine(task.options, part, held[step]), part)
-        return taken, count if are_carried else taken * adds, part
+                partial = where(step < taken, combine(tile.options, partial, lifted[step]), partial)
+        return taken, count if are_carried else taken * is_kept, partial
 
     @device_function
-    def walk(task: TileTask, firsts: Parts, begin: int, end: int) -> tuple[int, Value, bool]:
+    def walk(tile: Tile, leading: Partials, begin: int, end: int) -> tuple[int, Value, bool]:
+        """Return the trailing partial's count and state, and whether a run starts in the chunk.
+
+        If one does, the leading partial is stored in `leading`.
+        """
         place, last = int32(begin), int32(end - 1)
-        entries, held = _held_numbers(), held_updates()
-        count, total, has_first = 0, convert(0, state), False
+        entries, lifted = _private_numbers(), private_states()
+        count, total, has_start = 0, convert(0, state), False
         while place <= last:
-            read_all((task, place, last, entries, held))
-            if entries[0] & _STARTS and not has_first:
-                firsts.counts[item_id()], firsts.states[item_id()] = count, total
-                count, has_first = 0, True
-            taken, added, part = take(task, place, last, entries, held)
-            if entries[0] & _STARTS and count:
-                close(task, cell_of(task, place - 1), count, total)
+            read_all((tile, place, last, entries, lifted))
+            # What precedes the chunk's first start of a run is the leading partial.
+            if entries[0] & _STARTS_RUN and not has_start:
+                leading.counts[item_id()], leading.states[item_id()] = count, total
+                count, has_start = 0, True
+            taken, added, partial = fold_read(tile, place, last, entries, lifted)
+            # Any later start ends a run that lies inside the chunk. That run is finished after the
+            # reads above, so that the two waits for memory overlap.
+            if entries[0] & _STARTS_RUN and count:
+                finish_run(tile, cell_of(tile, place - 1), count, total)
                 count = 0
             if added:
-                total = where(count != 0, combine(task.options, total, part), part)
+                total = where(count != 0, combine(tile.options, total, partial), partial)
             count, place = count + added, int32(place + taken)
-        return count, total, has_first
+        return count, total, has_start
 
     return walk

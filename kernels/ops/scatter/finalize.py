@@ -1,4 +1,4 @@
-"""The last step after atomics into scratch: turn each element's totals into its result."""
+"""The last pass after atomics in scratch, which turns each element's totals into its result."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
@@ -15,29 +15,30 @@ from kernels.ops.scatter.rows import Rows, cell_row
 
 class IntegerSums(NamedTuple):
     arithmetic: Arithmetic
-    sums: Int64s
-    counts: Int32s  # for each cell
+    sums: Int64s  # There is one for each element.
+    counts: Int32s  # Each cell's number of updates.
 
 
 def finalize_any(
     itemsize: int, options_type: type, finalize: Callable[..., None]
 ) -> Callable[..., None]:
-    """`finalize(rows, options, cell, column, total's number)` leaves an element with no update."""
+    """Make a kernel that calls `finalize(rows, options, cell, column, place)` for every element.
+
+    `place` indexes the element's totals. `finalize` must not write an element that got no update.
+    """
     element = word(itemsize)
 
     def kernel(
         rows: Rows, options: Annotated[Any, options_type], old_values: OldValues, work: Work
     ) -> None:
-        """Unit: elements of all the cells. An item first gives its own their old values."""
+        """Unit: elements of all the cells. An item owns consecutive elements."""
         begin, end = item_share(work)
         for place in range(begin, end):
             cell, column = divide(place, rows.width) if rows.width > 1 else (place, 0)
+            # The host asks for this copy only if the cells tile the result.
             if old_values.nbytes:
-                old = (
-                    convert(0, element)
-                    if old_values.are_zeros
-                    else pointer_to(element, old_values.source)[place]
-                )
+                source = pointer_to(element, old_values.source)
+                old = convert(0, element) if old_values.are_zeros else source[place]
                 pointer_to(element, cell_row(rows, cell))[column] = old
             finalize(rows, options, cell, column, place)
 
@@ -45,15 +46,14 @@ def finalize_any(
 
 
 def finalize_integer_any(dtype: str) -> Callable[..., None]:
-    total = Vector("uint64" if dtype.startswith("u") else "int64")
-    finish = arithmetic("add", dtype, total.dtype.name).finish
+    state = Vector("uint64" if dtype.startswith("u") else "int64")
+    finish = arithmetic("add", dtype, state.dtype.name).finish
 
     @device_function
     def finalize(rows: Rows, options: IntegerSums, cell: int, column: int, place: int) -> None:
         count = options.counts[cell]
         if count:
-            finish(
-                rows, options.arithmetic, cell, column, convert(options.sums[place], total), count
-            )
+            total = convert(options.sums[place], state)
+            finish(rows, options.arithmetic, cell, column, total, count)
 
     return finalize_any(Vector(dtype).nbytes, IntegerSums, finalize)

@@ -1,8 +1,18 @@
-"""Reproducible sums of float32 and float16 by atomics: integer addition is associative.
+"""Reproducible sums of float32 and float16 by atomics, which add the updates as integers.
 
-One pass finds each element's peak, the largest exponent among its updates. The next adds each
-update as an integer of `precision` bits at that peak. Where updates are so many that those which
-round away could matter, the small ones go to a second sum, `fine_bits` bits finer.
+Integer addition is associative, so the order in which the atomics land makes no difference.
+
+1. One pass finds the largest exponent among each element's updates. Call it E.
+2. The next rounds each update to an integer, in units of `2**(E + 1 - precision)`, and adds it to
+   an int64. The integer has at most `precision` bits, which the host chooses so that the sum
+   cannot overflow.
+3. The last pass converts each sum back to a float, and folds it into the result.
+
+With very many updates `precision` is low, and what the small ones lose to rounding could add up.
+Each element then has a second sum, whose unit is `fine_bits` bits smaller. It takes the updates
+that are too small for the first sum to hold exactly.
+
+An element with an infinity or a NaN among its updates uses its sum to count those instead.
 """
 
 from collections.abc import Callable
@@ -12,116 +22,126 @@ from numba.core.types import int64
 
 from kernels.intrinsics.types import Int32s, Int64s, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, pair, reinterpret, where
-from kernels.ops.scatter.atomics import MAXIMUM, NoOptions, atomic_pass_gpu, if_higher, summation
+from kernels.ops.scatter.atomics import MAXIMUM, atomic_pass_gpu, if_higher, summation
 from kernels.ops.scatter.finalize import finalize_any
 from kernels.ops.scatter.folds import Arithmetic, arithmetic
 from kernels.ops.scatter.means import LARGE_BITS, float_mean
-from kernels.ops.scatter.rows import Rows
+from kernels.ops.scatter.rows import NoOptions, Rows
 
-_Single, _Bits = Vector("float32"), Vector("int32")
+_Float32, _Bits = Vector("float32"), Vector("int32")
 _FRACTION_BITS, _BIAS, _SIGN = 23, 127, -(1 << 31)
 _FRACTION, _INFINITY, _NAN = (1 << _FRACTION_BITS) - 1, 0x7F800000, 0x7FC00000
-# A peak is 0 with no update, then these, or else one more than a biased exponent.
+# Exponents are stored as codes, of which an element keeps the highest. 0 means no update, and 1 is
+# for -0.0. Every other code is a biased exponent plus 1, which is 256 for an infinity or a NaN.
 _ONLY_NEGATIVE_ZEROS, _NOT_FINITE = 1, 256
-# Such an element's sum counts its infinities of each sign. A NaN is one of both.
+# The two halves of a sum count the infinities of each sign. A NaN counts as one of each.
 _ONE_POSITIVE, _ONE_NEGATIVE = 1, 1 << 32
 
 
 class FixedPoint(NamedTuple):
     arithmetic: Arithmetic
-    exponents: Int32s
-    sums: Int64s
-    counts: Int32s  # for each cell, with a mean
+    exponents: Int32s  # Each element's highest exponent code.
+    sums: Int64s  # There is one for each element, and then perhaps a second for each.
+    counts: Int32s  # Each cell's number of updates. Only a mean reads it.
+    # An update with the element's largest exponent becomes an integer of this many bits.
     precision: int
+    # An update whose exponent is at least this far below the largest goes to the second sum.
     fine_bits: int
-    fine_offset: int  # from an element's sum to its second, or 0
+    fine_offset: int  # The distance from an element's sum to its second, or 0 with none.
 
 
 @device_function
-def _peak(bits: int) -> int:
+def _exponent_code(bits: int) -> int:
+    """Zeros and subnormals have the scale of the biased exponent 1."""
     return max(bits >> _FRACTION_BITS & 0xFF, 1) + 1
 
 
 @device_function
 def _signed_bits(rows: Rows, update: Value) -> int:
-    return convert(reinterpret(convert(update, _Single), _Bits) ^ (rows.sign & _SIGN), int64)
+    """The update's bits as a float32, negated for sub."""
+    return convert(reinterpret(convert(update, _Float32), _Bits) ^ (rows.sign & _SIGN), int64)
 
 
 @device_function
 def _from_bits(bits: int) -> Value:
-    return reinterpret(convert(bits, _Bits), _Single)
+    return reinterpret(convert(bits, _Bits), _Float32)
 
 
 @device_function
 def _power_of_two(exponent: int) -> Value:
-    return _from_bits(exponent + _BIAS << _FRACTION_BITS)
+    return _from_bits((exponent + _BIAS) << _FRACTION_BITS)
 
 
 @device_function
-def _as_integer(options: FixedPoint, bits: int, peak: int, place: int) -> tuple[int, int]:
-    """The sum that an update goes to, and what it adds there."""
+def _as_integer(options: FixedPoint, bits: int, top_code: int, place: int) -> tuple[int, int]:
+    """Return the place of the sum that an update goes to, and the integer to add there."""
     magnitude = bits & ~_SIGN
-    if peak == _NOT_FINITE:
+    if top_code == _NOT_FINITE:
         if magnitude > _INFINITY:
             return place, _ONE_POSITIVE + _ONE_NEGATIVE
         return place, (magnitude == _INFINITY) * (_ONE_NEGATIVE if bits < 0 else _ONE_POSITIVE)
-    digits = magnitude & _FRACTION | int64(magnitude > _FRACTION) << _FRACTION_BITS
-    below_peak = max(peak - _peak(bits), 0)
-    if options.fine_offset and below_peak >= options.fine_bits:
-        place, below_peak = place + options.fine_offset, below_peak - options.fine_bits
-    doubled = digits << options.precision - _FRACTION_BITS >> min(below_peak, 63)
-    rounded = doubled + 1 >> 1
+    significand = magnitude & _FRACTION | int64(magnitude > _FRACTION) << _FRACTION_BITS
+    shift = max(top_code - _exponent_code(bits), 0)
+    if options.fine_offset and shift >= options.fine_bits:
+        place, shift = place + options.fine_offset, shift - options.fine_bits
+    # One extra bit is kept through the shift, to round to nearest with ties away from zero.
+    doubled = significand << (options.precision - _FRACTION_BITS) >> min(shift, 63)
+    rounded = (doubled + 1) >> 1
     return place, -rounded if bits < 0 else rounded
 
 
 @device_function
-def _as_float(options: FixedPoint, peak: int, place: int, halvings: int) -> Value:
-    whole = options.sums[place]
-    if peak == _ONLY_NEGATIVE_ZEROS:
+def _as_float(options: FixedPoint, top_code: int, place: int, halvings: int) -> Value:
+    """An element's sum, divided by `2**halvings`."""
+    integer_sum = options.sums[place]
+    if top_code == _ONLY_NEGATIVE_ZEROS:
         return _from_bits(_SIGN)
-    if peak == _NOT_FINITE:
-        positive, negative = whole & (_ONE_NEGATIVE - 1), whole >> 32
+    if top_code == _NOT_FINITE:
+        positive, negative = integer_sum & (_ONE_NEGATIVE - 1), integer_sum >> 32
         return _from_bits(_NAN if positive and negative else _INFINITY | (_SIGN if negative else 0))
-    total = convert(whole, _Single)
+    total = convert(integer_sum, _Float32)
     if options.fine_offset:
-        total += convert(options.sums[place + options.fine_offset], _Single) * _power_of_two(
-            -options.fine_bits
-        )
-    return total * _power_of_two(1 - options.precision) * _power_of_two(peak - 1 - _BIAS - halvings)
+        fine_sum = convert(options.sums[place + options.fine_offset], _Float32)
+        total += fine_sum * _power_of_two(-options.fine_bits)
+    # The unit is applied as two factors, because it may be too small for a float32 itself.
+    total = total * _power_of_two(1 - options.precision)
+    return total * _power_of_two(top_code - 1 - _BIAS - halvings)
 
 
 def fixed_point_sum(dtype: str) -> tuple[Callable[..., None], ...]:
-    """The kernels that find the exponents, add, and finalize."""
+    """Return the kernels of the three passes: find the exponents, add, and finalize."""
     number, sums = Vector(dtype), arithmetic("add", dtype, "float32")
     finish_sum, finish_mean = sums.finish, float_mean(sums, dtype).finish
 
     @device_function
-    def peak(
-        rows: Rows, options: NoOptions, update: Value, known: int, position: int, place: int
+    def exponent_of(
+        rows: Rows, options: NoOptions, update: Value, earlier: int, position: int, place: int
     ) -> Any:
         bits = _signed_bits(rows, update)
-        return place, if_higher(_ONLY_NEGATIVE_ZEROS if bits == _SIGN else _peak(bits), known)
+        code = _ONLY_NEGATIVE_ZEROS if bits == _SIGN else _exponent_code(bits)
+        return place, if_higher(code, earlier)
 
     @device_function
     def term(
-        rows: Rows, options: FixedPoint, update: Value, known: int, position: int, place: int
+        rows: Rows, options: FixedPoint, update: Value, earlier: int, position: int, place: int
     ) -> Any:
-        return _as_integer(options, _signed_bits(rows, update), known, place)
+        return _as_integer(options, _signed_bits(rows, update), earlier, place)
 
     @device_function
     def finalize(rows: Rows, options: FixedPoint, cell: int, column: int, place: int) -> None:
-        peak = int64(options.exponents[place])
-        if peak and options.arithmetic.mean:
-            is_large = peak > _BIAS + LARGE_BITS
-            total = _as_float(options, peak, place, LARGE_BITS * is_large)
+        top_code = int64(options.exponents[place])
+        if top_code and options.arithmetic.mean:
+            # A mean can be finite where its sum is not, so a large sum is passed scaled down.
+            is_large = top_code > _BIAS + LARGE_BITS
+            total = _as_float(options, top_code, place, LARGE_BITS * is_large)
             parts = pair(where(is_large, -0.0, total), where(is_large, total, -0.0))
             finish_mean(rows, options.arithmetic, cell, column, parts, options.counts[cell])
-        elif peak:
-            total = _as_float(options, peak, place, 0)
+        elif top_code:
+            total = _as_float(options, top_code, place, 0)
             finish_sum(rows, options.arithmetic, cell, column, total, 0)
 
     return (
-        atomic_pass_gpu(MAXIMUM, number, NoOptions, peak, reads_known=True),
-        atomic_pass_gpu(summation("int64"), number, FixedPoint, term, reads_known=True),
+        atomic_pass_gpu(MAXIMUM, number, NoOptions, exponent_of, reads_earlier=True),
+        atomic_pass_gpu(summation("int64"), number, FixedPoint, term, reads_earlier=True),
         finalize_any(number.nbytes, FixedPoint, finalize),
     )

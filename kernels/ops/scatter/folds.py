@@ -1,4 +1,4 @@
-"""Reductions, in the form that every engine takes. Here are those that do arithmetic."""
+"""The `Fold`, which is a reduction in the form that the engines take, and the arithmetic folds."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,19 +15,24 @@ from kernels.ops.scatter.rows import Rows, cell_row, column_reader
 
 
 class Fold(NamedTuple):
-    """A cell's updates become one state, which `finish` joins with the cell's old value."""
+    """A reduction as three device functions. Each works on one column, which may be a vector."""
 
-    options: type  # the record of settings that the functions take
-    state: Vector  # of a column
-    lift: Callable[..., Value]  # (rows, options, update's row, position, column)
-    combine: Callable[..., Value]  # (options, earlier state, later state)
-    finish: Callable[..., None]  # (rows, options, cell, column, state, number of updates)
+    options: type  # The record of options that the functions take.
+    state: Vector  # The type of a partial result.
+    # (rows, options, row, position, column) reads an update from its `row`, and returns its state.
+    lift: Callable[..., Value]
+    combine: Callable[..., Value]  # (options, earlier, later) returns the state of both.
+    # (rows, options, cell, column, state, count) writes the result of `count` updates, taking in
+    # the cell's old value if the options say so.
+    finish: Callable[..., None]
 
 
 class Arithmetic(NamedTuple):
-    include_self: int
-    mean: int
-    flip: int  # for min: XOR of the bits that gives the order wanted; or one of BITWISE
+    include_self: int  # If set, the old value takes part in the reduction.
+    mean: int  # If this is 1, a sum is divided by its number of terms.
+    # For "min", values are XORed with this before they are compared, which can reverse their order
+    # or make it unsigned. For "bits", this is the operation's value in BITWISE.
+    flip: int
 
 
 @device_function
@@ -42,6 +47,7 @@ def _unsigned_mean(total: Value, count: int) -> Value:
 
 @device_function
 def _signed_mean(total: Value, count: int) -> Value:
+    """Round down. A negative total is complemented before the division and after it."""
     signs = convert(total, int64) >> 63
     return divide(convert(total, int64) ^ signs, count)[0] ^ signs
 
@@ -53,7 +59,10 @@ _MEANS = {"f": _float_mean, "u": _unsigned_mean, "i": _signed_mean}
 def arithmetic(
     name: str, dtype: str, state_dtype: str, lanes: int = 1, aligned: bool = True
 ) -> Fold:
-    """One of REDUCERS, or "bits". A sum of floats, or of integers in 64 bits, can end as a mean."""
+    """`name` is one of REDUCERS, or "bits".
+
+    A sum can finish as a mean if its state is of floats, or is one integer of 64 bits.
+    """
     number, state = Vector(dtype, lanes), Vector(state_dtype, lanes)
     reducer: Any = REDUCERS.get(name)
     (read, write), nbytes, is_sum = accessors(number, aligned), number.nbytes, name == "add"
@@ -86,8 +95,9 @@ def arithmetic(
         if options.include_self:
             total = combine(options, convert(read(address), state), total)
         elif is_sum and rows.sign < 0:
-            total = total + 0  # sub starts from +0.0
-        for _ in range(options.mean):  # under an `if`, compilers divide every time, by 1
+            total = total + 0  # sub starts from +0.0, so this turns -0.0 into that.
+        # This is a loop because compilers turn an `if` into a division every time, if only by 1.
+        for _ in range(options.mean):
             total = convert(mean(total, count + options.include_self), state)
         write(address, total)
 
@@ -95,7 +105,10 @@ def arithmetic(
 
 
 def keeping_nans(fold: Fold, dtype: str, lanes: int) -> Fold:
-    """For a CPU, which may finish a cell that no update reached. A NaN there keeps its bits."""
+    """Wrap a fold so that an old NaN that stays a NaN keeps its exact bits.
+
+    A CPU needs this, because it may finish a cell that got no update.
+    """
     bits, finish = Vector(f"int{8 * Vector(dtype).nbytes}", lanes), fold.finish
     (read, write), nbytes = accessors(bits, aligned=False), bits.nbytes
     magnitude = int(np.iinfo(bits.dtype).max)

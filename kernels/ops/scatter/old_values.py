@@ -1,4 +1,4 @@
-"""A result gets its old values in the same launch as its updates."""
+"""Copy the old values into the result, a part at a time, in the launch that applies the updates."""
 
 from typing import NamedTuple
 
@@ -12,13 +12,13 @@ _Word = word(16)
 
 
 class OldValues(NamedTuple):
-    """Both arrays are contiguous. For a group, they and each part are aligned to 16 bytes."""
+    """Both arrays are contiguous. `copy_old_values` needs every part aligned to 16 bytes."""
 
     out: Bytes
     source: Bytes
-    are_zeros: int  # whether to write these, and not read the source
-    nbytes: int  # 0 where the result has its old values already
-    part_bytes: int
+    are_zeros: int  # If set, zeros are written and `source` is not read.
+    nbytes: int  # This is 0 if the result has its old values already.
+    part_bytes: int  # Each task or group copies this much.
 
 
 @device_function
@@ -33,7 +33,7 @@ def _write(old_values: OldValues, out: Pointer, source: Pointer, first: int, end
 
 @device_function
 def copy_old_values(old_values: OldValues, part: int) -> None:
-    """As a group, write an part's part: whole words, then the bytes that are left."""
+    """The whole group copies one part: first in words of 16 bytes, then the remaining bytes."""
     begin = part * old_values.part_bytes
     end = min(begin + old_values.part_bytes, old_values.nbytes)
     words, source_words = pointer_to(_Word, old_values.out), pointer_to(_Word, old_values.source)

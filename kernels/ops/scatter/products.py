@@ -1,7 +1,7 @@
-"""Products of floats that neither overflow nor vanish on the way.
+"""Folds for products of floats, which neither overflow nor underflow on the way.
 
-A wide float is a significand and an exponent of 64 bits. Only the finished product is brought
-back into the range of its dtype.
+The state is a wide float: a significand of magnitude 1 to 2, and an exponent of 64 bits. Only the
+finished product is brought back into the range of its dtype.
 """
 
 from collections.abc import Callable
@@ -17,25 +17,27 @@ from kernels.intrinsics.vectors import convert, halves, pair, reinterpret, where
 from kernels.ops.scatter.folds import Arithmetic, Fold
 from kernels.ops.scatter.rows import Rows, along, cell_row
 
-# The significand's bits are XORed with those of 1, so that a state of zeros is the empty product.
+# A wide float stores its significand's bits XORed with those of 1.0, so that all zeros mean 1.
 _Wide, _Word = Vector("int64", 2), Vector("int64")
 # Scaling by this power of two makes every subnormal float normal.
-_LIFT_BITS = 64
-_LIFT = 2.0**_LIFT_BITS
+_SUBNORMAL_BITS = 64
+_SUBNORMAL_SCALE = 2.0**_SUBNORMAL_BITS
 
 
 class _WideFloats(NamedTuple):
-    widened: Callable[[Value], Value]
-    narrowed: Callable[[Value], Value]
+    """The device functions on the wide floats of one dtype."""
+
+    widened: Callable[[Value], Value]  # This turns a float into a wide float.
+    narrowed: Callable[[Value], Value]  # This turns it back.
     times: Callable[[Value, Value], Value]
-    plus: Callable[[Value, Value, int], Value]  # the last argument is the second term's sign
+    plus: Callable[[Value, Value, int], Value]  # (left, right, sign) gives `left + sign * right`.
 
 
 @cache
 def _wide_floats(dtype: str) -> _WideFloats:
-    kind, facts = Vector(dtype), np.finfo(dtype)
-    bits_kind = Vector(f"int{facts.bits}")
-    fraction_bits, bias = int(facts.nmant), int(facts.maxexp) - 1
+    kind, info = Vector(dtype), np.finfo(dtype)
+    bits_kind = Vector(f"int{info.bits}")
+    fraction_bits, bias = int(info.nmant), int(info.maxexp) - 1
     field_mask, one = 2 * bias + 1, bias << fraction_bits
 
     @device_function
@@ -48,11 +50,14 @@ def _wide_floats(dtype: str) -> _WideFloats:
 
     @device_function
     def packed(value: Value, exponent: int) -> Value:
-        """For a value that is not subnormal. Zeros, infinities and NaNs stay as they are."""
+        """`value * 2**exponent` as a wide float. The value must not be subnormal.
+
+        Its exponent field moves to the wide exponent. Zeros, infinities and NaNs keep their bits.
+        """
         bits = bits_of(value)
         field = bits >> fraction_bits & field_mask
-        moved = (field - bias) * (0 < field < field_mask)
-        return pair(convert(bits - (moved << fraction_bits) ^ one, _Word), exponent + moved)
+        excess = (field - bias) * (0 < field < field_mask)
+        return pair(convert((bits - (excess << fraction_bits)) ^ one, _Word), exponent + excess)
 
     @device_function
     def unpacked(wide: Value) -> tuple[Value, int]:
@@ -61,15 +66,16 @@ def _wide_floats(dtype: str) -> _WideFloats:
 
     @device_function
     def scaled(significand: Value, exponent: int) -> Value:
-        """In two steps, of which the first is exact, so that a subnormal result rounds once."""
-        own = min(max(exponent, 2 - 2 * bias), 2 * bias - 2)
-        first = from_bits((own >> 1) + bias << fraction_bits)
-        return significand * first * from_bits(own - (own >> 1) + bias << fraction_bits)
+        """Scale in two steps. The first is exact, so that a subnormal result is rounded once."""
+        clamped = min(max(exponent, 2 - 2 * bias), 2 * bias - 2)
+        first = from_bits(((clamped >> 1) + bias) << fraction_bits)
+        return significand * first * from_bits((clamped - (clamped >> 1) + bias) << fraction_bits)
 
     @device_function
     def widened(value: Value) -> Value:
         is_subnormal = bits_of(value) >> fraction_bits & field_mask == 0
-        return packed(where(is_subnormal, value * _LIFT, value), -_LIFT_BITS * is_subnormal)
+        normal = where(is_subnormal, value * _SUBNORMAL_SCALE, value)
+        return packed(normal, -_SUBNORMAL_BITS * is_subnormal)
 
     @device_function
     def times(left: Value, right: Value) -> Value:
@@ -78,15 +84,15 @@ def _wide_floats(dtype: str) -> _WideFloats:
 
     @device_function
     def plus(left: Value, right: Value, sign: int) -> Value:
-        """A zero's exponent means nothing, so it must not set the scale."""
+        """Add at the larger exponent. A zero's exponent means nothing, so it takes the other's."""
         (a, a_exponent), (b, b_exponent) = unpacked(left), unpacked(right)
         if bits_of(a) >> fraction_bits & field_mask == 0:
             a_exponent = b_exponent
         if bits_of(b) >> fraction_bits & field_mask == 0:
             b_exponent = a_exponent
         top = max(a_exponent, b_exponent)
-        a = a * from_bits(max(a_exponent - top, 1 - bias) + bias << fraction_bits)
-        b = b * from_bits(max(b_exponent - top, 1 - bias) + bias << fraction_bits)
+        a = a * from_bits((max(a_exponent - top, 1 - bias) + bias) << fraction_bits)
+        b = b * from_bits((max(b_exponent - top, 1 - bias) + bias) << fraction_bits)
         return packed(a + b * sign, top)
 
     return _WideFloats(widened, device_function(lambda wide: scaled(*unpacked(wide))), times, plus)
@@ -130,9 +136,9 @@ def real_product(dtype: str) -> Fold:
 
 
 def complex_product(part_dtype: str) -> Fold:
-    """Each part has its own exponent, so that a small one survives beside a large one."""
+    """The real and imaginary parts have an exponent each, so a small part survives a large one."""
     widened, narrowed, times, plus = _wide_floats(part_dtype)
-    # Part by part: a complex number need not be aligned to its whole size.
+    # The parts are read separately, because a complex number need not be aligned to its full size.
     part = Vector(part_dtype)
     (read_part, write_part), part_bytes = accessors(part, aligned=True), part.nbytes
 

@@ -1,4 +1,4 @@
-"""reduce="set" on a CPU. A task stores its updates in order, so the last one stays."""
+"""reduce="set" on a CPU. A task stores its updates in order, so each cell keeps its last."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,17 +14,21 @@ from kernels.intrinsics.types import Bytes, Vector, device_function
 from kernels.intrinsics.vectors import convert
 from kernels.ops.scatter.old_values import OldValues, copy_old_values_cpu
 from kernels.ops.scatter.rows import Rows, along, cell_row
-from kernels.ops.scatter.tasks import EQUAL_BLOCK, Applier, Partition, nth_task, walker
+from kernels.ops.scatter.tasks import EQUAL_BLOCK, Applier, Partition, nth_task, task_walker
 
 
-def _setter(put_word: Callable[..., None], put_row: Callable[..., None]) -> Callable[..., None]:
+def _storing_kernel(
+    put_word: Callable[..., None], put_row: Callable[..., None]
+) -> Callable[..., None]:
     @device_function
     def put_last(rows: Rows, to: Bytes, row: Bytes, position: int) -> None:
+        """Of a block of updates to one cell, only the last needs storing."""
         last = EQUAL_BLOCK - 1
         put_word(rows, to, row + last * rows.update_bytes, position + last, 0)
 
     nothing: Callable[..., Any] = device_function(lambda *_: 0)
-    walk = walker(Applier(put_word, put_last, put_row, nothing, nothing), nothing)
+    applier = Applier(put_word, put_last, put_row, count_update=nothing, needs_counts=nothing)
+    walk = task_walker(applier, remap=nothing)
 
     def kernel(
         rows: Rows,
@@ -34,24 +38,24 @@ def _setter(put_word: Callable[..., None], put_row: Callable[..., None]) -> Call
         locator: Locator,
         work: Work,
     ) -> None:
-        """Unit: items, which take the tasks in turn.
+        """Unit: work-items. Of n items, each owns every nth task.
 
-        Each first checks `check_first` positions, and writes nothing if one of them is bad.
+        Every item checks the first `check_first` positions, and writes nothing if one is bad.
         """
         if count_outside(locator, 0, check_first, 1):
             return
         for number in range(group_id(), partition.tasks, work.end):
             task = nth_task(partition, number)
             copy_old_values_cpu(old_values, number)
-            target = (cell_row(rows, task.first_cell), rows.cell_bytes)
-            walk(rows, rows, partition, locator, task, target, 0)
+            destination = (cell_row(rows, task.first_cell), rows.cell_bytes)
+            walk(rows, rows, partition, locator, task, destination, 0)
 
     return kernel
 
 
 def put_cpu(word: Vector) -> Callable[..., None]:
-    many = Vector(word.dtype.name, 16) if word.lanes == 1 else word
-    word_bytes, many_bytes = word.nbytes, many.nbytes
+    vector = Vector(word.dtype.name, 16) if word.lanes == 1 else word
+    word_bytes, vector_bytes = word.nbytes, vector.nbytes
 
     @device_function
     def put_word(rows: Rows, to: Bytes, row: Bytes, position: int, column: int) -> None:
@@ -63,20 +67,22 @@ def put_cpu(word: Vector) -> Callable[..., None]:
         if rows.byte_mask < 0:
             copy_bytes(to, row, nbytes)
             return
-        value, whole = load(word, row), nbytes & -many_bytes
-        for at in range(0, whole, many_bytes):
-            store(to + at, convert(value, many))
-        for at in range(whole, nbytes, word_bytes):
+        # The update is one element, broadcast along the row.
+        value, vector_end = load(word, row), nbytes & -vector_bytes
+        for at in range(0, vector_end, vector_bytes):
+            store(to + at, convert(value, vector))
+        for at in range(vector_end, nbytes, word_bytes):
             store(to + at, value)
 
-    return _setter(put_word, put_row)
+    return _storing_kernel(put_word, put_row)
 
 
 def last_position_cpu() -> Callable[..., None]:
     """Leave in each cell the last position that addresses it."""
 
     @device_function
-    def claim(rows: Rows, to: Bytes, row: Bytes, position: int, column: int) -> None:
+    def put_position(rows: Rows, to: Bytes, row: Bytes, position: int, column: int) -> None:
         store(to, int32(position))
 
-    return _setter(claim, device_function(lambda rows, to, row, at: claim(rows, to, row, at, 0)))
+    put_row = device_function(lambda rows, to, row, at: put_position(rows, to, row, at, 0))
+    return _storing_kernel(put_position, put_row)

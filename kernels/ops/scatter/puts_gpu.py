@@ -1,4 +1,8 @@
-"""Copying rows to their cells on a GPU, where winners are known beforehand or need not be."""
+"""reduce="set" on a GPU: copy each update to its cell, in no particular order.
+
+With `only_last`, a position is copied only if `last_positions` names it as its cell's last.
+Without, the host has made sure that it does not matter which update of a cell lands last.
+"""
 
 from collections.abc import Callable
 
@@ -23,9 +27,9 @@ def put_gpu(word: Vector) -> Callable[..., None]:
     def kernel(
         rows: Rows, last_positions: Int32s, only_last: int, locator: Locator, work: Work
     ) -> None:
-        """Copy rows to their cells; if `only_last`, only those that hold the cell's slot.
+        """Unit: words of the updates. An item owns words that are a group's width apart.
 
-        Unit: words of the updates. An item owns words a group's width apart.
+        The group first locates its tile's rows into local memory, which takes one barrier.
         """
         begin, end = group_share(work)
         cells = tile_cells()
@@ -45,7 +49,7 @@ def put_gpu(word: Vector) -> Callable[..., None]:
 def put_unaligned_gpu(
     rows: Rows, last_positions: Int32s, only_last: int, teams: Teams, locator: Locator, work: Work
 ) -> None:
-    """Likewise, for rows that no wide word divides. Unit: parts of rows; a team owns one."""
+    """For long rows that are not aligned to a wide word. Unit: parts of rows. A team owns one."""
     position, begin, end = own_part(teams, work)
     cell = locate(locator, position)
     if begin < end and _wins(last_positions, only_last, cell, position):

@@ -1,4 +1,4 @@
-"""What every scatter kernel is given: rows to write, and rows to read."""
+"""Where every scatter kernel finds a cell's row in the result, and a position's row of updates."""
 
 from collections.abc import Callable
 from functools import cache
@@ -12,22 +12,28 @@ from kernels.intrinsics.vectors import convert
 
 
 class Jump(NamedTuple):
-    """Further bytes that the updates move after every `period` positions."""
+    """The updates skip `nbytes` after every `period` steps."""
 
     period: int
     nbytes: int
 
 
 class Rows(NamedTuple):
-    out: Bytes
-    cell_bytes: int
-    updates: Bytes
-    update_bytes: int  # from one position's row to the next: 0 repeats one row
-    inner: Jump  # of period 0 where one stride walks the updates
-    outer: Jump  # whose period counts those of the inner
-    byte_mask: int  # for offsets into an update's row: -1, or to repeat an element, its size less 1
-    width: int  # of a row, in the kernel's words
-    sign: int  # -1 turns add into sub
+    out: Bytes  # The row of cell 0.
+    cell_bytes: int  # The stride from one cell to the next.
+    updates: Bytes  # The row of position 0.
+    update_bytes: int  # The stride from one position to the next. 0 repeats one row.
+    inner: Jump  # Its period counts positions, and is 0 if the updates are evenly spaced.
+    outer: Jump  # Its period counts inner jumps.
+    # Offsets within a row of updates are ANDed with this. It is -1 or, if the row is one element
+    # broadcast, the element's size less 1.
+    byte_mask: int
+    width: int  # A row has this many columns. A column is the word or vector that the kernel reads.
+    sign: int  # -1 turns add into sub.
+
+
+class NoOptions(NamedTuple):
+    """The `options` of a kernel that needs none."""
 
 
 @device_function
@@ -39,8 +45,9 @@ def cell_row(rows: Rows, cell: int) -> Bytes:
 def _update_offset(rows: Rows, position: int) -> int:
     offset = position * rows.update_bytes
     if rows.inner.period:
-        runs = divide(position, rows.inner.period)[0]
-        offset += runs * rows.inner.nbytes + divide(runs, rows.outer.period)[0] * rows.outer.nbytes
+        jumps = divide(position, rows.inner.period)[0]
+        inner_bytes = jumps * rows.inner.nbytes
+        offset += inner_bytes + divide(jumps, rows.outer.period)[0] * rows.outer.nbytes
     return offset
 
 
@@ -51,7 +58,7 @@ def update_row(rows: Rows, position: int) -> Bytes:
 
 @device_function
 def even_update_row(rows: Rows, position: int) -> Bytes:
-    """For kernels that are given no jumps, to save their registers."""
+    """This ignores the jumps, which saves registers. The updates must be evenly spaced."""
     return rows.updates + position * rows.update_bytes
 
 
@@ -60,7 +67,7 @@ _offset_each = rolled(_update_offset)
 
 @device_function
 def find_updates(rows: Rows, positions: Pointer, offsets: Pointer) -> None:
-    """For WORDS_PER_ITEM positions at once, so that no branch comes between their loads."""
+    """Find the offsets of WORDS_PER_ITEM updates together, so no branch separates their loads."""
     for step in range(WORDS_PER_ITEM):
         offsets[step] = positions[step] * rows.update_bytes
     if rows.inner.period:
@@ -69,15 +76,15 @@ def find_updates(rows: Rows, positions: Pointer, offsets: Pointer) -> None:
 
 @device_function
 def along(rows: Rows, row: Bytes, nbytes: int) -> Bytes:
-    """A place in an update's row."""
+    """The address `nbytes` into a row of updates, which may be one element broadcast."""
     return row + (nbytes & rows.byte_mask)
 
 
 @cache
 def column_reader(kind: Vector, aligned: bool) -> Callable[[Rows, Bytes, int], Value]:
-    """A function of the rows, an update's row, and a column in words of this kind.
+    """Make `read_column(rows, row, column)`, which reads one `kind` from a row of updates.
 
-    Only a CPU, which needs no alignment, reads a repeated element as a vector.
+    Only a CPU, which needs no alignment, reads a broadcast element as a vector.
     """
     (read, _), (read_one, _) = accessors(kind, aligned), accessors(Vector(kind.dtype.name), aligned)
     nbytes, splats = kind.nbytes, kind.lanes > 1 and not aligned
@@ -92,20 +99,23 @@ def column_reader(kind: Vector, aligned: bool) -> Callable[[Rows, Bytes, int], V
 
 
 class UpdateSource(NamedTuple):
-    """Where a position's update comes from. Each function takes the rows first."""
+    """Where a fold finds a position's update: in plain rows, or in rows that an index picks."""
 
-    rows: type
-    row_of: Callable[..., Bytes]  # (position)
-    number_of: Callable[..., int]  # (position): its row's number, or a negative one for none
-    # (positions, numbers): the same for WORDS_PER_ITEM, unless it returns False for a rare index
+    rows: type  # This is `Rows`, or a record that stands in for it.
+    row_of: Callable[..., Bytes]  # (rows, position) gives the address of the update.
+    # (rows, position) gives the number of the update's row, which is negative if it is dropped.
+    number_of: Callable[..., int]
+    # (rows, positions, numbers) does the same for WORDS_PER_ITEM positions. It returns False if it
+    # met a rare index that needs `number_of`.
     number_several: Callable[..., bool]
-    for_column: Callable[..., Any]  # (column): the rows, as that column sees them
-    # Of the bits' type, a function of (bits that were read, position): the update's own bits
+    for_column: Callable[..., Any]  # (rows, column) gives the `rows` to use for that column.
+    # Given the type of the bits, this makes `weigh(rows, bits, position)`, which applies the
+    # position's weight to the bits that were read.
     weigher: Callable[[Vector], Callable[..., Value]]
 
 
 @device_function
-def _own_numbers(rows: Rows, positions: Pointer, numbers: Pointer) -> bool:
+def _positions_as_numbers(rows: Rows, positions: Pointer, numbers: Pointer) -> bool:
     for step in range(WORDS_PER_ITEM):
         numbers[step] = positions[step]
     return True
@@ -113,10 +123,10 @@ def _own_numbers(rows: Rows, positions: Pointer, numbers: Pointer) -> bool:
 
 _unweighted = device_function(lambda rows, bits, position: bits)
 UPDATES = UpdateSource(
-    Rows,
-    update_row,
-    device_function(lambda rows, position: position),
-    _own_numbers,
-    device_function(lambda rows, _: rows),
-    lambda _: _unweighted,
+    rows=Rows,
+    row_of=update_row,
+    number_of=device_function(lambda rows, position: position),
+    number_several=_positions_as_numbers,
+    for_column=device_function(lambda rows, _: rows),
+    weigher=lambda _: _unweighted,
 )

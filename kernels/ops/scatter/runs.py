@@ -1,9 +1,21 @@
-"""Folding sorted runs, in shares of equal length however long the runs are.
+"""Fold sorted records into the result, in shares of equal length however long the runs are.
 
-A group owns a tile of the records and a strip of the columns. Each team of its items walks a chunk
-of the tile, and finishes the runs inside it. A scan joins those that cross chunks. The tile's first
-and last runs are carried to the next launch, as two records, and the last launch gives each run to
-one group. So the order of every operation depends on the indices alone.
+- A tile is the consecutive records that one work-group folds.
+- A strip is the columns that the group folds. A wide row has several, so a tile has several groups.
+- A team is the work-items that share a record. Each has one column of the strip.
+- A chunk is the consecutive records of a tile that one team folds.
+- A partial is the count and the state of some of a run's records.
+- Carries are the partials of a tile's first and last runs, which may continue in other tiles.
+
+A team finishes the runs that lie inside its chunk. That leaves it a leading partial, from before
+the first run that starts in the chunk, and a trailing partial, from the last run. A scan over the
+teams joins the partials of the runs that cross chunks.
+
+The next launch of the same kernel takes the carries as its records. The last launch moves its
+tiles' bounds so that no run is cut, and leaves no carries. There are no atomics, so the order of
+the operations never depends on timing.
+
+On a CPU a group is one item, so it has one team, one chunk and one column.
 """
 
 from collections.abc import Callable
@@ -18,12 +30,12 @@ from kernels.intrinsics.memory import local_array, pointer_to
 from kernels.intrinsics.types import Pointer, Value, device_function
 from kernels.ops.scatter.chunks import (
     Carries,
-    Parts,
-    TileTask,
+    Partials,
+    Tile,
     cell_of,
     chunk_walker,
-    closer,
-    joiner,
+    partial_joiner,
+    run_finisher,
     tile_entries,
     tile_lister,
 )
@@ -31,23 +43,23 @@ from kernels.ops.scatter.folds import Fold
 from kernels.ops.scatter.rows import UPDATES, UpdateSource
 from kernels.primitives.records import Runs, cell_at, end_of_run, first_where
 
-_first_counts = local_array("first_counts", int64, GROUP_SIZE)
-_last_cells = local_array("last_cells", int64, GROUP_SIZE)
+_leading_counts = local_array("first_counts", int64, GROUP_SIZE)
+_trailing_cells = local_array("last_cells", int64, GROUP_SIZE)
 
 
 class FoldTiling(NamedTuple):
-    team: int  # its items have a column each
-    teams: int
-    chunk: int
-    strips: int
+    team: int  # A team has this many items, and so a strip has this many columns.
+    teams: int  # A group has this many teams. Any items that are left over stay idle.
+    chunk: int  # A chunk has this many records, and so a tile has `teams * chunk`.
+    strips: int  # A row has this many strips.
 
 
 @device_function
-def _whole_runs(runs: Runs, tiling: FoldTiling, number: int) -> tuple[int, int]:
-    """The first record and the size of a tile that carries nothing on.
+def _uncut_tile(runs: Runs, tiling: FoldTiling, number: int) -> tuple[int, int]:
+    """Return the first record and the size of a tile of the last launch, which cuts no run.
 
-    Two stand in for each plain tile, and share the runs that start there: one has the last,
-    however long, and one the others.
+    The runs that start in an ordinary tile are shared by two such tiles. The odd one has the last
+    of those runs, however far it goes on, and the even one has the others.
     """
     low = (number >> 1) * tiling.teams * tiling.chunk
     high = min(low + tiling.teams * tiling.chunk, runs.size)
@@ -61,39 +73,49 @@ def _whole_runs(runs: Runs, tiling: FoldTiling, number: int) -> tuple[int, int]:
 def fold_runs(
     fold: Fold, source: UpdateSource = UPDATES, ahead: int = WORDS_PER_ITEM
 ) -> Callable[..., None]:
-    """An item reads `ahead` records at a time."""
+    """An item has the loads of `ahead` records in flight at a time."""
     state, options_type = fold.state, fold.options
     rows_type, for_column = source.rows, source.for_column
-    first_states = local_array("first_states", state, GROUP_SIZE)
-    joined, close, list_tile = joiner(fold), closer(fold), tile_lister(source)
-    walk_updates, walk_carried = chunk_walker(fold, ahead, False), chunk_walker(fold, 2, True)
+    leading_states = local_array("first_states", state, GROUP_SIZE)
+    join, finish_run, list_tile = partial_joiner(fold), run_finisher(fold), tile_lister(source)
+    walk_updates = chunk_walker(fold, ahead, are_carried=False)
+    walk_carries = chunk_walker(fold, ahead=2, are_carried=True)
 
     @device_function
     def scan(
-        options: Any, tiling: FoldTiling, cells: Pointer, lasts: Parts, count: int, total: Value
+        options: Any,
+        tiling: FoldTiling,
+        cells: Pointer,
+        trailing: Partials,
+        count: int,
+        total: Value,
     ) -> None:
-        """Each team's last run takes in the teams before. Barriers part the writes and reads."""
+        """A segmented inclusive scan of the teams' trailing partials, whose cells are `cells`.
+
+        In each round, one barrier puts the writes before the reads, and the other puts the reads
+        before the next round's writes.
+        """
         item, gap = item_id(), tiling.team
         while True:
-            lasts.counts[item], lasts.states[item] = count, total
+            trailing.counts[item], trailing.states[item] = count, total
             barrier()
             if gap >= tiling.team * tiling.teams:
                 return
             if item >= gap and cells[item - gap] == cells[item]:
                 earlier = item - gap
-                count, total = joined(
-                    options, lasts.counts[earlier], lasts.states[earlier], count, total
+                count, total = join(
+                    options, trailing.counts[earlier], trailing.states[earlier], count, total
                 )
             barrier()
             gap *= 2
 
     @device_function
     def carry(
-        task: TileTask, carries_out: Carries, place: int, cell: int, count: int, total: Value
+        tile: Tile, carries_out: Carries, number: int, cell: int, count: int, total: Value
     ) -> None:
-        pointer_to(state, carries_out.states)[place * task.rows.width + task.column] = total
-        if task.column == 0:
-            carries_out.cells[place], carries_out.counts[place] = cell, count
+        pointer_to(state, carries_out.states)[number * tile.rows.width + tile.column] = total
+        if tile.column == 0:
+            carries_out.cells[number], carries_out.counts[number] = cell, count
 
     def kernel(
         rows: Annotated[Any, rows_type],
@@ -104,60 +126,72 @@ def fold_runs(
         carries_out: Carries,
         work: Work,
     ) -> None:
-        """Unit: groups. A chunk starts within the run before it, so each run ends in one chunk.
+        """Unit: groups. A group owns one strip of one tile, and an item one column of one chunk.
 
-        The first barrier ends the listing of the tile, and the second frees its memory.
+        The first barrier lets every team read the tile's list. The second ends those reads, so that
+        the scan can reuse the list's memory.
         """
+        # Find the group's tile, and the item's team and column.
         item = item_id()
-        tile, strip = divide(work.begin + group_id(), tiling.strips)
+        tile_number, strip = divide(work.begin + group_id(), tiling.strips)
         team, member = divide(item, tiling.team)
         chunk, column = tiling.chunk, strip * tiling.team + member
-        first = tile * tiling.teams * chunk
+        first = tile_number * tiling.teams * chunk
         size = min(tiling.teams * chunk, runs.size - first)
-        if carries_in.exist and not carries_out.exist:
-            first, size = _whole_runs(runs, tiling, tile)
+        if carries_in.exist and not carries_out.exist:  # This is the last of several launches.
+            first, size = _uncut_tile(runs, tiling, tile_number)
             chunk = divide(size + tiling.teams - 1, tiling.teams)[0]
         if not size:
             return
-        task = TileTask(
-            for_column(rows, column), options, runs, carries_in, column, first, tile_entries()
-        )
-        list_tile(task, 0 if carries_in.exist else size)
+
+        # List the tile's records in local memory. Carries need no list.
+        column_rows = for_column(rows, column)
+        tile = Tile(column_rows, options, runs, carries_in, column, first, tile_entries())
+        list_tile(tile, 0 if carries_in.exist else size)
         barrier()
 
+        # Walk the chunk. A chunk past the end is empty and takes the tile's last cell, so the scan
+        # passes the last run on to the last team.
         has_work = team < tiling.teams and column < rows.width
         begin = min(team * chunk, size)
-        end, firsts = min(begin + chunk, size), Parts(_first_counts(), first_states())
-        cells = _last_cells()
-        cells[item] = cell_of(task, end - 1)
+        end, leading = min(begin + chunk, size), Partials(_leading_counts(), leading_states())
+        cells = _trailing_cells()
+        cells[item] = cell_of(tile, end - 1)
         if carries_in.exist:
-            count, total, has_first = walk_carried(task, firsts, begin, end * has_work)
+            count, total, has_start = walk_carries(tile, leading, begin, end * has_work)
         else:
-            count, total, has_first = walk_updates(task, firsts, begin, end * has_work)
+            count, total, has_start = walk_updates(tile, leading, begin, end * has_work)
         barrier()
-        lasts = Parts(task.entries, pointer_to(state, task.entries + GROUP_SIZE))
-        scan(options, tiling, cells, lasts, count, total)
 
-        first_cell = cell_of(task, 0)
-        if has_first:
-            cell, count, total = first_cell, firsts.counts[item], firsts.states[item]
+        # Join each trailing partial with those of the same run in earlier chunks.
+        trailing = Partials(tile.entries, pointer_to(state, tile.entries + GROUP_SIZE))
+        scan(options, tiling, cells, trailing, count, total)
+
+        # If a run starts in this chunk, the run before it ends here. Its parts are the previous
+        # team's scanned partial and this team's leading one. The tile's first run is carried.
+        first_cell = cell_of(tile, 0)
+        if has_start:
+            cell, count, total = first_cell, leading.counts[item], leading.states[item]
             if item >= tiling.team:
                 earlier = item - tiling.team
                 cell = cells[earlier]
-                count, total = joined(
-                    options, lasts.counts[earlier], lasts.states[earlier], count, total
+                count, total = join(
+                    options, trailing.counts[earlier], trailing.states[earlier], count, total
                 )
             if carries_out.exist and cell == first_cell:
-                carry(task, carries_out, 2 * tile, cell, count, total)
+                carry(tile, carries_out, 2 * tile_number, cell, count, total)
             else:
-                close(task, cell, count, total)
+                finish_run(tile, cell, count, total)
+
+        # The last team has the tile's last run. If that is also the first run, the first carry is
+        # left empty.
         if has_work and item >= (tiling.teams - 1) * tiling.team:
-            cell, count, total = cells[item], lasts.counts[item], lasts.states[item]
+            cell, count, total = cells[item], trailing.counts[item], trailing.states[item]
             if not carries_out.exist:
-                close(task, cell, count, total)
+                finish_run(tile, cell, count, total)
                 return
             if cell == first_cell:
-                carry(task, carries_out, 2 * tile, cell, 0, total)
-            carry(task, carries_out, 2 * tile + 1, cell, count, total)
+                carry(tile, carries_out, 2 * tile_number, cell, 0, total)
+            carry(tile, carries_out, 2 * tile_number + 1, cell, count, total)
 
     return kernel

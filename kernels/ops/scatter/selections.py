@@ -1,6 +1,7 @@
-"""min, max, fmin and fmax that know their winner, for every dtype of a size.
+"""Folds for min, max, fmin and fmax that know which update won.
 
-Bits are compared as integers: the lowest rank wins, and then the earliest position.
+A value's bits are mapped to a signed integer, its rank. The lowest rank wins, and the earliest
+position breaks a tie. The mapping is in the options, so one kernel serves every dtype of a size.
 """
 
 from collections.abc import Callable
@@ -18,14 +19,14 @@ from kernels.ops.scatter.rows import UPDATES, Rows, UpdateSource, cell_row, colu
 
 
 class Ranking(NamedTuple):
-    include_self: int
-    is_bool: int
-    infinity: int  # a float's bits for it, or 0 for other dtypes
-    flip: int  # XOR that turns signed ascending order into the one wanted
-    nan_rank: int
-    labels: Int64s  # what `arg` gets for each position
-    has_labels: int  # without, it gets the position
-    arg: Int64s
+    include_self: int  # If set, the old value competes, and wins a tie.
+    is_bool: int  # If set, every non-zero byte ranks as 1.
+    infinity: int  # The bits of a float's infinity, or 0 for other dtypes.
+    flip: int  # Ranks are XORed with this, to reverse their order or to make it unsigned.
+    nan_rank: int  # The lowest rank if a NaN wins, and the highest if it is ignored.
+    labels: Int64s  # This gives what `arg` gets for each position.
+    has_labels: int  # If not set, `arg` gets the position itself.
+    arg: Int64s  # It is laid out as the result is, and is written only with `wants_arg`.
     wants_arg: int
 
 
@@ -35,16 +36,17 @@ def bits_of(itemsize: int, lanes: int = 1) -> Vector:
 
 @cache
 def ranker(itemsize: int, lanes: int = 1) -> Callable[..., Value]:
-    """A function of the options and some bits. Ranks have 32 bits, or 64 for such dtypes."""
+    """Make `rank(options, bits)`. Ranks have 64 bits for 8-byte dtypes, and otherwise 32."""
     ranks = Vector(f"int{max(32, 8 * itemsize)}", lanes)
-    magnitude_mask = (1 << 8 * itemsize - 1) - 1
+    magnitude_mask = (1 << (8 * itemsize - 1)) - 1
 
     @device_function
-    def rank(options: Ranking, own: Value) -> Value:
-        bits = convert(own, ranks)
+    def rank(options: Ranking, value: Value) -> Value:
+        bits = convert(value, ranks)
         if itemsize == 1:
             return where(bits != 0, where(options.is_bool != 0, 1, bits), bits) ^ options.flip
-        # No branch: an integer has no magnitude's bits, and so counts as neither NaN nor negative.
+        # A negative float ranks as minus its magnitude, so both zeros rank as 0. For an integer the
+        # mask is 0, which leaves its bits as they are without a branch.
         mask = magnitude_mask if options.infinity else 0
         magnitude = bits & mask
         signed = where(bits & (~mask if mask else 0) != 0, 0 - magnitude, bits)
@@ -74,7 +76,7 @@ def winner_writer(
     def write_winner(
         rows: Rows, options: Ranking, cell: int, column: int, best: int, position: int
     ) -> None:
-        """Unless the old value ranks as low as the `best` update."""
+        """Write the update at `position`, whose rank is `best`, unless the old value wins."""
         address = cell_row(rows, cell) + column * itemsize
         if not options.include_self or best < convert(rank(options, read(address)), int64):
             write(address, read_update(rows, row_of(rows, position), position, column))
@@ -86,37 +88,46 @@ def winner_writer(
 
 
 def _lane_finisher(itemsize: int, lanes: int, source: UpdateSource) -> Callable[..., None]:
-    """For a CPU. A rank gives back its bits, but a float's zeros and NaNs must be fetched."""
-    bits, ranks, labels = bits_of(itemsize, lanes), Vector("int32", lanes), Vector("int64", lanes)
+    """Make a CPU's `finish` for a vector of states, which avoids reading the winners again."""
+    bits, ranks, longs = bits_of(itemsize, lanes), Vector("int32", lanes), Vector("int64", lanes)
     rank, write_winner = ranker(itemsize, lanes), winner_writer(itemsize, False, source)
     read_update, source_row = _update_reader(bits_of(itemsize), False, source), source.row_of
-    sign_bit = -1 << 8 * itemsize - 1
+    sign_bit = -1 << (8 * itemsize - 1)
 
     @device_function
     def finish(
         rows: Rows, options: Ranking, cell: int, column: int, best: Value, count: int
     ) -> None:
-        first, own = column * lanes, convert(best >> 32, ranks)
+        first, best_ranks = column * lanes, convert(best >> 32, ranks)
+        # A bool's rank does not give back its byte, and labels need a lookup, so go lane by lane.
         if options.is_bool or options.has_labels:
             for number in range(lanes):
                 key = convert(lane(best, number), int64)
                 write_winner(rows, options, cell, first + number, key >> 32, key & 0xFFFFFFFF)
             return
-        value, address = own ^ options.flip, cell_row(rows, cell) + first * itemsize
-        arg, old = options.arg + (cell * (rows.cell_bytes // itemsize) + first), load(bits, address)
-        wins = convert(own, labels) - (1 - options.include_self << 32) < convert(
-            rank(options, old), labels
-        )
-        hidden = 0
+
+        # Find the lanes that beat the old value. Without include_self, 2**32 is taken off their
+        # ranks so that all do.
+        value, address = best_ranks ^ options.flip, cell_row(rows, cell) + first * itemsize
+        arg = options.arg + (cell * (rows.cell_bytes // itemsize) + first)
+        old = load(bits, address)
+        best_longs = convert(best_ranks, longs) - ((1 - options.include_self) << 32)
+        wins = best_longs < convert(rank(options, old), longs)
+
+        # Turn the ranks back into values, and store them. A rank has lost the sign of a zero and
+        # the bits of a NaN, so those lanes are noted in a mask.
+        to_reread = 0
         if options.infinity:
-            is_hidden = wins & ((value == 0) | (own == options.nan_rank))
-            hidden = or_lanes(where(is_hidden, convert(1, ranks) << lane_numbers(ranks), 0))
+            must_reread = wins & ((value == 0) | (best_ranks == options.nan_rank))
+            to_reread = or_lanes(where(must_reread, convert(1, ranks) << lane_numbers(ranks), 0))
             value = where(value < 0, (0 - value) | sign_bit, value)
         store(address, where(wins, convert(value, bits), old))
         if options.wants_arg:
-            store(arg, where(wins, best & 0xFFFFFFFF, load(labels, arg)))
-        while hidden:
-            number, hidden = trailing_zeros(hidden), hidden & hidden - 1
+            store(arg, where(wins, best & 0xFFFFFFFF, load(longs, arg)))
+
+        # Copy the noted lanes from their updates.
+        while to_reread:
+            number, to_reread = trailing_zeros(to_reread), to_reread & (to_reread - 1)
             position = convert(lane(best, number), int64) & 0xFFFFFFFF
             update = read_update(rows, source_row(rows, position), position, first + number)
             store(address + number * itemsize, update)
@@ -125,15 +136,15 @@ def _lane_finisher(itemsize: int, lanes: int, source: UpdateSource) -> Callable[
 
 
 def _narrow_selection(itemsize: int, lanes: int, aligned: bool, source: UpdateSource) -> Fold:
-    """A state is a rank above a position of 32 bits, so the lowest wins."""
+    """For up to 4 bytes. A state is `rank << 32 | position`, so the lowest state wins."""
     state, rank = Vector("int64", lanes), ranker(itemsize, lanes)
     read_update = _update_reader(bits_of(itemsize, lanes), aligned, source)
     write_winner = winner_writer(itemsize, aligned, source)
 
     @device_function
     def lift(rows: Rows, options: Ranking, row: Bytes, position: int, column: int) -> Value:
-        own = rank(options, read_update(rows, row, position, column))
-        return convert(own, state) << 32 | position
+        ranks = rank(options, read_update(rows, row, position, column))
+        return convert(ranks, state) << 32 | position
 
     @device_function
     def finish(
@@ -143,12 +154,12 @@ def _narrow_selection(itemsize: int, lanes: int, aligned: bool, source: UpdateSo
         write_winner(rows, options, cell, column, key >> 32, key & 0xFFFFFFFF)
 
     lower = device_function(lambda options, old, new: where(new < old, new, old))
-    own_finish = _lane_finisher(itemsize, lanes, source) if lanes > 1 else finish
-    return Fold(Ranking, state, lift, lower, own_finish)
+    fold = Fold(Ranking, state, lift, lower, finish)
+    return fold._replace(finish=_lane_finisher(itemsize, lanes, source)) if lanes > 1 else fold
 
 
 def _wide_selection(aligned: bool, source: UpdateSource) -> Fold:
-    """A state is a pair of a rank and a position."""
+    """For 8 bytes. A state is the pair (rank, position), so a column is never a vector."""
     rank, write_winner = ranker(8), winner_writer(8, aligned, source)
     read_update = _update_reader(bits_of(8), aligned, source)
 
@@ -169,8 +180,8 @@ def _wide_selection(aligned: bool, source: UpdateSource) -> Fold:
     def finish(
         rows: Rows, options: Ranking, cell: int, column: int, best: Value, count: int
     ) -> None:
-        own, position = convert(lane(best, 0), int64), convert(lane(best, 1), int64)
-        write_winner(rows, options, cell, column, own, position)
+        best_rank, position = convert(lane(best, 0), int64), convert(lane(best, 1), int64)
+        write_winner(rows, options, cell, column, best_rank, position)
 
     return Fold(Ranking, Vector("int64", 2), lift, better, finish)
 

@@ -1,6 +1,7 @@
-"""A whole scatter of few positions in one launch: check, sort, start the result, and update.
+"""A whole scatter of few positions in one launch: check, copy the old values, sort, and update.
 
-Every group locates all the positions, so no group needs a word from another.
+The cells are cut into ranges. Every work-group locates all the positions and keeps those in its
+range, so no group waits for another. A record is `cell << _POSITION_BITS | position`.
 """
 
 from collections.abc import Callable
@@ -24,28 +25,22 @@ from kernels.intrinsics.types import Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert
 from kernels.ops.scatter.folds import Fold
 from kernels.ops.scatter.old_values import OldValues, copy_old_values
-from kernels.ops.scatter.rows import Rows, along, cell_row, even_update_row, update_row
+from kernels.ops.scatter.rows import NoOptions, Rows, along, cell_row, even_update_row, update_row
 from kernels.primitives.sort import group_sort
 
 _POSITION_BITS = 11
 MOST_POSITIONS = 1 << _POSITION_BITS
-_own_records = local_array("own_records", int64, MOST_POSITIONS)
-_tallies = local_array("tallies", int32, 2)
-_OWN, _OUTSIDE = range(2)
-# A run is folded in blocks of this many, so that no update meets many roundings.
+_local_records = local_array("own_records", int64, MOST_POSITIONS)
+_counters = local_array("tallies", int32, 2)
+_KEPT, _OUTSIDE = range(2)
+# A run is folded in blocks of this many records, so that no update goes through many roundings.
 _BLOCK = 64
 
 
 class Ranges(NamedTuple):
-    """An owner has `cells` consecutive cells, and `strips` groups that share their updates."""
-
-    positions: int
-    cells: int
-    strips: int
-
-
-class _NoOptions(NamedTuple):
-    """_NoOptions has no options."""
+    positions: int  # There are at most MOST_POSITIONS.
+    cells: int  # A range has this many consecutive cells.
+    strips: int  # This many groups have the same range, and share out its updates.
 
 
 @device_function
@@ -59,14 +54,17 @@ def _position(records: Pointer, at: int) -> int:
 
 
 @device_function
-def _collect(locator: Locator, ranges: Ranges, owner: int, records: Pointer) -> tuple[int, int]:
-    """List the owner's records in any order. Return their number, and whether any is dropped.
+def _collect(
+    locator: Locator, ranges: Ranges, range_number: int, records: Pointer
+) -> tuple[int, int]:
+    """List the range's records in any order. Return their number, and whether any index is bad.
 
-    The first barrier ends the clearing of the tallies, the second the listing.
+    The first barrier keeps the counters from being used until they are clear. The second lets every
+    item read the whole list and the final counters.
     """
-    tallies = _tallies()
+    counters = _counters()
     if item_id() == 0:
-        tallies[_OWN] = tallies[_OUTSIDE] = 0
+        counters[_KEPT] = counters[_OUTSIDE] = 0
     barrier()
     positions, cells, items = held_positions(), held_cells(), item_count()
     for first in range(item_id(), ranges.positions, WORDS_PER_ITEM * items):
@@ -74,18 +72,19 @@ def _collect(locator: Locator, ranges: Ranges, owner: int, records: Pointer) -> 
             positions[step] = min(first + step * items, ranges.positions - 1)
         locate_several(locator, positions, cells)
         for step in range(WORDS_PER_ITEM):
-            is_own = below(cells[step] - owner * ranges.cells, ranges.cells)
+            in_range = below(cells[step] - range_number * ranges.cells, ranges.cells)
             if cells[step] < 0:
-                atomic_add(tallies + _OUTSIDE, 1)
-            elif is_own and first + step * items < ranges.positions:
-                records[atomic_add(tallies + _OWN, 1)] = (
-                    cells[step] << _POSITION_BITS | positions[step]
-                )
+                atomic_add(counters + _OUTSIDE, 1)
+            elif in_range and first + step * items < ranges.positions:
+                record = cells[step] << _POSITION_BITS | positions[step]
+                records[atomic_add(counters + _KEPT, 1)] = record
     barrier()
-    return int64(tallies[_OWN]), int64(tallies[_OUTSIDE])
+    return int64(counters[_KEPT]), int64(counters[_OUTSIDE])
 
 
 def _single_launch(options_type: type, update: Callable[..., None]) -> Callable[..., None]:
+    """`update(rows, options, records, count, at, column)` is called for each record and column."""
+
     def kernel(
         rows: Rows,
         options: Annotated[Any, options_type],
@@ -94,22 +93,27 @@ def _single_launch(options_type: type, update: Callable[..., None]) -> Callable[
         locator: Locator,
         work: Work,
     ) -> None:
-        """Unit: groups. An item owns one column of a record at a time.
+        """Unit: groups. An item owns one column of one record at a time.
 
-        The barrier puts the result's old values before the updates.
+        The global barrier orders the group's copy of the old values before its updates.
         """
-        owner, strip = divide(work.begin + group_id(), ranges.strips)
-        records = _own_records()
-        count, outside = _collect(locator, ranges, owner, records)
+        # Collect the range's records. Every group sees a bad index, so none of them writes.
+        range_number, strip = divide(work.begin + group_id(), ranges.strips)
+        records = _local_records()
+        count, outside = _collect(locator, ranges, range_number, records)
         if outside and locator.mode == RAISE:
             return
-        copy_old_values(old_values, owner)
+
+        # Copy the range's old values, and sort its records into runs.
+        copy_old_values(old_values, range_number)
         global_barrier()
         group_sort(records, count)
-        tasks = count * rows.width
-        for tile in range(strip * GROUP_SIZE, tasks, ranges.strips * GROUP_SIZE):
-            for task in range(tile + item_id(), min(tile + GROUP_SIZE, tasks), item_count()):
-                at, column = divide(task, rows.width) if rows.width > 1 else (task, 0)
+
+        # Apply the updates. The groups of a range take turns at tiles of GROUP_SIZE words.
+        words = count * rows.width
+        for tile in range(strip * GROUP_SIZE, words, ranges.strips * GROUP_SIZE):
+            for word in range(tile + item_id(), min(tile + GROUP_SIZE, words), item_count()):
+                at, column = divide(word, rows.width) if rows.width > 1 else (word, 0)
                 update(rows, options, records, count, at, column)
 
     return kernel
@@ -120,19 +124,20 @@ def put_single_launch(word: Vector) -> Callable[..., None]:
 
     @device_function
     def put_last(
-        rows: Rows, options: _NoOptions, records: Pointer, count: int, at: int, column: int
+        rows: Rows, options: NoOptions, records: Pointer, count: int, at: int, column: int
     ) -> None:
+        """Only the last record of a run is stored."""
         cell = _cell(records, at)
         if at == count - 1 or _cell(records, at + 1) != cell:
             update = along(rows, update_row(rows, _position(records, at)), column * word_bytes)
             pointer_to(word, cell_row(rows, cell))[column] = pointer_to(word, update)[0]
 
-    return _single_launch(_NoOptions, put_last)
+    return _single_launch(NoOptions, put_last)
 
 
 @device_function
 def _run_end(records: Pointer, first: int, count: int) -> int:
-    """Most runs are short, so the steps double before they halve."""
+    """A galloping search, because most runs are short: the steps double, and then halve."""
     cell, step = _cell(records, first), 1
     while first + step < count and _cell(records, first + step) == cell:
         first, step = first + step, 2 * step
@@ -145,19 +150,22 @@ def _run_end(records: Pointer, first: int, count: int) -> int:
 
 def fold_single_launch(fold: Fold) -> Callable[..., None]:
     options_type, state_type, lift, combine, finish = fold
-    held_states = private_array(state_type, WORDS_PER_ITEM)
+    private_states = private_array(state_type, WORDS_PER_ITEM)
 
     @device_function
-    def fold_block(task: Any, records: Pointer, count: int) -> Value:
-        (rows, options, column), state, held = task, convert(0, state_type), held_states()
+    def fold_block(arguments: Any, records: Pointer, count: int) -> Value:
+        """Fold `count` records, with WORDS_PER_ITEM loads in flight at a time."""
+        rows, options, column = arguments
+        state, lifted = convert(0, state_type), private_states()
         for at in range(0, count, WORDS_PER_ITEM):
             for step in range(WORDS_PER_ITEM):
                 position = _position(records, min(at + step, count - 1))
-                held[step] = lift(rows, options, even_update_row(rows, position), position, column)
-            state = combine(options, state, held[0]) if at else held[0]
+                row = even_update_row(rows, position)
+                lifted[step] = lift(rows, options, row, position, column)
+            state = combine(options, state, lifted[0]) if at else lifted[0]
             for step in range(1, WORDS_PER_ITEM):
                 if at + step < count:
-                    state = combine(options, state, held[step])
+                    state = combine(options, state, lifted[step])
         return state
 
     @device_function
