@@ -1,7 +1,7 @@
 """From a position in the indices to the cell it addresses, with every coordinate checked.
 
-Positions run in row-major order over three axes: outer, middle and inner. Each axis may move
-through the indices, through the cells (a batch), or both. A cell is where a row of data starts.
+Positions are numbered in row-major order over three axes: outer, middle and inner. Each axis may
+move through the indices, the cells (a batch), or both. A cell is where a row of data starts.
 """
 
 from typing import Any, NamedTuple
@@ -24,41 +24,43 @@ from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
 
 MODES = {"raise": 0, "drop": 1, "clip": 2, "wrap": 3}
 RAISE, _DROP, _CLIP, _WRAP = MODES.values()
-# What a set sign bit means.
+# A set sign bit means that an index is out of range, counts from the end, or is a large uint64.
 NEGATIVES = {"outside": 0, "from_end": 1, "unsigned": 2}
 _, _FROM_END, _UNSIGNED = NEGATIVES.values()
 
 COORDINATES = 3
-# Stays negative whatever the other coordinates add, and does not overflow if all of them drop.
+# This stays negative whatever the other coordinates add, and does not overflow if all are dropped.
 DROPPED = -(1 << 61)
 
 tile_cells = local_array("tile_cells", int64, WORD_TILE)
-held_positions, held_cells, _held_starts = (private_array(int64, WORDS_PER_ITEM) for _ in range(3))
+held_positions = private_array(int64, WORDS_PER_ITEM)
+held_cells = private_array(int64, WORDS_PER_ITEM)
+_private_starts = private_array(int64, WORDS_PER_ITEM)
 
 
 class Coordinate(NamedTuple):
     indices: Bytes
-    length: int
-    cell_stride: int
-    strides: tuple[int, int, int]  # through the indices
+    length: int  # The indices address an axis of this length.
+    cell_stride: int  # A step along that axis moves this many cells.
+    strides: tuple[int, int, int]  # The outer, middle and inner strides of `indices`, in elements.
 
 
 class Locator(NamedTuple):
     coordinates: tuple[Coordinate, Coordinate, Coordinate]
-    used: int
-    index_bytes: int
-    mode: int
-    negatives: int
-    middle: int
+    used: int  # This many of the coordinates are in use.
+    index_bytes: int  # 4 or 8.
+    mode: int  # One of MODES.
+    negatives: int  # One of NEGATIVES.
+    middle: int  # The lengths of the positions' middle and inner axes.
     inner: int
-    cell_strides: tuple[int, int, int]
-    first_cell: int
-    outside: Int64s  # set to 1 when mode "raise" meets a bad index
+    cell_strides: tuple[int, int, int]  # A step along each axis of the positions adds these cells.
+    first_cell: int  # The cell of position 0, if all its indices are 0.
+    outside: Int64s  # This is set to 1 when mode "raise" meets a bad index.
 
 
 @device_function
 def cells_for_outsider(locator: Any, coordinate: Any, index: int) -> int:
-    """The rare case: the cells to move for an index that is negative or too large."""
+    """The slow path: the offset in cells for an index that is negative or too large."""
     length = coordinate.length
     negative = index < 0 and locator.negatives != _UNSIGNED
     if negative and locator.negatives == _FROM_END and index >= -length:
@@ -66,7 +68,7 @@ def cells_for_outsider(locator: Any, coordinate: Any, index: int) -> int:
     elif locator.mode == _CLIP:
         index = 0 if negative else length - 1
     elif locator.mode == _WRAP:
-        signs = -int64(negative)  # one division for both signs, as every kernel has copies of this
+        signs = -int64(negative)  # Both signs share a division, as every kernel inlines this.
         index = (divide(index ^ signs, length)[1] ^ signs) + (length & signs)
     else:
         if locator.mode == RAISE:
@@ -76,7 +78,7 @@ def cells_for_outsider(locator: Any, coordinate: Any, index: int) -> int:
 
 
 @device_function
-def _cells_for(locator: Locator, coordinate: Coordinate, index: int) -> int:
+def _cell_offset(locator: Locator, coordinate: Coordinate, index: int) -> int:
     if below(index, coordinate.length):
         return index * coordinate.cell_stride
     return cells_for_outsider(locator, coordinate, index)
@@ -97,7 +99,7 @@ def _read_index(locator: Locator, coordinate: Coordinate, place: tuple[int, int,
 
 @device_function
 def start_of(locator: Locator, position: int) -> tuple[tuple[int, int, int], int]:
-    """A position's place on the three axes, and its cell before any index counts."""
+    """A position's place on the three axes, and its cell if all its indices were 0."""
     outer, middle, inner = 0, 0, position
     if inner >= locator.inner:
         middle, inner = divide(inner, locator.inner)
@@ -115,11 +117,11 @@ def locate(locator: Locator, position: int) -> int:
     first_index = _read_index(locator, first, place) if locator.used > 0 else 0
     second_index = _read_index(locator, second, place) if locator.used > 1 else 0
     third_index = _read_index(locator, third, place) if locator.used > 2 else 0
-    cell += _cells_for(locator, first, first_index)
+    cell += _cell_offset(locator, first, first_index)
     if locator.used > 1:
-        cell += _cells_for(locator, second, second_index)
+        cell += _cell_offset(locator, second, second_index)
     if locator.used > 2:
-        cell += _cells_for(locator, third, third_index)
+        cell += _cell_offset(locator, third, third_index)
     return cell
 
 
@@ -128,14 +130,15 @@ _locate_each = rolled(locate)
 
 @device_function
 def locate_several(locator: Locator, positions: Pointer, cells: Pointer) -> None:
-    """For WORDS_PER_ITEM rising positions. One coordinate over two axes loads all together."""
-    (indices, length, cell_stride, strides), last = (
-        locator.coordinates[0],
-        positions[WORDS_PER_ITEM - 1],
-    )
+    """Locate WORDS_PER_ITEM ascending positions. `positions` is left unchanged.
+
+    With one coordinate and at most two axes, all the indices are loaded before any is checked.
+    """
+    indices, length, cell_stride, strides = locator.coordinates[0]
+    last = positions[WORDS_PER_ITEM - 1]
     is_flat, by_cell = last < locator.inner, locator.cell_strides
     if locator.used == 1 and (is_flat or last < min(locator.middle * locator.inner, 1 << 32)):
-        starts, are_inside = _held_starts(), True
+        starts, all_in_range = _private_starts(), True
         for step in range(WORDS_PER_ITEM):
             middle = 0 if is_flat else divide_32(positions[step], locator.inner)
             inner = positions[step] - middle * locator.inner
@@ -148,16 +151,16 @@ def locate_several(locator: Locator, positions: Pointer, cells: Pointer) -> None
             for step in range(WORDS_PER_ITEM):
                 cells[step] = pointer_to(int64, indices)[cells[step]]
         for step in range(WORDS_PER_ITEM):
-            are_inside &= below(cells[step], length)
+            all_in_range &= below(cells[step], length)
             cells[step] = starts[step] + cells[step] * cell_stride
-        if are_inside:
+        if all_in_range:
             return
     _locate_each(locator, positions, cells)
 
 
 @device_function
 def locate_tile(locator: Locator, begin: int, end: int, row_words: int, cells: Pointer) -> int:
-    """As a group, locate the rows of words `begin` to `end`, at most WORD_TILE; return the first.
+    """As a group, locate the rows of up to WORD_TILE words. Return the first row's position.
 
     The barrier lets every item read the cells that the others found.
     """
@@ -183,14 +186,14 @@ def count_outside(locator: Locator, first: int, end: int, step: int) -> int:
 
 @device_function
 def group_finds_outside(locator: Locator, positions: int) -> bool:
-    """Every group checks all of a few positions, so none writes if any index is bad."""
+    """Every group checks all the positions, so that none writes if any index is bad."""
     if not positions:
         return False
     return group_sum(int32(count_outside(locator, item_id(), positions, GROUP_SIZE))) > 0
 
 
 def check_indices_gpu(locator: Locator, work: Work) -> None:
-    """Locate for the side effect alone: the report of a bad index. Unit: positions."""
+    """Report any bad index. Unit: positions."""
     begin, end = group_share(work)
     count_outside(locator, begin + item_id(), end, GROUP_SIZE)
 

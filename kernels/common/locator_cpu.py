@@ -16,12 +16,12 @@ from kernels.intrinsics.memory import load, pointer_to, prefetch, private_array,
 from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function
 from kernels.intrinsics.vectors import convert, lane_numbers, or_lanes
 
-# The positions that an item locates at a time: an estimate, to stay in the first-level cache.
+# An item locates this many positions at a time. It is an estimate of what stays in the L1 cache.
 CHUNK = 512
 _LANES = 4
 _Cells = Vector("int64", _LANES)
 chunk_cells = private_array(int64, CHUNK + _LANES)
-# How far ahead an item asks for rows and words, and for how much of a row. Measured on AMD Zen 3.
+# The prefetch distances, and how much of a row is prefetched. They were measured on AMD Zen 3.
 PREFETCH_ROWS, PREFETCH_WORDS = 16, 32
 PREFETCH_BYTES = 512
 # A visitor that looks ahead prefetches the next batch's cells, if they are few and mostly visited.
@@ -29,14 +29,14 @@ _NEXT_BATCH_BYTES, _BATCH_BYTES_PER_INDEX = 64 << 10, 16
 
 
 class Run(NamedTuple):
-    """Consecutive positions with consecutive indices."""
+    """Consecutive positions whose indices are adjacent in memory."""
 
     indices: Pointer
     size: int
-    length: int  # of the axis that they address
-    start: Bytes  # the cell of index 0
-    index_bytes: int  # from there to the cell of index 1
-    position: int
+    length: int  # The indices address an axis of this length.
+    start: Bytes  # The address of the cell of index 0.
+    stride_bytes: int  # The distance from there to the cell of index 1.
+    position: int  # The first of the positions.
 
 
 def _coordinate_adder(dtype: str) -> Callable[..., None]:
@@ -46,19 +46,20 @@ def _coordinate_adder(dtype: str) -> Callable[..., None]:
     def add(
         locator: Locator, coordinate: Coordinate, first: int, count: int, cells: Pointer
     ) -> None:
+        """Add this coordinate's offsets to `cells`. A bad index sets the sign bit of `signs`."""
         indices = pointer_to(index_type, coordinate.indices) + first
         step, stride, last = coordinate.strides[2], coordinate.cell_stride, coordinate.length - 1
-        whole, all_signs = count & -_LANES if below(step, 2) else 0, convert(0, _Cells)
-        for at in range(0, whole, _LANES):
-            own = (
+        vector_end, all_signs = count & -_LANES if below(step, 2) else 0, convert(0, _Cells)
+        for at in range(0, vector_end, _LANES):
+            lanes = (
                 convert(load(several, indices + at), _Cells)
                 if step
                 else convert(indices[0], _Cells)
             )
-            all_signs |= own | (last - own)
-            store(cells + at, load(_Cells, cells + at) + (own if stride == 1 else own * stride))
+            all_signs |= lanes | (last - lanes)
+            store(cells + at, load(_Cells, cells + at) + (lanes if stride == 1 else lanes * stride))
         signs = or_lanes(all_signs)
-        for at in range(whole, count):
+        for at in range(vector_end, count):
             index = convert(indices[at * step], int64)
             signs |= index | (last - index)
             cells[at] += index * stride
@@ -75,37 +76,37 @@ _add_narrow, _add_wide = _coordinate_adder("int32"), _coordinate_adder("int64")
 
 @device_function
 def locate_chunk(locator: Locator, position: int, count: int, cells: Pointer) -> None:
-    """Store the cells of `count` positions: one loop per coordinate and run of the inner axis."""
+    """Store the cells of `count` positions: a loop for each coordinate and each inner line."""
     step = locator.cell_strides[2]
     while count:
         place, cell = start_of(locator, position)
-        run, starts = min(count, locator.inner - place[2]), lane_numbers(_Cells) * step + cell
-        for at in range(0, run, _LANES):
+        size, starts = min(count, locator.inner - place[2]), lane_numbers(_Cells) * step + cell
+        for at in range(0, size, _LANES):
             store(cells + at, starts)
             starts += step * _LANES
         for number in range(locator.used):
             coordinate = pick(locator.coordinates, number)
             first = offset_of(place, coordinate.strides)
             if locator.index_bytes == 4:
-                _add_narrow(locator, coordinate, first, run, cells)
+                _add_narrow(locator, coordinate, first, size, cells)
             else:
-                _add_wide(locator, coordinate, first, run, cells)
-        position, count, cells = position + run, count - run, cells + run
+                _add_wide(locator, coordinate, first, size, cells)
+        position, count, cells = position + size, count - size, cells + size
 
 
 def run_visitor(visit: Callable[[Any, Bytes, int], None]) -> Callable[..., int]:
-    """A loop that reads an index and at once calls `visit(context, cell's address, position)`.
+    """Make a loop that reads each index and calls `visit(context, cell's address, position)`.
 
-    It returns how many it has visited before one that is not plainly in range.
+    It stops at the first index that is negative or too large, and returns how many it visited.
     """
 
     @device_function
-    def visit_run(run: Run, context: Any) -> int:
-        indices, count, length, start, index_bytes, position = run
+    def visit_run(span: Run, context: Any) -> int:
+        indices, count, length, start, stride_bytes, position = span
         for at in range(count):
             if not below(indices[at], length):
                 return at
-            visit(context, start + indices[at] * index_bytes, position + at)
+            visit(context, start + indices[at] * stride_bytes, position + at)
         return count
 
     return visit_run
@@ -114,10 +115,10 @@ def run_visitor(visit: Callable[[Any, Bytes, int], None]) -> Callable[..., int]:
 def direct_visitor(
     visit_run: Callable[..., int], *, looks_ahead: bool = False
 ) -> Callable[..., int]:
-    """For one contiguous coordinate, where a chunk's second pass would double the time.
+    """Make a function that visits cells without listing them first, which would double the time.
 
-    The function returns the position that it stopped at: the end, or the first that needs
-    `locate_chunk`.
+    It handles only one contiguous coordinate. It returns the position that it stopped at: the end,
+    or the first that needs `locate_chunk`.
     """
 
     @device_function
@@ -130,22 +131,21 @@ def direct_visitor(
             or locator.cell_strides[2] != 0
         ):
             return position
-        (indices, length, cell_stride, strides), run, done = locator.coordinates[0], 0, 0
-        index_bytes = cell_stride * cell_bytes
-        while position < end and done == run:
+        (indices, length, cell_stride, strides), size, done = locator.coordinates[0], 0, 0
+        stride_bytes = cell_stride * cell_bytes
+        while position < end and done == size:
             place, cell = start_of(locator, position)
-            run, start = min(end - position, locator.inner - place[2]), cells + cell * cell_bytes
-            first, batch_bytes = offset_of(place, strides), length * index_bytes
-            if looks_ahead and 0 < batch_bytes <= min(
-                run * _BATCH_BYTES_PER_INDEX, _NEXT_BATCH_BYTES
-            ):
+            size, start = min(end - position, locator.inner - place[2]), cells + cell * cell_bytes
+            first, batch_bytes = offset_of(place, strides), length * stride_bytes
+            budget = size * _BATCH_BYTES_PER_INDEX
+            if looks_ahead and 0 < batch_bytes <= min(budget, _NEXT_BATCH_BYTES):
                 prefetch(start + locator.cell_strides[1] * cell_bytes, batch_bytes)
             if locator.index_bytes == 4:
                 narrow = pointer_to(int32, indices) + first
-                done = visit_run(Run(narrow, run, length, start, index_bytes, position), context)
+                done = visit_run(Run(narrow, size, length, start, stride_bytes, position), context)
             else:
                 wide = pointer_to(int64, indices) + first
-                done = visit_run(Run(wide, run, length, start, index_bytes, position), context)
+                done = visit_run(Run(wide, size, length, start, stride_bytes, position), context)
             position += done
         return position
 
@@ -158,7 +158,7 @@ _skip_good_indices = direct_visitor(
 
 
 def check_indices_cpu(locator: Locator, work: Work) -> None:
-    """Locate for the side effect alone: the report of a bad index. Unit: positions."""
+    """Report any bad index. Unit: positions."""
     first, end = group_share(work)
     cells = chunk_cells()
     while first < end:

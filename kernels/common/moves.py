@@ -1,4 +1,4 @@
-"""How one CPU item copies runs of bytes."""
+"""How one CPU item copies spans of bytes."""
 
 from kernels.intrinsics.memory import (
     CACHE_LINE_BYTES,
@@ -10,7 +10,7 @@ from kernels.intrinsics.memory import (
 from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function, word
 
 _Word1, _Word2, _Word4, _Word8, _Word16, _Word32 = (word(1 << power) for power in range(6))
-# Below this, the partial lines at a run's ends outweigh what its whole lines save.
+# Below this, the partial lines at a span's ends cost more than streaming its full lines saves.
 _MIN_STREAMED_BYTES = 4 * CACHE_LINE_BYTES
 
 
@@ -52,7 +52,7 @@ def _copy_words(
 def copy_rows(
     to: Bytes, to_stride: int, source: Bytes, stride: int, nbytes: int, rows: int
 ) -> None:
-    """Rows of one word get a loop of their own, free of `copy_bytes`'s choices."""
+    """Rows of one word get a separate loop, without the branches of `copy_bytes`."""
     if nbytes == 1:
         _copy_words(_Word1, to, to_stride, source, stride, rows)
     elif nbytes == 2:
@@ -78,7 +78,7 @@ def _copy_listed_words(
 def copy_listed_rows(
     to: Bytes, to_stride: int, source: Bytes, stride: int, nbytes: int, rows: Pointer, count: int
 ) -> None:
-    """As `copy_rows`, for the rows of the source that a list names."""
+    """As `copy_rows`, but row `n` of the result is row `rows[n]` of the source."""
     if nbytes == 1:
         _copy_listed_words(_Word1, to, to_stride, source, stride, rows, count)
     elif nbytes == 2:
@@ -94,9 +94,9 @@ def copy_listed_rows(
 
 @device_function
 def stream_bytes(to: Bytes, source: Bytes, nbytes: int, past_cache: int) -> None:
-    """As `copy_bytes`; with `past_cache`, whole lines are written without being read first.
+    """As `copy_bytes`. With `past_cache`, full cache lines get non-temporal stores.
 
-    That saves a third of a large copy's memory traffic. The caller ends with a `fence`.
+    That saves a third of a large copy's memory traffic. The caller must end with a `fence`.
     """
     done = 0
     head = -address_of(to) & (CACHE_LINE_BYTES - 1)

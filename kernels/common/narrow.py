@@ -14,7 +14,7 @@ _HALF_SIGN, _HALF_INFINITY, _HALF_NAN = 0x8000, 0x7C00, 0x7E00
 
 
 class Form(NamedTuple):
-    """How numbers lie in memory."""
+    """A stored type, and the conversions between it and the working type."""
 
     stored: Vector
     widened: Callable[[Value], Value]
@@ -28,7 +28,7 @@ def _converting(dtype: str, number: Vector) -> Form:
 
 
 def _half_by_bits(number: Vector) -> Form:
-    """The float16 type would make the whole module need a device with fp16."""
+    """Convert float16 by its bits, since using the type would make the module require fp16."""
     size, fraction = 8 * number.dtype.itemsize, np.finfo(number.dtype).nmant
     stored, bits = Vector("uint16", number.lanes), Vector(f"uint{size}", number.lanes)
     shift, sign_shift = fraction - 10, size - 16
@@ -51,23 +51,23 @@ def _half_by_bits(number: Vector) -> Form:
 
     @device_function
     def narrowed(value: Value) -> Value:
-        """Adding a power of two whose last place is that of the result makes the hardware round."""
-        own = reinterpret(value, bits)
-        magnitude = own & magnitude_bits
+        """The hardware rounds when we add a power of two whose last place is the result's."""
+        wide = reinterpret(value, bits)
+        magnitude = wide & magnitude_bits
         finite = where(magnitude < overflow, magnitude, overflow)
         exponent = where(finite > least_normal, finite & infinity, least_normal)
         power = exponent + (shift << fraction)
         units = reinterpret(reinterpret(finite, number) + reinterpret(power, number), bits) - power
         half = where(magnitude > infinity, _HALF_NAN, units + (exponent - least_normal >> shift))
-        return convert(half | own >> sign_shift & _HALF_SIGN, stored)
+        return convert(half | wide >> sign_shift & _HALF_SIGN, stored)
 
     return Form(stored, widened, narrowed)
 
 
 def stored_forms(number: Vector) -> list[Form]:
-    """Each has half the size of the one before.
+    """The ways in which `number` may be stored. Each has half the size of the one before.
 
-    Only int64 has narrower integers, which it reads as unsigned, and one at a time.
+    Among integers only int64 has narrower ones, which it reads as unsigned and one at a time.
     """
     dtype = number.dtype.name
     forms = [_converting(dtype, number)]
@@ -89,6 +89,6 @@ def _accessors(form: Form) -> tuple[Callable[..., Value], Callable[..., None]]:
 
 
 def narrow_accessors(number: Vector) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """Functions that read and write one value, of its form's number and a tuple of arguments."""
+    """Make `read(n, (address,))` and `write(n, (address, value))`, for the nth stored type."""
     reads, writes = zip(*map(_accessors, stored_forms(number)), strict=True)
     return by_number(reads), by_number(writes)

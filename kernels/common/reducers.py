@@ -19,7 +19,7 @@ def _mul(old: Value, new: Value) -> Value:
 
 @device_function
 def _odd(old: Value, new: Value) -> Value:
-    """For bools, of which any non-zero byte is true."""
+    """The exclusive or of bools. Any non-zero byte is true."""
     return where(old != 0, where(new != 0, 0, old), new)
 
 
@@ -33,19 +33,19 @@ def _min(old: Value, new: Value) -> Value:
 # sub is add with each update times -1, which is exact, and mean is add and one division. max is
 # min with the order flipped. fmin and fmax are in kernels/ops/scatter/selections.py.
 REDUCERS = {"add": _add, "mul": _mul, "odd": _odd, "min": _min}
-# Which result bits are set: those where the two differ, and those that they share.
+# Truth tables: bit 0 keeps the bits in which the operands differ, and bit 1 those set in both.
 BITWISE = {"xor": 1, "and": 2, "or": 3}
 
 
 @device_function
 def bitwise(table: int, old: Value, new: Value) -> Value:
-    """One of BITWISE."""
+    """`table` is a value of BITWISE."""
     return (old ^ new) & -(table & 1) | old & new & -(table >> 1)
 
 
 @cache
 def across_lanes(reducer: Callable[..., Value], lanes: int) -> Callable[[Value], Value]:
-    """A device function that reduces a vector to one lane, half against half."""
+    """Make a device function that reduces a vector to one lane, by halving it repeatedly."""
     if lanes == 1:
         return device_function(lambda vector: vector)
     rest = across_lanes(reducer, lanes // 2)

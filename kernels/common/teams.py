@@ -1,7 +1,7 @@
-"""How GPU items copy a run of bytes of any length, between any two alignments.
+"""How GPU items copy a span of bytes of any length, between any two alignments.
 
 A team of neighbouring items stores aligned words of 16 bytes, each shifted together from aligned
-loads. The ends, where such a load would leave the run, go byte by byte.
+loads. The ends, where such a load would leave the span, go byte by byte.
 """
 
 from typing import NamedTuple
@@ -17,21 +17,22 @@ from kernels.intrinsics.vectors import pair
 
 _Half, _Word = Vector("uint64"), Vector("uint64", 2)
 ITEM_BYTES = WORDS_PER_ITEM * _Word.nbytes
-# The two ends have under 48 bytes.
+# The two ragged ends total under 48 bytes, so the smallest team covers them in three steps.
 SMALLEST_TEAM, _RAGGED_STEPS = 16, 3
-_held_words, _held_bytes = private_array(_Word, WORDS_PER_ITEM), private_array(uint8, _RAGGED_STEPS)
+_private_words = private_array(_Word, WORDS_PER_ITEM)
+_private_bytes = private_array(uint8, _RAGGED_STEPS)
 
 
 class Teams(NamedTuple):
-    """A team owns a part: ITEM_BYTES for each of its items."""
+    """A team copies one part of a row: ITEM_BYTES for each of its items."""
 
-    item_bits: int  # the logarithm of a team's size
-    parts: int  # of each row
+    item_bits: int  # A team has 2**item_bits items.
+    parts: int  # Each row has this many parts.
 
 
 @device_function
 def own_part(teams: Teams, work: Work) -> tuple[int, int, int]:
-    """For units of parts: the team's row, and the bytes of it. They are none past the work."""
+    """This team's row and its range of bytes, which is empty past the last part. Unit: parts."""
     first, end = group_share(work)
     number = first + (item_id() >> teams.item_bits)
     row, part = divide(min(number, end - 1), teams.parts)
@@ -40,38 +41,37 @@ def own_part(teams: Teams, work: Work) -> tuple[int, int, int]:
 
 
 @device_function
-def _hold_word(step: int, held: Pointer, source: Bytes, at: int, last: int, stride: int) -> None:
+def _load_word(step: int, words: Pointer, source: Bytes, at: int, last: int, stride: int) -> None:
     skew = address_of(source + at) & 7
     halves = pointer_to(_Half, source + (min(at + step * stride, last) - skew))
     low, middle, high, down = halves[0], halves[1], halves[2], 8 * skew
-    up = 63 - down  # and one more, as a shift by 64 is undefined
-    held[step] = pair(low >> down | middle << up << 1, middle >> down | high << up << 1)
+    up = 63 - down  # The last bit is shifted separately, as a shift by 64 is undefined.
+    words[step] = pair(low >> down | middle << up << 1, middle >> down | high << up << 1)
 
 
-_hold_words = unrolled(WORDS_PER_ITEM, _hold_word)
+_load_words = unrolled(WORDS_PER_ITEM, _load_word)
 
 
 @device_function
 def copy_part(teams: Teams, to: Bytes, source: Bytes, nbytes: int, begin: int, end: int) -> None:
-    """Of a run of `nbytes`, copy the words that start from `begin` to `end`, and any end there.
+    """Copy the words of a span of `nbytes` that start between `begin` and `end`.
 
-    An item asks for all of its bytes and words before it stores any.
+    The span's first part also copies its ragged head, and its last part the ragged tail. An item
+    loads all its bytes and words before it stores any.
     """
     member, stride = item_id() & ((1 << teams.item_bits) - 1), 16 << teams.item_bits
     head = min(nbytes, 8 + ((-address_of(to) - 8) & 15))
     tail = head + max(0, (nbytes - 8 - head) & -16)
-    ragged, ragged_end = (
-        (head if begin else 0) + member,
-        head + (nbytes - tail if end >= nbytes else 0),
-    )
-    words, ends = _held_words(), _held_bytes()
+    ragged = (head if begin else 0) + member
+    ragged_end = head + (nbytes - tail if end >= nbytes else 0)
+    words, ends = _private_words(), _private_bytes()
     for step in range(_RAGGED_STEPS):
         number = ragged + (step << teams.item_bits)
         if number < ragged_end:
             ends[step] = source[number if number < head else number - head + tail]
     first, stop = max(head, begin + ((head - begin) & 15)) + 16 * member, min(end, tail)
     if first < stop:
-        _hold_words((words, source, first, tail - 16, stride))
+        _load_words((words, source, first, tail - 16, stride))
         for step in range(WORDS_PER_ITEM):
             if first + step * stride < stop:
                 pointer_to(_Word, to + (first + step * stride))[0] = words[step]

@@ -1,9 +1,9 @@
 """How a launch shares out its work. A kernel has one of four shapes.
 
-gpu: groups of GROUP_SIZE items own a tile each, with neighbouring items on neighbouring words.
-cpu: groups of one item own one long contiguous share each.
-any: items own a share each and never cooperate, so the host picks the share for the device.
-group: the items of a group cooperate, however many they are: GROUP_SIZE, or one on a CPU.
+gpu: each group of GROUP_SIZE items takes a tile, with neighbouring items on neighbouring words.
+cpu: each group has one item, which takes one long contiguous share.
+any: each item takes a share and never cooperates, so the host picks the share to suit the device.
+group: a group's items cooperate, however many they are: GROUP_SIZE on a GPU, or one on a CPU.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,13 +15,13 @@ from kernels.intrinsics.types import Pointer, device_function
 
 # The largest size that every Intel GPU runs at any sub-group width.
 GROUP_SIZE = 256
-# Loads that an item has in flight before its first store. Measured on an NVIDIA H100.
+# An item has this many loads in flight before its first store. It was measured on an NVIDIA H100.
 WORDS_PER_ITEM = 4
 WORD_TILE = GROUP_SIZE * WORDS_PER_ITEM
 
 
 def words_in_flight(word_bytes: int) -> int:
-    """WORDS_PER_ITEM, for a kernel with registers to spare: narrow words need more to keep up."""
+    """Replaces WORDS_PER_ITEM where registers allow. Narrow words need more loads in flight."""
     return {1: 16, 2: 16, 4: 8, 8: 8}.get(word_bytes, WORDS_PER_ITEM)
 
 
@@ -51,13 +51,13 @@ def item_share(work: Work) -> tuple[int, int]:
 
 @device_function
 def nth_part(units: int, number: int, parts: int) -> tuple[int, int]:
-    """As `nth_share`, for work whose amount only the device knows."""
+    """The range of one of `parts` even parts, for work whose amount only the device knows."""
     share = divide(units + parts - 1, parts)[0] if parts > 1 else units
     return min(number * share, units), min((number + 1) * share, units)
 
 
 def by_number(cases: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
-    """A device function of a number and a tuple, that calls `cases[number]` with the tuple."""
+    """Make a switch: `function(number, arguments)` calls `cases[number](*arguments)`."""
     first = cases[0]
     if len(cases) == 1:
         return device_function(lambda number, arguments: first(*arguments))
@@ -73,7 +73,7 @@ def by_number(cases: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
 
 
 def unrolled(steps: int, body: Callable[..., None]) -> Callable[..., None]:
-    """A device function of a tuple, that calls `body(step, *tuple)` for each step.
+    """Make `function(arguments)`, which calls `body(step, *arguments)` for each step.
 
     Drivers leave a long loop rolled, and the array that it indexes then leaves the registers.
     """
@@ -82,11 +82,11 @@ def unrolled(steps: int, body: Callable[..., None]) -> Callable[..., None]:
     earlier, last = unrolled(steps - 1, body), steps - 1
 
     @device_function
-    def run(arguments: Any) -> None:
+    def run_steps(arguments: Any) -> None:
         earlier(arguments)
         body(last, *arguments)
 
-    return run
+    return run_steps
 
 
 @device_function
@@ -94,23 +94,22 @@ def _take_next(step: int, values: Pointer, results: Pointer) -> None:
     values[step], results[step] = values[step + 1], results[step + 1]
 
 
-_shift_down = unrolled(WORDS_PER_ITEM - 1, _take_next)  # a loop would become a memmove
+_shift_down = unrolled(WORDS_PER_ITEM - 1, _take_next)  # A loop would become a memmove.
 
 
 def rolled(function: Callable[[Any, int], int]) -> Callable[[Any, Pointer, Pointer], None]:
-    """`results[step] = function(context, values[step])` for WORDS_PER_ITEM steps, in a true loop.
+    """Make a real loop of `results[step] = function(context, values[step])` over WORDS_PER_ITEM.
 
-    That keeps a rare path small. The arrays rotate, so that they can stay in registers.
+    That keeps a rare path's code small. The arrays are rotated instead of indexed, so that they can
+    stay in registers.
     """
 
     @device_function
-    def run(context: Any, values: Pointer, results: Pointer) -> None:
+    def loop(context: Any, values: Pointer, results: Pointer) -> None:
         for _ in range(WORDS_PER_ITEM):
             value = values[0]
             _shift_down((values, results))
-            values[WORDS_PER_ITEM - 1], results[WORDS_PER_ITEM - 1] = (
-                value,
-                function(context, value),
-            )
+            result = function(context, value)
+            values[WORDS_PER_ITEM - 1], results[WORDS_PER_ITEM - 1] = value, result
 
-    return run
+    return loop

@@ -1,1 +1,1 @@
-"""What kernels need and numba-dpex's own API lacks. The only code that builds LLVM IR."""
+"""The instructions that numba-dpex's API lacks. Only this package builds LLVM IR."""

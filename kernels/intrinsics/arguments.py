@@ -11,17 +11,18 @@ from kernels.intrinsics.types import INT64, Typed, intrinsic
 
 
 def argument_loader(parameters: list[Any]) -> Callable[[Any, Any], Any]:
-    """A function of the block and a tuple of bases, which returns these parameters.
+    """Make an intrinsic `(block, bases)` that returns a tuple of values of these types.
 
-    With a base for each pointer, the block holds byte offsets. With none, it holds addresses.
+    If `bases` has a pointer for each pointer parameter, the block holds byte offsets from them.
+    If it is empty, the block holds addresses.
     """
     result = types.Tuple(parameters)
 
     def typer(typing: Any, block: Any, bases: Any) -> Typed:
         def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
             def read(slot: int, kind: ir.Type) -> ir.Value:
-                place = builder.gep(args[0], [INT64(8 * slot)])
-                return builder.load(builder.bitcast(place, kind.as_pointer(block.space)))
+                address = builder.gep(args[0], [INT64(8 * slot)])
+                return builder.load(builder.bitcast(address, kind.as_pointer(block.space)))
 
             def pointer(slot: int, kind: ir.Type) -> ir.Value:
                 if not len(bases):

@@ -1,6 +1,6 @@
-"""Work-items together: their ids, barriers, group sums and atomics.
+"""Work-item ids, barriers, group sums and atomics.
 
-The ids are SPIR-V built-in calls because numba-dpex's own crash Intel's GPU compiler 22.43.
+The ids are SPIR-V built-in calls because numba-dpex's versions crash Intel's GPU compiler 22.43.
 """
 
 from collections.abc import Callable
@@ -44,14 +44,14 @@ def _barrier(order: ir.Constant) -> Callable[[], None]:
     return intrinsic(lambda typing: (types.void(), emit))
 
 
-# Wait for the whole group, and let it see its writes: to local memory, or to global memory too.
+# Both order the group's accesses to local memory. The second orders global memory too.
 barrier = _barrier(_ORDER_LOCAL_MEMORY)
 global_barrier = _barrier(_ORDER_ALL_MEMORY)
 
 
 @intrinsic
 def fence(typing: Any) -> Typed:
-    """Finish this item's writes, those that went past the cache included."""
+    """Finish this item's writes, including non-temporal ones."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         operands = [_DEVICE_SCOPE, _ORDER_GLOBAL_MEMORY]
@@ -71,13 +71,14 @@ def _group_add(operation: ir.Constant) -> Callable[[Any], int]:
     return intrinsic(lambda typing, value: (value(value), emit))
 
 
-# Every item of the group must reach these. The driver builds them for its own sub-group width.
+# Every item of the group must reach these. They work at any sub-group width.
+# `group_sum_before` is an exclusive scan.
 group_sum = _group_add(_REDUCE)
 group_sum_before = _group_add(_EXCLUSIVE_SCAN)
 
 
 def _atomic(integer_name: str, float_name: str = "") -> Callable[[Any, Any], Any]:
-    """Each returns the value from before."""
+    """Make a relaxed atomic that returns the old value."""
 
     def typer(typing: Any, pointer: Any, value: Any) -> Typed:
         def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
@@ -99,7 +100,7 @@ atomic_max = _atomic("AtomicSMax")
 
 @intrinsic
 def compare_exchange(typing: Any, pointer: Any, expected: Any, value: Any) -> Typed:
-    """In local memory, store `value` if `expected` is there. Returns the value from before."""
+    """In local memory, store `value` if `expected` is there. Return the old value."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
         name = spirv_name("AtomicCompareExchange", f"PU3AS{LOCAL}iiiiii")

@@ -30,9 +30,8 @@ divide_32 = _binary(_emit_divide_32)
 @intrinsic
 def below(typing: Any, value: Any, limit: Any) -> Typed:
     """`0 <= value < limit` in one comparison."""
-    return types.boolean(
-        types.int64, types.int64
-    ), lambda _, builder, __, args: builder.icmp_unsigned("<", *args)
+    signature = types.boolean(types.int64, types.int64)
+    return signature, lambda _, builder, __, args: builder.icmp_unsigned("<", *args)
 
 
 @intrinsic
@@ -42,7 +41,7 @@ def count_ones(typing: Any, bits: Any) -> Typed:
 
 @intrinsic
 def trailing_zeros(typing: Any, bits: Any) -> Typed:
-    """The type's width when no bit is set."""
+    """If no bit is set, the result is the type's width."""
     return bits(bits), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(0))
 
 
@@ -58,14 +57,14 @@ def divide(value: int, divisor: int) -> tuple[int, int]:
 
 @device_function
 def reciprocal(divisor: int) -> int:
-    """For `divide_small`, which then needs no division."""
+    """The fixed-point multiplier with which `divide_small` avoids a division."""
     return divide_32((1 << _RECIPROCAL_BITS) - 1, divisor) + 1
 
 
 @device_function
-def divide_small(value: int, divisor: int, own_reciprocal: int) -> tuple[int, int]:
-    """divmod, where the product of the two is under 2**30."""
-    quotient = int64(uint32(value)) * int64(uint32(own_reciprocal)) >> _RECIPROCAL_BITS
+def divide_small(value: int, divisor: int, multiplier: int) -> tuple[int, int]:
+    """divmod, given `reciprocal(divisor)`. It is exact if `value * divisor < 2**30`."""
+    quotient = int64(uint32(value)) * int64(uint32(multiplier)) >> _RECIPROCAL_BITS
     return quotient, int64(uint32(value - quotient * divisor))
 
 
@@ -80,7 +79,7 @@ def _emit_select(builder: ir.IRBuilder, condition: ir.Value, chosen: Any, other:
 
 @intrinsic
 def pick(typing: Any, members: Any, index: Any) -> Typed:
-    """`members[index]` by selects. numba's own switch translates to invalid SPIR-V."""
+    """`members[index]` by selects. numba's switch translates to invalid SPIR-V."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
         picked = builder.extract_value(args[0], 0)

@@ -29,7 +29,7 @@ from kernels.intrinsics.types import (
 from kernels.intrinsics.vectors import convert, emit_convert
 
 CACHE_LINE_BYTES = 64
-# For "llvm.", until the module is made: the translator would drop or refuse such a name.
+# This stands in for the prefix "llvm." during translation to SPIR-V, which would drop or refuse it.
 HIDDEN_INTRINSIC = "LLVM."
 
 
@@ -45,9 +45,8 @@ def _cast(builder: ir.IRBuilder, pointer: ir.Value, element: ir.Type) -> ir.Valu
 
 @intrinsic
 def _advance(typing: Any, pointer: Any, elements: Any) -> Typed:
-    return pointer(pointer, types.int64), lambda _, builder, __, args: builder.gep(
-        args[0], [args[1]]
-    )
+    signature = pointer(pointer, types.int64)
+    return signature, lambda _, builder, __, args: builder.gep(args[0], [args[1]])
 
 
 @intrinsic
@@ -111,7 +110,7 @@ def load(typing: Any, element: Any, pointer: Any) -> Typed:
 
 @intrinsic
 def load_alone(typing: Any, pointer: Any) -> Typed:
-    """A volatile read: it is kept even if unused, and its loop gets no slow vector gather."""
+    """A volatile read. It is kept even if unused, and is never vectorised into a slow gather."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
         loaded = builder.load(args[0])
@@ -123,7 +122,7 @@ def load_alone(typing: Any, pointer: Any) -> Typed:
 
 @intrinsic
 def load_aligned(typing: Any, element: Any, pointer: Any) -> Typed:
-    """Read a long vector from a multiple of 16 bytes, which is all that a plan knows."""
+    """Read a vector that is aligned to 16 bytes, which is the most that a plan can promise."""
     result = element.instance_type
     return result(element, pointer), lambda context, builder, _, args: builder.load(
         _cast(builder, args[1], context.get_value_type(result)), align=16
@@ -142,7 +141,7 @@ def store(typing: Any, pointer: Any, value: Any) -> Typed:
 
 @intrinsic
 def store_past_cache(typing: Any, pointer: Any, vector: Any) -> Typed:
-    """Write an aligned vector without first reading its cache line."""
+    """A non-temporal store of an aligned vector, which does not first read its cache line."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
         written = builder.store(args[1], _cast(builder, args[0], args[1].type), align=vector.nbytes)
@@ -155,37 +154,33 @@ def store_past_cache(typing: Any, pointer: Any, vector: Any) -> Typed:
 def transpose_square(
     typing: Any, row: Any, to: Any, to_stride: Any, source: Any, stride: Any
 ) -> Typed:
-    """Copy as many vectors as a `row` has lanes, turned over. Each round interleaves two halves."""
+    """Copy a square of vectors of type `row`, transposed. Each round interleaves two halves."""
     vector = row.instance_type
     side, half = vector.lanes, vector.lanes // 2
-    masks = [
-        ir.Constant(
-            ir.VectorType(INT32, side), [first + n // 2 + n % 2 * side for n in range(side)]
-        )
-        for first in (0, half)
-    ]
+    shuffles = [[first + n // 2 + n % 2 * side for n in range(side)] for first in (0, half)]
+    masks = [ir.Constant(ir.VectorType(INT32, side), lanes) for lanes in shuffles]
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
-        def places(start: ir.Value, step: ir.Value) -> list[ir.Value]:
+        def addresses(start: ir.Value, step: ir.Value) -> list[ir.Value]:
             starts = [builder.gep(start, [builder.mul(step, INT64(n))]) for n in range(side)]
             return [_cast(builder, start, vector.llvm) for start in starts]
 
-        rows = [builder.load(place, align=1) for place in places(*args[3:])]
+        rows = [builder.load(address, align=1) for address in addresses(*args[3:])]
         for _ in range(side.bit_length() - 1):
             pairs = zip(rows[:half], rows[half:], strict=True)
             rows = [builder.shuffle_vector(*pair, mask) for pair in pairs for mask in masks]
-        for place, value in zip(places(*args[1:3]), rows, strict=True):
-            builder.store(value, place, align=1)
+        for address, value in zip(addresses(*args[1:3]), rows, strict=True):
+            builder.store(value, address, align=1)
 
     return types.void(row, to, types.int64, source, types.int64), emit
 
 
 @intrinsic
 def prefetch_line(typing: Any, pointer: Any) -> Typed:
-    """Start loading a line into the cache. Only a hint: it reads nothing and cannot fault.
+    """Start loading a line into the cache. This is only a hint, and cannot fault.
 
-    OpenCL's own is a call into the runtime, which spills every vector. So a module imports LLVM's,
-    which a CPU's driver makes one instruction. No GPU kernel may use it.
+    OpenCL's prefetch is a call into the runtime, which spills every vector. So the module imports
+    LLVM's, which a CPU's driver compiles to one instruction. No GPU kernel may use this.
     """
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
@@ -204,13 +199,13 @@ def prefetch(start: Bytes, nbytes: int) -> None:
 
 @device_function
 def prefetch_next_line(cursor: Pointer) -> None:
-    """For one of many streams of writes, which are more than a core can follow by itself."""
+    """For a loop that writes to more streams than the hardware prefetcher can follow."""
     prefetch_line(pointer_to(types.uint8, cursor) + CACHE_LINE_BYTES)
 
 
 @cache
 def accessors(kind: Vector, aligned: bool) -> tuple[Callable[..., Value], Callable[..., None]]:
-    """Functions that read and write at an address. Only a CPU does that well at any alignment."""
+    """Make `read(address)` and `write(address, value)`. Only a CPU is fast without alignment."""
 
     @device_function
     def write(address: Bytes, value: Value) -> None:
@@ -240,7 +235,7 @@ def local_array(name: str, element: Any, length: int) -> Callable[[], Any]:
 
 
 def private_array(element: Any, length: int) -> Callable[[], Any]:
-    """Declare an array of one item's own; a kernel calls the result to get its pointer."""
+    """Declare an array in private memory; a kernel calls the result to get its pointer."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
         array = ir.ArrayType(context.get_value_type(element), length)

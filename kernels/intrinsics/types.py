@@ -56,7 +56,7 @@ class Vector(types.Type):
 
 
 def word(nbytes: int) -> Vector:
-    """Untyped data of this width. Integers, so that a device without fp64 can move doubles."""
+    """Untyped data of this width. It is integer, so that a device without fp64 can move doubles."""
     return Vector(f"uint{8 * nbytes}") if nbytes <= 4 else Vector("uint32", nbytes // 4)
 
 

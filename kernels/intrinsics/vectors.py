@@ -26,21 +26,24 @@ _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": 
 
 
 def _as_vector(numba_type: types.Type) -> Vector:
-    return (
-        numba_type if isinstance(numba_type, Vector) else Vector(str(types.unliteral(numba_type)))
-    )
+    if isinstance(numba_type, Vector):
+        return numba_type
+    return Vector(str(types.unliteral(numba_type)))
 
 
 def _rounded_to_odd(builder: ir.IRBuilder, value: ir.Value, lanes: int) -> ir.Value:
-    """A float32 that rounds to float16 as this float64 would. A CPU has no instruction for that."""
+    """Narrow a float64 to float32, so that rounding on to float16 is not a double rounding.
+
+    A CPU has no instruction that converts float64 straight to float16.
+    """
     single, bits, wide_bits = (Vector(name, lanes).llvm for name in ("float32", "int32", "int64"))
     nearest = builder.fptrunc(value, single)
-    back, own = builder.fpext(nearest, value.type), builder.bitcast(nearest, bits)
+    back, code = builder.fpext(nearest, value.type), builder.bitcast(nearest, bits)
     one = ir.Constant(bits, [1] * lanes if lanes > 1 else 1)
     grew = builder.icmp_unsigned(">", *(builder.bitcast(each, wide_bits) for each in (back, value)))
-    odd = builder.or_(builder.select(grew, builder.sub(own, one), own), one)
+    odd = builder.or_(builder.select(grew, builder.sub(code, one), code), one)
     is_inexact = builder.fcmp_ordered("!=", back, value)
-    return builder.bitcast(builder.select(is_inexact, odd, own), single)
+    return builder.bitcast(builder.select(is_inexact, odd, code), single)
 
 
 def _convert_lanes(builder: ir.IRBuilder, value: ir.Value, old: Vector, new: Vector) -> ir.Value:
@@ -80,9 +83,8 @@ def emit_convert(builder: ir.IRBuilder, value: ir.Value, old: Any, new: Any) -> 
 @intrinsic
 def convert(typing: Any, value: Any, target: Any) -> Typed:
     new = target.instance_type
-    return new(value, target), lambda _, builder, __, args: emit_convert(
-        builder, args[0], value, new
-    )
+    signature = new(value, target)
+    return signature, lambda _, builder, __, args: emit_convert(builder, args[0], value, new)
 
 
 @intrinsic
@@ -121,12 +123,12 @@ def lane(typing: Any, vector: Any, index: Any) -> Typed:
 
 @intrinsic
 def pair(typing: Any, first: Any, second: Any) -> Typed:
-    """A vector of twice the lanes of `first`, and of its dtype."""
-    own = _as_vector(first)
-    result = Vector(own.dtype.name, 2 * own.lanes)
+    """Join two vectors, or two scalars, into one vector of twice the lanes."""
+    half = _as_vector(first)
+    result = Vector(half.dtype.name, 2 * half.lanes)
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        if own.lanes > 1:
+        if half.lanes > 1:
             lanes = ir.Constant(ir.VectorType(INT32, result.lanes), list(range(result.lanes)))
             return builder.shuffle_vector(*args, lanes)
         vector = ir.Constant(result.llvm, ir.Undefined)

@@ -1,6 +1,7 @@
 """First step of nonzero: one bit per element, and a count of the set bits per tile.
 
-Bit `lead + i` stands for element `i`. The lead lets every full pack load from an aligned address.
+Bit `lead + i` stands for element `i`. Bits are made PACK_BITS at a time, in a *pack*. The lead lets
+every full pack load from an aligned address.
 """
 
 from collections.abc import Callable
@@ -25,13 +26,13 @@ _Quads = Vector("uint32", PACK_BITS // 4)
 class Elements(NamedTuple):
     start: Bytes
     size: int
-    lead: int
-    magnitude: int  # the bits that make an element non-zero: all but a float's sign
+    lead: int  # This many unused bits come before the first element's.
+    magnitude: int  # An element is a hit if it has any of these bits: all but a float's sign.
 
 
 @device_function
 def _full_byte_pack(start: Bytes, magnitude: int) -> int:
-    """Test four bytes at a time: carry into each top bit, then multiply those together."""
+    """Test four bytes at a time. A sum sets each hit's top bit, and a product gathers those."""
     quads = load_aligned(_Quads, start)
     low_bits = 0x7F7F7F7F
     tops = (((quads & low_bits) + low_bits) | quads) & ~low_bits
@@ -39,8 +40,8 @@ def _full_byte_pack(start: Bytes, magnitude: int) -> int:
 
 
 def _packers(itemsize: int) -> tuple[Callable[[Bytes, int], int], Callable[[Elements, int], int]]:
-    """Functions that give the bits of a pack: one that lies wholly inside the array, and any."""
-    parts = 2 if itemsize == 16 else 1  # complex128 is tested as two 64-bit halves
+    """Make two functions that return a pack. The first is only for packs inside the array."""
+    parts = 2 if itemsize == 16 else 1  # A complex128 is tested as two 64-bit halves.
     part, vector = (Vector(f"uint{8 * itemsize // parts}", lanes) for lanes in (1, PACK_BITS))
 
     @device_function
@@ -68,7 +69,7 @@ def _packers(itemsize: int) -> tuple[Callable[[Bytes, int], int], Callable[[Elem
     return full_pack, pack
 
 
-# Takes the logarithm of the element's size, and a tuple of the elements and the pack's first bit.
+# Call this as `pack_any(log2(itemsize), (elements, first bit))`.
 pack_any = by_number([_packers(1 << power)[1] for power in range(5)])
 
 

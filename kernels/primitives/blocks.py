@@ -9,13 +9,13 @@ from kernels.intrinsics.memory import load, pointer_to, store, transpose_square
 from kernels.intrinsics.types import Bytes, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, reverse, where
 
-# One kernel reads all of these: a box's code is its dtype's place in the list.
+# One kernel reads all of these: a box's code is its dtype's index in this list.
 INTEGER_DTYPES = ["bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))]
 _LANES = 8
 
 
 class Block(NamedTuple):
-    """Rows of elements. The strides are from element to element, and from row to row."""
+    """Rows of elements. Each pair of strides has the bytes to the next element and the next row."""
 
     to: Bytes
     to_strides: tuple[int, int]
@@ -26,9 +26,9 @@ class Block(NamedTuple):
 
 
 class Converter(NamedTuple):
-    element: Vector  # of the result
-    fetches: Sequence[Callable[[Bytes], Value]]  # for each code of a box: one element
-    move: Callable[..., None]  # (code, (block,))
+    element: Vector  # The type of the result's elements.
+    fetches: Sequence[Callable[[Bytes], Value]]  # `fetches[code](address)` converts one element.
+    move: Callable[..., None]  # `move(code, (block,))` converts a block.
 
 
 def _move_elements(read: Callable[[Bytes], Value]) -> Callable[..., None]:
@@ -43,12 +43,12 @@ def _move_elements(read: Callable[[Bytes], Value]) -> Callable[..., None]:
 
 
 def _move_vectors(word: Vector) -> Callable[[Block], int]:
-    """Into contiguous rows, from words that go backwards, by twos or down the columns.
+    """Make a vectorised copy into contiguous rows, which returns how many columns it has moved.
 
-    The function returns how many columns it has moved.
+    It handles a source that is reversed, has a step of two, or is transposed.
     """
     size = word.nbytes
-    if size > 4:  # such words fill the memory's bandwidth one by one
+    if size > 4:  # Scalar copies of such words already use all the memory's bandwidth.
         return device_function(lambda block: 0)
     lanes = 16 // size
     vector, pairs = (Vector(f"uint{bits * size}", lanes) for bits in (8, 16))
@@ -56,30 +56,28 @@ def _move_vectors(word: Vector) -> Callable[[Block], int]:
     @device_function
     def move(block: Block) -> int:
         to, (_, to_stride), source, (step, stride), width, rows = block
-        whole = width & -lanes
+        vector_end = width & -lanes
         if step == -size:
             for row in range(rows):
-                for at in range(0, whole * size, 16):
+                for at in range(0, vector_end * size, 16):
                     values = load(vector, source + (row * stride - at - 16 + size))
                     store(to + (row * to_stride + at), reverse(values))
         elif step == 2 * size:
-            whole = (width - 1) & -lanes  # the last word has no partner to read
+            vector_end = (width - 1) & -lanes  # Loading a pair at the last word would over-read.
             for row in range(rows):
-                for at in range(0, whole * size, 16):
+                for at in range(0, vector_end * size, 16):
                     values = convert(load(pairs, source + (row * stride + 2 * at)), vector)
                     store(to + (row * to_stride + at), values)
         elif stride == size and rows >= lanes:
             for next_row in range(0, rows, lanes):
                 row = min(next_row, rows - lanes)
-                for at in range(0, whole, lanes):
-                    corner, first = (
-                        to + (row * to_stride + at * size),
-                        source + (row * size + at * step),
-                    )
+                for at in range(0, vector_end, lanes):
+                    corner = to + (row * to_stride + at * size)
+                    first = source + (row * size + at * step)
                     transpose_square(vector, corner, to_stride, first, step)
         else:
-            whole = 0
-        return whole
+            vector_end = 0
+        return vector_end
 
     return move
 
@@ -108,29 +106,32 @@ def _cast(dtype: str, source_dtype: str) -> tuple[Callable[..., Value], Callable
     result, results = Vector(dtype), Vector(dtype, _LANES)
     to_bytes, from_bytes = result.nbytes, one.nbytes
     value_of: Callable[[Value], Value] = device_function(lambda bits: bits)
-    if source_dtype == "bool":  # any non-zero byte is 1
+    if source_dtype == "bool":  # Any non-zero byte becomes 1.
         value_of = device_function(lambda bits: (bits | (0 - bits)) >> 7)
-    elif one.dtype.kind == "f" and result.dtype.kind == "i":  # the same bits suit uint64
-        value_of = device_function(lambda own: where(own >= 2.0**63, own - 2.0**64, own))
+    elif one.dtype.kind == "f" and result.dtype.kind == "i":  # The wrap also serves uint64.
+        value_of = device_function(lambda x: where(x >= 2.0**63, x - 2.0**64, x))
     fetch = device_function(lambda source: convert(value_of(pointer_to(one, source)[0]), result))
     move_singly = _move_elements(fetch)
 
     @device_function
     def move(block: Block) -> None:
         to, to_strides, source, strides, width, rows = block
-        whole = width & -_LANES if to_strides[0] == to_bytes and strides[0] == from_bytes else 0
-        for row in range(rows if whole else 0):
-            for at in range(0, whole, _LANES):
+        vector_end = (
+            width & -_LANES if to_strides[0] == to_bytes and strides[0] == from_bytes else 0
+        )
+        for row in range(rows if vector_end else 0):
+            for at in range(0, vector_end, _LANES):
                 values = value_of(load(several, source + (row * strides[1] + at * from_bytes)))
                 store(to + (row * to_strides[1] + at * to_bytes), convert(values, results))
-        if whole < width:
-            move_singly(block, whole)
+        if vector_end < width:
+            move_singly(block, vector_end)
 
     return fetch, move
 
 
 def casting(dtype: str, source: str) -> Converter:
     """`source` is a float dtype, or "integer" for all of INTEGER_DTYPES."""
-    casts = [_cast(dtype, own) for own in (INTEGER_DTYPES if source == "integer" else [source])]
+    names = INTEGER_DTYPES if source == "integer" else [source]
+    casts = [_cast(dtype, name) for name in names]
     fetches, moves = zip(*casts, strict=True)
     return Converter(Vector(dtype), fetches, by_number(moves))

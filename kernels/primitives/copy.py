@@ -1,7 +1,7 @@
 """Copies and casts between arrays of any strides, any number of them in one launch.
 
-A box is a block of elements with its own source, dtype and strides. The host has put its axes in a
-good order, and chosen the tiles in which a transposition is made.
+A box is a block of elements with one source, dtype and set of strides. The host has ordered its
+axes and chosen the tiles of a transposition: see dpops/_primitives/boxes.py.
 """
 
 from collections.abc import Callable
@@ -24,28 +24,29 @@ from kernels.intrinsics.memory import load_pointer, local_array, pointer_to, pri
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, device_function
 from kernels.primitives.blocks import Block, Converter
 
-# A box's row in the table. Its axes follow, innermost first: a length and two strides in bytes.
+# A box's entry in the table starts with the unit at which it ends, its source's number, its dtype's
+# code and two byte offsets. Its axes follow, innermost first: a length and two strides in bytes.
 _END, _SOURCE, _CODE, _TO_OFFSET, _FROM_OFFSET, _AXES = range(6)
-# For a GPU, its tiles come before the axes: their size, the rows to cover, and whether to turn.
-_WIDTH, _HEIGHT, _ROWS, _TURNS, _GPU_AXES = range(_AXES, _AXES + 5)
+# On a GPU, the tile's size, the box's row count and whether to transpose come before the axes.
+_WIDTH, _HEIGHT, _ROWS, _TRANSPOSES, _GPU_AXES = range(_AXES, _AXES + 5)
 TILE_ROWS = 512
 _to_rows, _from_rows = (local_array(name, int64, TILE_ROWS) for name in ("to_rows", "from_rows"))
-# Few enough to be in a CPU's cache for the second pass, over their ragged ends. An estimate.
+# A CPU revisits a block's rows for their ragged ends, so they must stay cached. An estimate.
 _BLOCK_ROWS = 128
 
 
 class Boxes(NamedTuple):
     table: Int64s
-    size: int
-    row_words: int  # of the table, with room for at least two axes
-    source: Bytes  # the only one, unless `listed`
-    addresses: Int64s
-    listed: int
+    size: int  # The number of boxes.
+    entry_words: int  # The length of an entry of the table, which has at least two axes.
+    source: Bytes  # Without `has_addresses`, every box reads this.
+    addresses: Int64s  # The address of each source.
+    has_addresses: int
 
 
 @device_function
 def _box(boxes: Boxes, number: int) -> Int64s:
-    return boxes.table + number * boxes.row_words
+    return boxes.table + number * boxes.entry_words
 
 
 @device_function
@@ -68,14 +69,14 @@ def _first_unit(boxes: Boxes, number: int) -> int:
 @device_function
 def _source(boxes: Boxes, box: Int64s) -> Bytes:
     source = boxes.source
-    if boxes.listed:
+    if boxes.has_addresses:
         source = load_pointer(boxes.addresses + box[_SOURCE])
     return source + box[_FROM_OFFSET]
 
 
 @device_function
 def _offsets(axis: Int64s, number: int) -> tuple[int, int]:
-    """In the result and in the source, of a place that counts along this axis and those after."""
+    """The byte offsets in the result and the source of a flat index over this axis and the rest."""
     to, at = 0, 0
     while number >= axis[0]:
         number, index = divide(number, axis[0])
@@ -84,29 +85,29 @@ def _offsets(axis: Int64s, number: int) -> tuple[int, int]:
 
 
 class _Order(NamedTuple):
-    """In which the items of a group lie over a tile: along its rows, or down its columns."""
+    """How a group's items are laid over a tile: along its rows, or down its columns."""
 
-    is_down: bool
-    line: int
-    reciprocal: int
-    last: int
+    by_columns: bool
+    line: int  # The length of a row, or of a column if `by_columns`.
+    reciprocal: int  # The reciprocal of `line`.
+    last: int  # The flat index of the tile's last element.
 
 
 @device_function
-def _order(is_down: bool, width: int, height: int) -> _Order:
-    line = height if is_down else width
-    return _Order(is_down, line, reciprocal(line), width * height - 1)
+def _order(by_columns: bool, width: int, height: int) -> _Order:
+    line = height if by_columns else width
+    return _Order(by_columns, line, reciprocal(line), width * height - 1)
 
 
 @device_function
 def _row_and_column(order: _Order, step: int) -> tuple[int, int]:
     place = min(int32(step * GROUP_SIZE + item_id()), int32(order.last))
     line, along = divide_small(place, order.line, order.reciprocal)
-    return along if order.is_down else line, line if order.is_down else along
+    return along if order.by_columns else line, line if order.by_columns else along
 
 
 @device_function
-def _is_own(order: _Order, step: int) -> bool:
+def _is_in_tile(order: _Order, step: int) -> bool:
     return int32(step * GROUP_SIZE + item_id()) <= int32(order.last)
 
 
@@ -117,42 +118,44 @@ def tile_elements(converter: Converter) -> int:
 
 def copy_gpu(converter: Converter) -> Callable[..., None]:
     element, steps = converter.element, tile_elements(converter) // GROUP_SIZE
-    held_elements = private_array(element, steps)
-    turned_tile = local_array("turned_tile", element, steps * GROUP_SIZE + TILE_ROWS)
+    private_elements = private_array(element, steps)
+    local_tile = local_array("turned_tile", element, steps * GROUP_SIZE + TILE_ROWS)
 
     def reader(fetch: Callable[[Bytes], Value]) -> Callable[..., None]:
         @device_function
-        def read(step: int, order: _Order, source: Any, held: Pointer) -> None:
+        def read(step: int, order: _Order, source: Any, values: Pointer) -> None:
             (start, rows, stride), (row, column) = source, _row_and_column(order, step)
-            held[step] = fetch(start + (rows[row] + column * stride))
+            values[step] = fetch(start + (rows[row] + column * stride))
 
         return unrolled(steps, read)
 
     @device_function
-    def put_down(step: int, order: _Order, tile: Pointer, pitch: int, held: Pointer) -> None:
+    def stage(step: int, order: _Order, tile: Pointer, pitch: int, values: Pointer) -> None:
         row, column = _row_and_column(order, step)
-        if _is_own(order, step):
-            tile[int32(row * pitch + column)] = held[step]
+        if _is_in_tile(order, step):
+            tile[int32(row * pitch + column)] = values[step]
 
     @device_function
-    def pick_up(step: int, order: _Order, tile: Pointer, pitch: int, held: Pointer) -> None:
+    def unstage(step: int, order: _Order, tile: Pointer, pitch: int, values: Pointer) -> None:
         row, column = _row_and_column(order, step)
-        held[step] = tile[int32(row * pitch + column)]
+        values[step] = tile[int32(row * pitch + column)]
 
     @device_function
-    def write(step: int, order: _Order, to: Any, held: Pointer) -> None:
+    def write(step: int, order: _Order, to: Any, values: Pointer) -> None:
         (start, rows, stride), (row, column) = to, _row_and_column(order, step)
-        if _is_own(order, step):
-            pointer_to(element, start + (rows[row] + column * stride))[0] = held[step]
+        if _is_in_tile(order, step):
+            pointer_to(element, start + (rows[row] + column * stride))[0] = values[step]
 
     read_all = by_number([reader(fetch) for fetch in converter.fetches])
-    put_all, pick_all, write_all = (unrolled(steps, own) for own in (put_down, pick_up, write))
+    stage_all, unstage_all = unrolled(steps, stage), unrolled(steps, unstage)
+    write_all = unrolled(steps, write)
 
     def kernel(out: Bytes, boxes: Boxes, work: Work) -> None:
         """Unit: tiles. Their columns are a box's inner axis, and their rows all of its others.
 
-        The first barrier ends the finding of the rows. Where the source runs down the columns,
-        the tile is read that way, and the second lets it be written along the rows.
+        The group first lists the offsets of its rows, and the first barrier publishes the list. To
+        transpose, it reads the tile by columns into local memory, and after the second barrier
+        writes it by rows.
         """
         unit = group_share(work)[0]
         number = _find_box(boxes, unit)
@@ -167,15 +170,15 @@ def copy_gpu(converter: Converter) -> Callable[..., None]:
         for row in range(item_id(), height, GROUP_SIZE):
             to[1][row], source[1][row] = _offsets(inner + 3, top + row)
         barrier()
-        held, turns = held_elements(), box[_TURNS] != 0
-        reading, writing = _order(turns, width, height), _order(False, width, height)
-        read_all(box[_CODE], ((reading, source, held),))
-        if turns:
-            tile, pitch = turned_tile(), width | 1  # odd, so that a column spans the banks
-            put_all((reading, tile, pitch, held))
+        values, transposes = private_elements(), box[_TRANSPOSES] != 0
+        reading, writing = _order(transposes, width, height), _order(False, width, height)
+        read_all(box[_CODE], ((reading, source, values),))
+        if transposes:
+            tile, pitch = local_tile(), width | 1  # An odd pitch avoids bank conflicts.
+            stage_all((reading, tile, pitch, values))
             barrier()
-            pick_all((writing, tile, pitch, held))
-        write_all((writing, to, held))
+            unstage_all((writing, tile, pitch, values))
+        write_all((writing, to, values))
 
     return kernel
 
@@ -185,7 +188,7 @@ def copy_cpu(converter: Converter) -> Callable[..., None]:
 
     @device_function
     def move_part(out: Bytes, boxes: Boxes, number: int, at: int, end: int) -> None:
-        """These elements of a box, its two inner axes at a time."""
+        """Copy elements `at` to `end` of a box, in blocks over its two inner axes."""
         box = _box(boxes, number)
         inner, outer = box + _AXES, box + (_AXES + 3)
         while at < end:
@@ -201,10 +204,10 @@ def copy_cpu(converter: Converter) -> Callable[..., None]:
             at += width * rows
 
     def kernel(out: Bytes, boxes: Boxes, bands: int, work: Work) -> None:
-        """Unit: elements or, with `bands`, those.
+        """Unit: elements, or bands if `bands` is not zero.
 
-        A band is a part of every box, so that boxes which share the result's lines write each
-        while it is in the cache.
+        A band is the same fraction of every box. Boxes that share the result's cache lines then
+        write each line while it is still cached.
         """
         begin, end = group_share(work)
         low = 0 if bands else _find_box(boxes, begin)

@@ -1,4 +1,4 @@
-"""Records, which bring together the positions of a cell: `cell << position_bits | position`."""
+"""Sort records, `cell << position_bits | position`, which bring a cell's positions together."""
 
 from typing import NamedTuple
 
@@ -8,19 +8,19 @@ from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, i
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.types import Int64s, Pointer, device_function
-from kernels.primitives.sort import RECORDS_PER_ITEM, Pass, count_held, held_records
+from kernels.primitives.sort import RECORDS_PER_ITEM, Pass, count_tile, private_records
 
 
 class Runs(NamedTuple):
     """A run is all the records of one cell, in the order of their positions.
 
-    The runs of a sort rise by cell, but those of `repeat_runs` need not.
+    A sort leaves the runs in order of their cells, but `repeat_runs` need not.
     """
 
     records: Int64s
     size: int
-    position_bits: int  # 0 where the positions were in order, and the records are just cells
-    cell_count: int  # dropped positions have this cell, or a later one
+    position_bits: int  # This is 0 if the positions were in order, and records are just cells.
+    cell_count: int  # Dropped positions have this cell, or a later one.
 
 
 @device_function
@@ -34,11 +34,11 @@ def position_at(runs: Runs, at: int) -> int:
 
 
 @device_function
-def first_where(runs: Runs, low: int, high: int, cell: int, is_that_cell: bool) -> int:
-    """The first record from `low` that has this cell, or that lacks it. Those after it do too."""
+def first_where(runs: Runs, low: int, high: int, cell: int, should_match: bool) -> int:
+    """Binary search for the record from which `(cell_at(...) == cell) == should_match` holds."""
     while low < high:
         middle = (low + high) >> 1
-        if (cell_at(runs, middle) == cell) == is_that_cell:
+        if (cell_at(runs, middle) == cell) == should_match:
             high = middle
         else:
             low = middle + 1
@@ -47,7 +47,7 @@ def first_where(runs: Runs, low: int, high: int, cell: int, is_that_cell: bool) 
 
 @device_function
 def end_of_run(runs: Runs, at: int, limit: int) -> int:
-    """Most runs are short, so the steps double before they halve."""
+    """Most runs are short, so this is a galloping search."""
     cell, step = cell_at(runs, at), 1
     while at + step < limit and cell_at(runs, at + step) == cell:
         at, step = at + step, 2 * step
@@ -74,23 +74,28 @@ _locate_all = unrolled(RECORDS_PER_ITEM // WORDS_PER_ITEM, _locate_batch)
 
 
 def make_records_gpu(
-    records: Int64s, position_bits: int, dropped_cell: int, step: Pass, locator: Locator, work: Work
+    records: Int64s,
+    position_bits: int,
+    dropped_cell: int,
+    pass_: Pass,
+    locator: Locator,
+    work: Work,
 ) -> None:
-    """Unit: positions. With no bits for them, a record is its cell.
+    """Write each position's record. Unit: positions.
 
-    If the sort's first pass has tiles, this counts for it.
+    If `pass_.tiles` is not zero, this also counts the digits for the sort's first pass.
     """
     begin, end = group_share(work)
-    held, mask = held_records(), (1 << position_bits) - 1
-    _locate_all((locator, begin, end, held))
+    loaded, mask = private_records(), (1 << position_bits) - 1
+    _locate_all((locator, begin, end, loaded))
     for number in range(RECORDS_PER_ITEM):
         position = begin + number * GROUP_SIZE + item_id()
-        cell = held[number] if held[number] >= 0 else dropped_cell
-        held[number] = cell << position_bits | position & mask
+        cell = loaded[number] if loaded[number] >= 0 else dropped_cell
+        loaded[number] = cell << position_bits | position & mask
         if position < end:
-            records[position] = held[number]
-    if step.tiles:
-        count_held(step, held, begin, end)
+            records[position] = loaded[number]
+    if pass_.tiles:
+        count_tile(pass_, loaded, begin, end)
 
 
 def make_records_cpu(
@@ -108,15 +113,16 @@ def make_records_cpu(
 
 
 def repeat_runs(runs: Runs, known: Runs, inner: int, locator: Locator, work: Work) -> None:
-    """Runs with no sort, for positions of shape (outer, known.size, inner). Unit: records.
+    """Build runs for positions of shape (outer, known.size, inner) with no sort. Unit: records.
 
-    The dropped positions of each line get a cell of their own, so that no cell has two runs.
+    `known` gives the order along the middle axis. The dropped positions of each line along that
+    axis get a separate cell, so that no cell has two runs.
     """
     begin, end = item_share(work)
     for at in range(begin, end):
-        line, turn = divide(at, known.size)
+        line, rank = divide(at, known.size)
         outer, column = divide(line, inner)
-        position = (outer * known.size + position_at(known, turn)) * inner + column
+        position = (outer * known.size + position_at(known, rank)) * inner + column
         cell = locate(locator, position)
         cell = cell if cell >= 0 else runs.cell_count + line
         runs.records[at] = cell << runs.position_bits | position

@@ -1,16 +1,16 @@
-"""Arrays of int64 that never fall: a segment's ids and its offsets are each other's ranks."""
+"""Non-decreasing arrays of int64. `count_below` turns sorted ids into offsets, and back."""
 
 from kernels.common.work import Work, group_share, item_share
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.types import Int64s, device_function
 
-# Up to so many values for each key of a block, reading them all beats searching: an estimate.
+# With up to this many values per key of a block, reading them all beats searching. An estimate.
 _BLOCK_KEYS, _VALUES_PER_KEY = 256, 48
 
 
 @device_function
 def first_from(values: Int64s, low: int, high: int, key: int) -> int:
-    """The first place from `low` whose value is at least `key`, or `high`."""
+    """The first index from `low` whose value is at least `key`, or `high`."""
     while low < high:
         middle = (low + high) >> 1
         if values[middle] < key:
@@ -21,8 +21,8 @@ def first_from(values: Int64s, low: int, high: int, key: int) -> int:
 
 
 @device_function
-def first_near(values: Int64s, low: int, size: int, key: int) -> int:
-    """As `first_from`, looking ahead in steps that double."""
+def _gallop(values: Int64s, low: int, size: int, key: int) -> int:
+    """As `first_from`, by a galloping search, for a key that is probably near `low`."""
     step = 1
     while low + step <= size and values[low + step - 1] < key:
         low, step = low + step, 2 * step
@@ -31,10 +31,10 @@ def first_near(values: Int64s, low: int, size: int, key: int) -> int:
 
 @device_function
 def _count_all(values: Int64s, size: int, shift: int, key: int, out: Int64s, count: int) -> int:
-    """For a block of keys from this one. At least `count` values are below it."""
+    """Count for a block of keys from `key`, given that at least `count` values are below it."""
     for at in range(_BLOCK_KEYS):
         out[at] = 0
-    highest = count = first_near(values, count, size, key << shift)
+    highest = count = _gallop(values, count, size, key << shift)
     while count < size and values[count] >> shift < key + _BLOCK_KEYS - 1:
         out[(values[count] >> shift) + 1 - key & _BLOCK_KEYS - 1] = count + 1
         count += 1
@@ -46,7 +46,7 @@ def _count_all(values: Int64s, size: int, shift: int, key: int, out: Int64s, cou
 def count_below_gpu(
     values: Int64s, size: int, shift: int, first_key: int, out: Int64s, work: Work
 ) -> None:
-    """For each key from the first, how many values are below `key << shift`. Unit: keys."""
+    """For each key from `first_key`, count the values below `key << shift`. Unit: keys."""
     begin, end = group_share(work)
     at = begin + item_id()
     if at < end:
@@ -58,8 +58,8 @@ def count_below_cpu(
 ) -> None:
     """As `count_below_gpu`.
 
-    A search mispredicts its branches. So where a block of keys has few values, each value leaves
-    its count at the next key instead, and a running maximum fills the gaps.
+    A search mispredicts its branches. So where a block of keys has few values, each value
+    instead writes its rank at the next key, and a running maximum fills the gaps.
     """
     begin, end = group_share(work)
     count = first_from(values, 0, size, first_key + begin << shift)
@@ -71,21 +71,21 @@ def count_below_cpu(
             count = _count_all(values, size, shift, first_key + first, out + first, count)
         else:
             for at in range(first, stop):
-                out[at] = count = first_near(values, count, size, first_key + at << shift)
+                out[at] = count = _gallop(values, count, size, first_key + at << shift)
 
 
 def find_fall(values: Int64s, starts_at_zero: int, found: Int64s, work: Work) -> None:
-    """Set `found` if a value is below the one before. Unit: values."""
+    """Set `found` if the values ever decrease, or fail `starts_at_zero`. Unit: values."""
     begin, end = item_share(work)
-    falls = begin == 0 and starts_at_zero != 0 and values[0] != 0
+    is_bad = begin == 0 and starts_at_zero != 0 and values[0] != 0
     for at in range(max(begin, 1), end):
-        falls |= values[at] < values[at - 1]
-    if falls:
+        is_bad |= values[at] < values[at - 1]
+    if is_bad:
         found[0] = 1
 
 
 def differences(values: Int64s, out: Int64s, work: Work) -> None:
-    """From each value to the next. Unit: differences."""
+    """`out[n] = values[n + 1] - values[n]`. Unit: differences."""
     begin, end = item_share(work)
     for at in range(begin, end):
         out[at] = values[at + 1] - values[at]

@@ -11,22 +11,21 @@ from kernels.intrinsics.types import Int64s, device_function
 
 _COUNTS_PER_ITEM = 4
 SCAN_TILE = GROUP_SIZE * _COUNTS_PER_ITEM
-_held_counts = private_array(int64, _COUNTS_PER_ITEM)
+_private_counts = private_array(int64, _COUNTS_PER_ITEM)
 
 
 class Starts(NamedTuple):
     """Counts scanned in two levels: in rows of SCAN_TILE, and then the rows' totals."""
 
-    in_row: Int64s
-    of_row: Int64s
+    in_row: Int64s  # For each count, the sum of those before it in its row.
+    of_row: Int64s  # For each row, the sum of the rows before it.
 
 
 @device_function
 def start_at(starts: Starts, number: int) -> int:
-    """The first row's start is not read: where it is the only row, there is no second level."""
-    return starts.in_row[number] + (
-        starts.of_row[number // SCAN_TILE] if number >= SCAN_TILE else 0
-    )
+    """`of_row[0]` is never read, because a single row has no second level."""
+    in_row = starts.in_row[number]
+    return in_row + (starts.of_row[number // SCAN_TILE] if number >= SCAN_TILE else 0)
 
 
 @device_function
@@ -41,24 +40,24 @@ def scan_counts_gpu(
     """Replace each row of `counts` by its exclusive prefix sums, and store its total. Unit: rows.
 
     The last row may be short. A group owns a row and carries its sum from tile to tile, so no
-    group waits for another. An item owns consecutive counts of the tile. The total is
-    stored twice, so that both later kernels and the host can read it from their own memory.
+    group waits for another. An item owns consecutive counts of the tile. The total goes to
+    `totals` for later kernels, and to `report` for the host.
     """
     row, _ = group_share(work)
     end = min((row + 1) * row_size, size)
-    held = _held_counts()
+    values = _private_counts()
     carry = 0
     for tile in range(row * row_size, end, SCAN_TILE):
         first = tile + item_id() * _COUNTS_PER_ITEM
         for step in range(_COUNTS_PER_ITEM):
-            held[step] = counts[first + step] if first + step < end else 0
-        own = 0
+            values[step] = counts[first + step] if first + step < end else 0
+        item_sum = 0
         for step in range(_COUNTS_PER_ITEM):
-            held[step], own = own, own + held[step]
-        before, total = group_scan(own)
+            values[step], item_sum = item_sum, item_sum + values[step]
+        before, total = group_scan(item_sum)
         for step in range(_COUNTS_PER_ITEM):
             if first + step < end:
-                counts[first + step] = carry + before + held[step]
+                counts[first + step] = carry + before + values[step]
         carry += total
     if item_id() == 0:
         totals[row] = report[row] = carry

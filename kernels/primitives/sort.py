@@ -1,8 +1,8 @@
 """Sorts of int64 records.
 
 Each pass of the radix sort counts a digit per tile, scans the counts (one row per digit value) and
-moves the records. A GPU with few tiles needs one launch for a pass: it sums the counts as it moves,
-and counts the next digit. One group sorts a few by itself.
+moves the records. With few tiles, a GPU needs only one launch for a pass: the kernel that moves the
+records also scans the counts, and counts the next digit. `group_sort` sorts within one group.
 """
 
 from typing import NamedTuple
@@ -36,25 +36,25 @@ _HISTOGRAM_COPIES = GROUP_SIZE // _GPU_DIGITS
 _tile_histogram = local_array("tile_histogram", int32, GROUP_SIZE)
 _tile_words = local_array("tile_words", int64, GROUP_SIZE * _PADDED_WORDS)
 _digit_shifts = local_array("digit_shifts", int64, 2 * _GPU_DIGITS)
-# By this digit, by which of two tiles a record goes to, and by the next digit.
+# These are indexed by this digit, by which of two tiles a record goes to, and by the next digit.
 _NEXT_COUNTERS = _GPU_DIGITS * 2 * _GPU_DIGITS
 _next_counters = local_array("next_counters", int32, _NEXT_COUNTERS)
 _count_parts = local_array("count_parts", int64, GROUP_SIZE)
-held_records = private_array(int64, RECORDS_PER_ITEM)
-_held_ranks = private_array(int32, RECORDS_PER_ITEM)
+private_records = private_array(int64, RECORDS_PER_ITEM)
+_private_ranks = private_array(int32, RECORDS_PER_ITEM)
 
-# At most. The cursors, and the lines that they write to, then fit the second-level cache.
+# With at most this many bits, the cursors and the lines that they write to fit the L2 cache.
 CPU_DIGIT_BITS = 11
 _digit_counters = private_array(int64, 1 << CPU_DIGIT_BITS)
 
 
 class Pass(NamedTuple):
     records: Int64s
-    shift: int  # of this pass's digit
-    digits: int  # the values that it can have
-    counts: Int64s  # digit values by tiles
+    shift: int  # The lowest bit of this pass's digit.
+    digits: int  # The number of values that the digit can have.
+    counts: Int64s  # A table of shape (digits, tiles).
     tiles: int
-    counted_on: int  # the later passes that the one before counts for; their counts follow these
+    later_passes: int  # If each pass counts for the next, this many more tables follow `counts`.
 
 
 @device_function
@@ -63,13 +63,13 @@ def group_sort(records: Pointer, count: int) -> None:
 
     An item owns pairs of records, and a barrier ends each round of exchanges.
     """
-    sorted_run = 1
-    while sorted_run < count:
-        gap, partner_bits = sorted_run, 2 * sorted_run - 1
+    sorted_length = 1
+    while sorted_length < count:
+        gap, partner_bits = sorted_length, 2 * sorted_length - 1
         while gap:
             for pair in range(item_id(), count >> 1, item_count()):
                 low = (pair & -gap) << 1 | pair & (gap - 1)
-                low ^= (gap - 1) & partner_bits  # so that the higher partners come in order
+                low ^= (gap - 1) & partner_bits  # This makes the higher partners ascend.
                 high = low ^ partner_bits
                 if high < count:
                     first, second = records[low], records[high]
@@ -77,17 +77,17 @@ def group_sort(records: Pointer, count: int) -> None:
             barrier()
             gap >>= 1
             partner_bits = gap
-        sorted_run *= 2
+        sorted_length *= 2
 
 
 @device_function
-def _gpu_digit(step: Pass, record: int) -> int:
-    return (record >> step.shift) & (_GPU_DIGITS - 1)
+def _gpu_digit(pass_: Pass, record: int) -> int:
+    return (record >> pass_.shift) & (_GPU_DIGITS - 1)
 
 
 @device_function
-def count_held(step: Pass, held: Pointer, begin: int, end: int) -> None:
-    """As a group, count a tile. Several copies of the histogram thin out the contention.
+def count_tile(pass_: Pass, loaded: Pointer, begin: int, end: int) -> None:
+    """As a group, count a tile's digits. Several copies of the histogram reduce contention.
 
     The first barrier ends the clearing, the second the counting.
     """
@@ -97,24 +97,26 @@ def count_held(step: Pass, held: Pointer, begin: int, end: int) -> None:
     for number in range(RECORDS_PER_ITEM):
         if begin + number * GROUP_SIZE + item < end:
             copy = item & (_HISTOGRAM_COPIES - 1)
-            atomic_add(histogram + (_gpu_digit(step, held[number]) * _HISTOGRAM_COPIES + copy), 1)
+            digit = _gpu_digit(pass_, loaded[number])
+            atomic_add(histogram + (digit * _HISTOGRAM_COPIES + copy), 1)
     barrier()
     if item < _GPU_DIGITS:
         total = 0
         for copy in range(_HISTOGRAM_COPIES):
             total += histogram[item * _HISTOGRAM_COPIES + copy]
-        step.counts[item * step.tiles + tile] = total
-    for row in range(_GPU_DIGITS + item, _GPU_DIGITS * (1 + step.counted_on), GROUP_SIZE):
-        step.counts[row * step.tiles + tile] = 0
+        pass_.counts[item * pass_.tiles + tile] = total
+    # Later passes add to their tables with atomics, so those start at zero.
+    for row in range(_GPU_DIGITS + item, _GPU_DIGITS * (1 + pass_.later_passes), GROUP_SIZE):
+        pass_.counts[row * pass_.tiles + tile] = 0
 
 
-def count_digits_gpu(step: Pass, work: Work) -> None:
+def count_digits_gpu(pass_: Pass, work: Work) -> None:
     """Unit: records."""
     begin, end = group_share(work)
-    held = held_records()
+    loaded = private_records()
     for number in range(RECORDS_PER_ITEM):
-        held[number] = step.records[min(begin + number * GROUP_SIZE + item_id(), end - 1)]
-    count_held(step, held, begin, end)
+        loaded[number] = pass_.records[min(begin + number * GROUP_SIZE + item_id(), end - 1)]
+    count_tile(pass_, loaded, begin, end)
 
 
 @device_function
@@ -127,27 +129,27 @@ def _counter(digit: int, item: int) -> int:
 @device_function
 def _scan_counters(words: Int64s) -> None:
     """Scan the group's counters in place. A product sums the four in a word at once."""
-    own = words + item_id() * _PADDED_WORDS
+    item_words = words + item_id() * _PADDED_WORDS
     packed = 0
     for at in range(_WORDS_PER_ITEM):
-        packed += own[at]
+        packed += item_words[at]
     before = int64(group_sum_before(int32((packed * _ONE_PER_COUNTER) >> 48)))
     for at in range(_WORDS_PER_ITEM):
-        inclusive = own[at] * _ONE_PER_COUNTER
-        own[at] = (inclusive << 16) + before * _ONE_PER_COUNTER
+        inclusive = item_words[at] * _ONE_PER_COUNTER
+        item_words[at] = (inclusive << 16) + before * _ONE_PER_COUNTER
         before += inclusive >> 48
 
 
 @device_function
-def _sum_counts(step: Pass, tile: int) -> tuple[int, int]:
-    """For the item of each digit value: its count in all of a few tiles, and in those before.
+def _sum_counts(pass_: Pass, tile: int) -> tuple[int, int]:
+    """Item `d` gets the count of digit value `d` in all the tiles, and in those before `tile`.
 
-    Several items share a value's tiles, and the barrier lets its own item read their sums.
+    Several items sum each value's counts, and the barrier lets item `d` read their partial sums.
     """
     item, parts, total, before = item_id(), _count_parts(), 0, 0
     digit, part = item // _HISTOGRAM_COPIES, item & (_HISTOGRAM_COPIES - 1)
-    for other in range(part, step.tiles, _HISTOGRAM_COPIES):
-        count = step.counts[digit * step.tiles + other]
+    for other in range(part, pass_.tiles, _HISTOGRAM_COPIES):
+        count = pass_.counts[digit * pass_.tiles + other]
         total, before = total + count, before + (count if other < tile else 0)
     parts[item] = total << 32 | before
     barrier()
@@ -158,7 +160,7 @@ def _sum_counts(step: Pass, tile: int) -> tuple[int, int]:
 
 
 @device_function
-def _count_next(step: Pass, records: Pointer, count: int, shifts: Pointer) -> None:
+def _count_next(pass_: Pass, records: Pointer, count: int, shifts: Pointer) -> None:
     """Count the next digit for the tiles that these records go to: at most two for each value.
 
     The first barrier ends the clearing, the second the counting.
@@ -168,43 +170,42 @@ def _count_next(step: Pass, records: Pointer, count: int, shifts: Pointer) -> No
         counters[at] = 0
     barrier()
     for rank in range(item_id(), count, GROUP_SIZE):
-        digit, later = (
-            _gpu_digit(step, records[rank]),
-            _gpu_digit(step, records[rank] >> GPU_DIGIT_BITS),
-        )
+        digit = _gpu_digit(pass_, records[rank])
+        later = _gpu_digit(pass_, records[rank] >> GPU_DIGIT_BITS)
         part = 2 * digit + (shifts[digit] + rank >> _TILE_BITS) - first_tiles[digit]
         atomic_add(counters + (part * _GPU_DIGITS + later), 1)
     barrier()
     for at in range(item_id(), _NEXT_COUNTERS, GROUP_SIZE):
         if counters[at]:
             part, row = at >> GPU_DIGIT_BITS, _GPU_DIGITS + (at & _GPU_DIGITS - 1)
-            total = step.counts + (row * step.tiles + first_tiles[part >> 1] + (part & 1))
-            atomic_add(pointer_to(int32, total), counters[at])  # the low half holds it all
+            total = pass_.counts + (row * pass_.tiles + first_tiles[part >> 1] + (part & 1))
+            atomic_add(pointer_to(int32, total), counters[at])  # The count fits the low half.
 
 
-def move_records_gpu(step: Pass, is_scanned: int, totals: Int64s, out: Int64s, work: Work) -> None:
+def move_records_gpu(pass_: Pass, is_scanned: int, totals: Int64s, out: Int64s, work: Work) -> None:
     """Unit: records. An item ranks consecutive records, which keeps the sort stable.
 
-    The tile is then put in order in local memory, so that each digit value leaves as one run.
+    The tile is then put in order in local memory, so each digit value is written contiguously.
     Counters and records share that memory, and a barrier ends each use of it.
     """
     begin, end = group_share(work)
     item, words, shifts = item_id(), _tile_words(), _digit_shifts()
-    counters, held, ranks = pointer_to(uint16, words), held_records(), _held_ranks()
+    counters, loaded, ranks = pointer_to(uint16, words), private_records(), _private_ranks()
     for number in range(RECORDS_PER_ITEM):
         at = begin + item * RECORDS_PER_ITEM + number
-        held[number] = step.records[at] if at < end else -1  # the filler sorts last
+        loaded[number] = pass_.records[at] if at < end else -1  # The filler sorts last.
     digit_total, digit_start = 0, 0
     if not is_scanned:
-        digit_total, digit_start = _sum_counts(step, begin // SORT_TILE)
+        digit_total, digit_start = _sum_counts(pass_, begin // SORT_TILE)
     elif item < _GPU_DIGITS:
-        digit_total, digit_start = totals[item], step.counts[item * step.tiles + begin // SORT_TILE]
+        digit_total = totals[item]
+        digit_start = pass_.counts[item * pass_.tiles + begin // SORT_TILE]
     for number in range(_PADDED_WORDS):
         words[number * GROUP_SIZE + item] = 0
     barrier()
 
     for number in range(RECORDS_PER_ITEM):
-        counter = counters + _counter(_gpu_digit(step, held[number]), item)
+        counter = counters + _counter(_gpu_digit(pass_, loaded[number]), item)
         ranks[number] = counter[0]
         counter[0] += 1
     barrier()
@@ -212,49 +213,49 @@ def move_records_gpu(step: Pass, is_scanned: int, totals: Int64s, out: Int64s, w
     digit_start += group_sum_before(digit_total)
     barrier()
     for number in range(RECORDS_PER_ITEM):
-        ranks[number] += counters[_counter(_gpu_digit(step, held[number]), item)]
+        ranks[number] += counters[_counter(_gpu_digit(pass_, loaded[number]), item)]
     if item < _GPU_DIGITS:
         shifts[item] = digit_start - counters[_counter(item, 0)]
         shifts[_GPU_DIGITS + item] = digit_start >> _TILE_BITS
     barrier()
 
     for number in range(RECORDS_PER_ITEM):
-        words[ranks[number]] = held[number]
+        words[ranks[number]] = loaded[number]
     barrier()
     for rank in range(item, end - begin, GROUP_SIZE):
-        out[shifts[_gpu_digit(step, words[rank])] + rank] = words[rank]
-    if step.counted_on:
-        _count_next(step, words, end - begin, shifts)
+        out[shifts[_gpu_digit(pass_, words[rank])] + rank] = words[rank]
+    if pass_.later_passes:
+        _count_next(pass_, words, end - begin, shifts)
 
 
-def count_digits_cpu(step: Pass, work: Work) -> None:
+def count_digits_cpu(pass_: Pass, work: Work) -> None:
     """Unit: records. An item's whole share is one tile."""
     begin, end = group_share(work)
     counters = _digit_counters()
-    for digit in range(step.digits):
+    for digit in range(pass_.digits):
         counters[digit] = 0
     for at in range(begin, end):
-        counters[(step.records[at] >> step.shift) & (step.digits - 1)] += 1
-    for digit in range(step.digits):
-        step.counts[digit * step.tiles + group_id()] = counters[digit]
+        counters[(pass_.records[at] >> pass_.shift) & (pass_.digits - 1)] += 1
+    for digit in range(pass_.digits):
+        pass_.counts[digit * pass_.tiles + group_id()] = counters[digit]
 
 
-def move_records_cpu(step: Pass, new_bits: int, out: Int64s, work: Work) -> None:
+def move_records_cpu(pass_: Pass, new_bits: int, out: Int64s, work: Work) -> None:
     """Unit: records. An item keeps a cursor per digit value, and sums the few counts itself.
 
-    Bare keys become records on the way, with their positions in `new_bits`.
+    If `new_bits` is not zero, the input is bare keys, and each gets its position in that many bits.
     """
     begin, end = group_share(work)
     cursors, before = _digit_counters(), 0
-    for digit in range(step.digits):
-        for tile in range(step.tiles):
+    for digit in range(pass_.digits):
+        for tile in range(pass_.tiles):
             if tile == group_id():
                 cursors[digit] = before
-            before += step.counts[digit * step.tiles + tile]
+            before += pass_.counts[digit * pass_.tiles + tile]
     position_mask = (1 << new_bits) - 1
     for at in range(begin, end):
-        record = step.records[at]
-        cursor = cursors + ((record >> step.shift) & (step.digits - 1))
+        record = pass_.records[at]
+        cursor = cursors + ((record >> pass_.shift) & (pass_.digits - 1))
         place = cursor[0]
         out[place], cursor[0] = record << new_bits | at & position_mask, place + 1
         prefetch_next_line(out + place)

@@ -26,25 +26,25 @@ LANES = 16
 _RowWords = Vector("uint32", LANES)
 _UNROLLED = 8
 _LOW_BITS = 0x7F7F7F7F7F7F7F7F
-_own_bits = private_array(uint8, 9 * LANES)
+_row_bits = private_array(uint8, 9 * LANES)
 MaskVector, _Word = Vector("uint8", LANES), Vector("uint64")
-# An axis in the table: its length, and what a step adds to each of a tile's three offsets, to its
-# first column and to its first row.
+# An axis's entry in the table has its length, and then what a step along it adds to a tile's three
+# offsets, first column and first row.
 _LENGTH, _OUT, _VALUES, _MASK, _COLUMN, _ROW, _AXIS_WORDS = range(7)
 
 
 class Strides(NamedTuple):
-    """In bytes, to the next column of a tile and to its next row."""
+    """The bytes to a tile's next column and to its next row."""
 
     column: int
     row: int
 
 
 class Tiling(NamedTuple):
-    table: Int64s  # the axes that tiles are counted along, innermost first
-    columns: int  # the lengths of the two axes that are cut
+    table: Int64s  # The axes along which tiles are numbered, innermost first.
+    columns: int  # The lengths of the two axes that are cut into tiles.
     rows: int
-    width: int  # of a whole tile
+    width: int  # The size of a full tile.
     height: int
     out: Strides
     values: Strides
@@ -52,7 +52,7 @@ class Tiling(NamedTuple):
 
 
 class Tile(NamedTuple):
-    out: int  # the offset in bytes of its first element
+    out: int  # The byte offset of the tile's first element in each array.
     values: int
     mask: int
     width: int
@@ -72,15 +72,13 @@ def tile_at(tiling: Tiling, number: int) -> Tile:
         column += index * axis[_COLUMN]
         row += index * axis[_ROW]
         axis += _AXIS_WORDS
-    width, height = (
-        min(tiling.width, tiling.columns - column),
-        min(tiling.height, tiling.rows - row),
-    )
+    width = min(tiling.width, tiling.columns - column)
+    height = min(tiling.height, tiling.rows - row)
     return Tile(out, values, mask, width, height)
 
 
 def stager(element: Vector) -> Callable[[Bytes, Bytes, Strides, Tile], None]:
-    """A function with which a CPU copies a tile of any strides to contiguous rows."""
+    """Make a function with which a CPU copies a tile of any strides to contiguous rows."""
 
     @device_function
     def move(at: int, to: Pointer, step: int, source: Bytes, stride: int) -> None:
@@ -108,22 +106,22 @@ def stager(element: Vector) -> Callable[[Bytes, Bytes, Strides, Tile], None]:
 
 @device_function
 def eight_bits(mask: Bytes) -> int:
-    """A bit for each of eight bytes: a sum carries into each top bit, and a product joins them."""
+    """Pack eight bytes into bits. A sum sets each hit's top bit, and a product gathers those."""
     eight = load(_Word, mask)
     tops = ((eight & _LOW_BITS) + _LOW_BITS | eight) & ~_LOW_BITS
     return convert(tops * 0x0002040810204081 >> 56, int64)
 
 
 @device_function
-def _spread_eights(to: Bytes, mask: Bytes, width: int, rows: int) -> None:
-    """Repeat each byte up to LANES times. Each place picks its own of the bits of eight rows."""
-    own_bits = _own_bits()
+def _broadcast_rows(to: Bytes, mask: Bytes, width: int, rows: int) -> None:
+    """Fill each row of up to LANES bytes from one byte of the mask, eight rows at a time."""
+    row_bits = _row_bits()
     for row in range(9):
-        store(own_bits + row * width, convert(1 << row, MaskVector))
+        store(row_bits + row * width, convert(1 << row, MaskVector))
     for row in range(0, rows, 8):
         bits = convert(eight_bits(mask + row), MaskVector)
         for at in range(0, 8 * width, LANES):
-            store(to + (row * width + at), load(MaskVector, own_bits + at) & bits)
+            store(to + (row * width + at), load(MaskVector, row_bits + at) & bits)
 
 
 @device_function
@@ -136,12 +134,12 @@ _put_rows = unrolled(LANES, _put_row)
 
 @device_function
 def _interleave(to: Bytes, mask: Bytes, stride: int, width: int, rows: int) -> None:
-    """Up to four contiguous columns become rows. A row is a word, which overlaps the next."""
+    """Transpose up to four contiguous columns. Each row is stored as 4 bytes, over the next."""
     for first in range(0, rows, LANES):
         words = convert(load(MaskVector, mask + first), _RowWords)
         for column in range(1, width):
-            own = convert(load(MaskVector, mask + (column * stride + first)), _RowWords)
-            words = words | own << 8 * column
+            values = convert(load(MaskVector, mask + (column * stride + first)), _RowWords)
+            words = words | values << 8 * column
         _put_rows((to + first * width, width, words))
 
 
@@ -155,7 +153,7 @@ def stage_mask(to: Bytes, mask: Bytes, strides: Strides, tile: Tile) -> None:
     if strides.column == 0:
         done = height & -8 if strides.row == 1 and width <= LANES else 0
         if done:
-            _spread_eights(to, mask, width, done)
+            _broadcast_rows(to, mask, width, done)
         for row in range(done, height):
             repeated = convert(mask[row * strides.row], MaskVector)
             for column in range(0, width, LANES):
