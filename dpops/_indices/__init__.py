@@ -1,1 +1,1 @@
-"""From arrays of indices to checked places in the data."""
+"""From arrays of indices to checked cells of the data."""

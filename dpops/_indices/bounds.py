@@ -1,4 +1,4 @@
-"""The indices of one call, their check, and the words for the first that is out of range."""
+"""The indices of one call, their check, and the message for the first one out of range."""
 
 from functools import partial
 from math import prod
@@ -43,13 +43,13 @@ def _first_bad(indices: _HostArray, length: int, wrap_negative: bool) -> Shape |
 
 
 def _explain(indexing: Indexing, wrap_negative: bool, *sources: _HostArray) -> str:
-    """The search is the host's, so that good indices pay for no more than a flag."""
+    """The host searches for the bad index, so that the kernels need only set a flag."""
     coordinates = list(np.moveaxis(sources[0], -1, 0)) if indexing.stacked else sources
     found = []
     for number, (indices, length) in enumerate(zip(coordinates, indexing.lengths, strict=True)):
         indices = np.asarray(indices)
         if indexing.names and indices.shape != indexing.sources[number].shape:
-            continue  # all the hits of a mask, of which this source is a row
+            continue  # This source is one row of a mask's hits, but the array holds them all.
         if (place := _first_bad(indices, length, wrap_negative)) is not None:
             position = (0,) * (len(indexing.index_shape) - len(place)) + place
             found.append((position, number, int(indices[place])))
@@ -87,23 +87,23 @@ class CheckedIndices:
         sources = [_readable(builder, source, writes_out) for source in indexing.sources]
         self.indexing, self.coordinates = indexing, indexing.coordinates(sources)
         self.rule = Rule(mode, bool(wrap_negative))
+        # This stays true until the plan has a stage that stops at a bad index.
         self.in_doubt = mode == "raise" and self._count > 0 and bool(indexing.lengths)
-        self._plan = builder
+        self._builder = builder
 
     def check(self) -> None:
-        """Stop at a bad index, before any later kernel runs."""
+        """Check the indices in a separate stage, so that no later kernel runs if one is bad."""
         if self.in_doubt:
             pairs = zip(self.coordinates, self.indexing.lengths, strict=True)
             coordinates = [Coordinate(view.once(), length, 0) for view, length in pairs]
-            for locator, count in coordinate_passes(self._plan, coordinates, self.rule):
-                launch(self._plan, "check_indices", count, locator=locator)
+            for locator, count in coordinate_passes(self._builder, coordinates, self.rule):
+                launch(self._builder, "check_indices", count, locator=locator)
             self.confirm()
 
     def confirm(self) -> None:
-        """Stop at a bad index, after a kernel has located every position."""
+        """End the stage, and raise if an index was bad. A kernel must have located them all."""
         if self.in_doubt:
             slots = tuple([source.slot for source in self.indexing.sources])
-            self._plan.wait(
-                Refusal(slots, partial(_explain, self.indexing, self.rule.wrap_negative))
-            )
+            explain = partial(_explain, self.indexing, self.rule.wrap_negative)
+            self._builder.wait(Refusal(slots, explain))
         self.in_doubt = False

@@ -6,7 +6,6 @@ passes whose cells are added up in scratch memory, which one plain locator then 
 
 from collections.abc import Sequence
 from math import prod
-from operator import add
 from typing import Any, NamedTuple
 
 from dpops._core.builder import Builder
@@ -20,12 +19,29 @@ from dpops._primitives.copy import packed
 Locator = dict[str, Any]
 _COORDINATES: int = CONSTANTS["coordinates"]
 _AXES = 3
+# The kernels read an unused coordinate's index as 0, which must be in range.
+_UNUSED_COORDINATE = {"indices": None, "length": 1, "cell_stride": 0, "strides": (0,) * _AXES}
 
 
 class Coordinate(NamedTuple):
-    indices: View  # with the shape of the positions
+    """The kernels' `Coordinate`, except that its strides are still those of the view."""
+
+    indices: View  # It has the shape of the positions.
+    length: int  # The indices address an axis of this length.
+    cell_stride: int  # A step along that axis moves this many cells.
+
+
+class Picks(NamedTuple):
+    """The kernels' `Picks`: a simpler locator, for row indices with one axis."""
+
+    indices: View | None
+    index_bytes: int  # This is 0 if there are no indices, and position `n` picks row `n`.
+    stride: int
     length: int
     cell_stride: int
+    mode: int
+    negatives: int
+    outside: View
 
 
 class Rule(NamedTuple):
@@ -35,11 +51,11 @@ class Rule(NamedTuple):
     wrap_negative: bool
 
 
-_DROP_NEGATIVE = Rule("drop", False)
+_DROP_NEGATIVE = Rule("drop", wrap_negative=False)
 
 
 def _rule_codes(rule: Rule, dtype: DType) -> tuple[int, int]:
-    """The mode, and what a set sign bit means."""
+    """The kernels' codes for the mode, and for what a set sign bit means."""
     signed = "from_end" if rule.wrap_negative else "outside"
     negatives = "unsigned" if dtype.kind == "u" else signed
     return CONSTANTS["modes"][rule.mode], CONSTANTS["negatives"][negatives]
@@ -48,14 +64,21 @@ def _rule_codes(rule: Rule, dtype: DType) -> tuple[int, int]:
 def _locator(
     axes: Sequence[tuple[int, ...]], coordinates: Sequence[Coordinate], rule: Rule, first_cell: int
 ) -> Locator:
-    """`axes` holds for each a length, a cell stride, and each coordinate's stride."""
+    """Each of `axes` is a length, a stride in cells, and a stride for each coordinate's indices."""
     padding = ((1, 0) + (0,) * len(coordinates),) * (_AXES - len(axes))
     lengths, cell_strides, *index_strides = zip(*padding, *axes, strict=True)
     dtype = coordinates[0].indices.dtype if coordinates else INT64
     mode, negatives = _rule_codes(rule, dtype)
-    own = sum(map(add, coordinates, index_strides), ())
+    records: list[dict[str, Any]] = [_UNUSED_COORDINATE] * _COORDINATES
+    for number, (indices, length, cell_stride) in enumerate(coordinates):
+        records[number] = {
+            "indices": indices,
+            "length": length,
+            "cell_stride": cell_stride,
+            "strides": index_strides[number],
+        }
     return {
-        "coordinates": own + (None, 1, 0, 0, 0, 0) * (_COORDINATES - len(coordinates)),
+        "coordinates": records,
         "used": len(coordinates),
         "index_bytes": dtype.itemsize,
         "mode": mode,
@@ -68,16 +91,22 @@ def _locator(
     }
 
 
-def picks(indices: View | None, length: int, rule: Rule = _DROP_NEGATIVE) -> tuple[Any, ...]:
-    """The kernels' `Picks`, for indices with one axis. With none, each position picks itself."""
-    if indices is None:
-        return (None, 0, 0, length, 1, *_rule_codes(rule, INT64), MAILBOX)
-    own = (indices, indices.dtype.itemsize, indices.strides[0])
-    return (*own, length, 1, *_rule_codes(rule, indices.dtype), MAILBOX)
+def picks(indices: View | None, length: int, rule: Rule = _DROP_NEGATIVE) -> Picks:
+    mode, negatives = _rule_codes(rule, indices.dtype if indices else INT64)
+    return Picks(
+        indices=indices,
+        index_bytes=indices.dtype.itemsize if indices else 0,
+        stride=indices.strides[0] if indices else 0,
+        length=length,
+        cell_stride=1,
+        mode=mode,
+        negatives=negatives,
+        outside=MAILBOX,
+    )
 
 
 def reports_bad_indices(locator: Locator) -> bool:
-    """False for one that reads a list of cells, since the passes before it did that."""
+    """A locator that reads a list of cells does not: the passes that made the list did."""
     return bool(locator["mode"] == CONSTANTS["modes"]["raise"])
 
 
@@ -87,14 +116,14 @@ def listed_cells(cells: View, cell_count: int) -> Locator:
 
 
 def claimed_cells(winners: View, positions: int) -> Locator:
-    """Each position is its own cell, and is dropped where `winners` is negative."""
+    """Position `n` has cell `n`, and is dropped if `winners[n]` is negative."""
     return _locator([(winners.size, 1, 1)], [Coordinate(winners, positions, 0)], _DROP_NEGATIVE, 0)
 
 
 def coordinate_passes(
     builder: Builder, coordinates: Sequence[Coordinate], rule: Rule
 ) -> list[tuple[Locator, int]]:
-    """Locators whose cells add up to those of all the coordinates, each with its positions."""
+    """Locators whose cells add up to those of all the coordinates, each with its position count."""
     by_layout: dict[Any, list[Coordinate]] = {}
     for coordinate in coordinates:
         view = coordinate.indices
@@ -106,14 +135,14 @@ def coordinate_passes(
     for alike in by_layout.values():
         view = alike[0].indices
         for first in range(0, len(alike), _COORDINATES):
-            own = alike[first : first + _COORDINATES]
-            axes = merge_axes(view.shape, (0,) * len(view.shape), *[view.strides] * len(own))
-            passes.append((_locator(axes, own, rule, 0), view.size))
+            batch = alike[first : first + _COORDINATES]
+            axes = merge_axes(view.shape, (0,) * len(view.shape), *[view.strides] * len(batch))
+            passes.append((_locator(axes, batch, rule, 0), view.size))
     return passes
 
 
 def _stride_passes(shape: Shape, cell_strides: Shape, rule: Rule, first_cell: int) -> list[Locator]:
-    """Locators whose cells add up to what the positions' own axes contribute."""
+    """Locators whose cells add up to what the axes of the positions contribute."""
     passes, count, before = [], prod(shape), 1
     if first_cell:
         passes.append(_locator([(count, 0)], [], rule, first_cell))
@@ -133,17 +162,15 @@ def _add_passes(builder: Builder, count: int, passes: list[Locator]) -> View:
 
 
 def resolved_indices(builder: Builder, indices: View, length: int, rule: Rule) -> View:
-    """Contiguous int64, each brought into range by the rule, or else negative."""
+    """The indices as contiguous int64, with the rule applied. A dropped one is negative."""
     ((locator, count),) = coordinate_passes(builder, [Coordinate(indices, length, 1)], rule)
     return _add_passes(builder, count, [locator]).reshaped(*indices.shape)
 
 
 def weighted_positions(builder: Builder, shape: Shape, weights: Shape) -> View:
     """For each position, the sum of its place along each axis times that axis's weight."""
-    passes = _stride_passes(shape, weights, _DROP_NEGATIVE, 0)
-    return _add_passes(
-        builder, prod(shape), passes or [_locator([(prod(shape), 0)], [], _DROP_NEGATIVE, 0)]
-    )
+    count, passes = prod(shape), _stride_passes(shape, weights, _DROP_NEGATIVE, 0)
+    return _add_passes(builder, count, passes or [_locator([(count, 0)], [], _DROP_NEGATIVE, 0)])
 
 
 def make_locator(

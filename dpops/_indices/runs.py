@@ -8,16 +8,16 @@ from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
 from dpops._core.layout import View
 from dpops._indices.locator import Locator, listed_cells
-from dpops._primitives.sort import NO_PASS, Pass, sort
+from dpops._primitives.sort import Pass, sort
 
 
 class Runs(NamedTuple):
-    """As the kernels have it. A record is `cell << position_bits | position`."""
+    """The kernels' `Runs`. A record is `cell << position_bits | position`."""
 
     records: View
     size: int
-    position_bits: int  # 0 where the positions were in order, and the records are just cells
-    cell_count: int  # also the cell of dropped positions
+    position_bits: int  # This is 0 if the positions were in order, and records are just cells.
+    cell_count: int  # This is also the cell of dropped positions.
 
 
 def empty_runs(builder: Builder, positions: int, cells: int, *, result: bool = False) -> Runs:
@@ -27,13 +27,14 @@ def empty_runs(builder: Builder, positions: int, cells: int, *, result: bool = F
             f"{positions:,} updates into {cells:,} places are too many for one call: "
             f"keep their product under 2**61"
         )
-    return Runs(builder.empty((positions,), INT64, result=result), positions, position_bits, cells)
+    records = builder.empty((positions,), INT64, result=result)
+    return Runs(records=records, size=positions, position_bits=position_bits, cell_count=cells)
 
 
 def write_records(
-    builder: Builder, runs: Runs, locator: Locator, drops: bool, step: Pass = NO_PASS
+    builder: Builder, runs: Runs, locator: Locator, drops: bool, first_pass: Pass | None = None
 ) -> None:
-    """This checks the indices. A bad one spoils a result that is thrown away, so it gets cell 0."""
+    """This also checks the indices. A bad one gets cell 0, as the result is then thrown away."""
     launch(
         builder,
         "make_records",
@@ -41,14 +42,15 @@ def write_records(
         records=runs.records,
         position_bits=runs.position_bits,
         dropped_cell=runs.cell_count if drops else 0,
-        step=step,
+        pass_=first_pass,
         locator=locator,
     )
 
 
 def sort_runs(builder: Builder, runs: Runs, cells: Locator | View, drops: bool) -> Runs:
-    """Write the records and sort them. Cells that come as a list are checked, and not all equal."""
-    bits, result = (runs.cell_count - (not drops)).bit_length(), builder.is_result(runs.records)
+    """Write the records and sort them. A view of cells must be checked, and not all equal."""
+    highest_cell = runs.cell_count if drops else runs.cell_count - 1
+    bits, result = highest_cell.bit_length(), builder.is_result(runs.records)
     sort_all = partial(sort, builder, runs.records, runs.position_bits, bits, result=result)
     if isinstance(cells, View):
         if not builder.on_gpu:

@@ -16,16 +16,16 @@ from dpops._indices.runs import Runs, empty_runs, sort_runs, write_records
 from dpops._indices.shapes import Indexing, nd_indexing, row_indexing
 from dpops._primitives.copy import copy
 from dpops._primitives.fill import fill
-from dpops._primitives.rising import count_below, report_fall
+from dpops._primitives.rising import count_below, report_unsorted
 
 
 class Segmented(NamedTuple):
     """A Segments, as a plan sees it."""
 
-    ids: View  # a dropped position holds `size`
+    ids: View  # A dropped position has the id `size`.
     offsets: View
     runs: Runs
-    drops: bool  # whether a position may be in no segment
+    drops: bool  # Whether a position may be in no segment.
 
     @property
     def size(self) -> int:
@@ -36,7 +36,7 @@ class Segmented(NamedTuple):
         return self.runs.size
 
     def indexing(self, shape: Shape, batch_dims: Any, axis: Any, mode: Any) -> Indexing:
-        """In place of `(ids,)`. The call's own `mode` has nothing left to do, but must be one."""
+        """As for the indices `(ids,)`. The ids are in range, so `mode` is only validated."""
         checked_mode(mode)
         indexing = nd_indexing(shape, (self.ids,), batch_dims, axis)
         if indexing.lengths != (self.size,):
@@ -50,7 +50,10 @@ class Segmented(NamedTuple):
 def segmented(views: list[View], is_in_order: bool, drops: bool) -> Segmented:
     ids, offsets, records = views
     position_bits = 0 if is_in_order else (ids.size - 1).bit_length()
-    return Segmented(ids, offsets, Runs(records, ids.size, position_bits, offsets.size - 1), drops)
+    runs = Runs(
+        records=records, size=ids.size, position_bits=position_bits, cell_count=offsets.size - 1
+    )
+    return Segmented(ids, offsets, runs, drops)
 
 
 def check_vector(name: str, view: View) -> None:
@@ -62,7 +65,7 @@ def check_vector(name: str, view: View) -> None:
 
 
 def checked_ids(builder: Builder, size: Any, mode: Any, wrap_negative: bool) -> tuple[View, View]:
-    """A copy with `mode` applied, and whether it ever falls."""
+    """A copy of the ids with `mode` applied, and a flag that is set if they are not sorted."""
     (given,), size = builder.operands, checks.non_negative("size", size)
     check_vector("ids", given)
     checked_nbytes(builder.device, (size + 1,), INT64)
@@ -71,9 +74,10 @@ def checked_ids(builder: Builder, size: Any, mode: Any, wrap_negative: bool) -> 
     if size and ids.size:
         coordinates = [Coordinate(indices.coordinates[0], size, 1)]
         locator = make_locator(builder, ids.shape, (0,), coordinates, indices.rule, 0, size)
-        write_records(builder, Runs(ids, ids.size, 0, size), locator, drops=True)
+        runs = Runs(records=ids, size=ids.size, position_bits=0, cell_count=size)
+        write_records(builder, runs, locator, drops=True)
         indices.confirm()
-        report_fall(builder, ids)
+        report_unsorted(builder, ids)
         builder.wait()
     else:
         indices.check()
@@ -81,10 +85,12 @@ def checked_ids(builder: Builder, size: Any, mode: Any, wrap_negative: bool) -> 
     return ids, MAILBOX
 
 
-def sorted_ids(builder: Builder, size: int, falls: bool, drops: bool) -> tuple[View, View | None]:
+def sorted_ids(
+    builder: Builder, size: int, is_unsorted: bool, drops: bool
+) -> tuple[View, View | None]:
     """The offsets and, if the ids are not in order, the records."""
     (ids,), keys = builder.operands, range(size + 1)
-    if not falls:
+    if not is_unsorted:
         return count_below(builder, ids, keys), None
     runs = sort_runs(builder, empty_runs(builder, ids.size, size, result=True), ids, drops)
     return count_below(builder, runs.records, keys, runs.position_bits), runs.records
@@ -100,14 +106,14 @@ def _first_bad_offset(offsets: np.ndarray[Any, Any]) -> str:
 
 
 def checked_offsets(builder: Builder) -> tuple[View, View]:
-    """A copy, and its last value."""
+    """An int64 copy of the offsets, and the last of them."""
     (given,) = builder.operands
     check_vector("offsets", given)
     if not given.size:
         raise ValueError("offsets must start at 0, got an empty array")
     offsets = builder.empty(given.shape, INT64, result=True)
     copy(builder, offsets, given)
-    report_fall(builder, offsets, starts_at_zero=True)
+    report_unsorted(builder, offsets, starts_at_zero=True)
     builder.wait(Refusal((given.slot,), _first_bad_offset, ValueError))
     copy(builder, MAILBOX, offsets.at(offsets.size - 1))
     builder.wait()

@@ -8,20 +8,20 @@ import numpy as np
 from dpops._core.layout import View
 from dpops._indices.shapes import Indexing, nd_indexing
 
-# An entry is None, an integer, a slice as a tuple of three, or one of these.
+# An entry of an index is None, an integer, a slice as (start, stop, step), or one of these.
 ELLIPSIS = "..."
-ARRAY = "array"  # the next operand: integers, or a mask
-HITS = "hits"  # the next operand: a mask's coordinates, which its shape follows in the entry
+ARRAY = "array"  # The next operand holds integers or is a mask.
+HITS = "hits"  # The entry is (HITS, *mask.shape), and the next operand has the mask's coordinates.
 Entry = Any
 
 
-class Picker(NamedTuple):
+class IndexArray(NamedTuple):
     """An array among the entries."""
 
     array: View
-    first: int  # of the view's axes that it addresses
-    axis: int  # and of the caller's array
-    number: int  # of the entry
+    first: int  # The first of the view's axes that it addresses.
+    axis: int  # The same axis, as numbered in the caller's array.
+    number: int  # The entry's number in the index.
 
     @property
     def is_mask(self) -> bool:
@@ -33,22 +33,22 @@ class Picker(NamedTuple):
 
 
 class Selection(NamedTuple):
-    view: View  # after slices, integers and new axes
-    pickers: list[Picker]
-    axis: int  # of the view, and of the result, where the arrays' axes now start
-    order: tuple[int, ...]  # that brings those axes together
+    view: View  # The array after slices, integers and new axes are applied.
+    pickers: list[IndexArray]
+    axis: int  # The first axis that the arrays address, once the view is in `order`.
+    order: tuple[int, ...]  # This transposition makes the addressed axes adjacent.
 
     def indexing(self, arrays: Sequence[View]) -> Indexing:
-        """For the view in that order, with an array of integers for each of those axes."""
+        """For the view in `order`, given an array of integers for each addressed axis."""
         shapes = [array.shape for array in arrays]
         try:
             np.broadcast_shapes(*shapes)
         except ValueError:
             raise IndexError(f"index arrays must broadcast together, got shapes {shapes}") from None
         names = [
-            (f"index[{own.number}]", own.axis + at)
-            for own in self.pickers
-            for at in range(own.rank)
+            (f"index[{entry.number}]", entry.axis + at)
+            for entry in self.pickers
+            for at in range(entry.rank)
         ]
         shape = self.view.transposed(self.order).shape
         return nd_indexing(shape, tuple(arrays), 0, self.axis)._replace(names=tuple(names))
@@ -79,8 +79,8 @@ def has_operand(entry: Entry) -> bool:
 
 
 def _are_adjacent(entries: Sequence[Entry]) -> bool:
-    """Beside an array, an integer counts as one too."""
-    places = [n for n, own in enumerate(entries) if type(own) is int or has_operand(own)]
+    """Whether NumPy's advanced indices are adjacent. Beside an array, an integer is one too."""
+    places = [n for n, entry in enumerate(entries) if type(entry) is int or has_operand(entry)]
     return places[-1] - places[0] < len(places)
 
 
@@ -90,14 +90,14 @@ def axes_after_mask(entries: Sequence[Entry], rank: int, mask_rank: int) -> int:
     before, after = entries[:place], entries[place + 1 :]
     if not _are_adjacent(entries):
         before, after = (), (*before, *after)
-    named = sum([own is None or type(own) is tuple for own in after])
-    consumed = mask_rank + sum([type(own) in (int, tuple) for own in entries])
+    named = sum([entry is None or type(entry) is tuple for entry in after])
+    consumed = mask_rank + sum([type(entry) in (int, tuple) for entry in entries])
     return named + (0 if ELLIPSIS in before else max(0, rank - consumed))
 
 
 def select(x: View, entries: Sequence[Entry], operands: Sequence[View]) -> Selection:
-    own_operands = iter(operands)
-    arrays = [next(own_operands) if has_operand(own) else None for own in entries]
+    remaining = iter(operands)
+    arrays = [next(remaining) if has_operand(entry) else None for entry in entries]
     consumed = [*map(_consumed, entries, arrays)]
     if entries.count(ELLIPSIS) > 1:
         raise IndexError("an index can have only one ellipsis")
@@ -106,36 +106,38 @@ def select(x: View, entries: Sequence[Entry], operands: Sequence[View]) -> Selec
             f"too many indices: {sum(consumed)} axes are indexed, of an array of shape {x.shape}"
         )
 
-    axes: list[tuple[int, int]] = []
+    axes: list[tuple[int, int]] = []  # Each is a length and a stride.
     pickers, axis, start = [], 0, 0
     for number, (entry, array, count) in enumerate(zip(entries, arrays, consumed, strict=True)):
         count = len(x.shape) - sum(consumed) if entry == ELLIPSIS else count
-        own = [*zip(x.shape[axis : axis + count], x.strides[axis : axis + count], strict=True)]
+        end = axis + count
+        entry_axes = [*zip(x.shape[axis:end], x.strides[axis:end], strict=True)]
         if array and entry == ARRAY:
             if array.dtype.kind == "b":
                 _check_mask(array.shape, x, axis)
                 array = array if count else array.at(0, (1,), (0,))
-            pickers.append(Picker(array, len(axes), axis, number))
+            pickers.append(IndexArray(array, len(axes), axis, number))
         elif array:
             _check_mask(entry[1:], x, axis)
             for at in range(count or 1):
                 row = array.at(at * array.strides[0], array.shape[1:], array.strides[1:])
-                pickers.append(Picker(row, len(axes) + at, axis + at, number))
+                pickers.append(IndexArray(row, len(axes) + at, axis + at, number))
         elif type(entry) is int:
-            length, stride = own.pop()
+            length, stride = entry_axes.pop()
             if not -length <= entry < length:
                 raise IndexError(f"index {entry} is out of range for axis {axis} of size {length}")
             start += entry % length * stride
         elif type(entry) is tuple:
-            kept, stride = range(own[0][0])[slice(*entry)], own[0][1]
-            own = [(len(kept), kept.step * stride if len(kept) > 1 else stride)]
+            length, stride = entry_axes.pop()
+            kept = range(length)[slice(*entry)]
+            entry_axes = [(len(kept), kept.step * stride if len(kept) > 1 else stride)]
             start += kept.start * stride if kept else 0
-        axes += own if count or entry == ELLIPSIS else [(1, 0)]
-        axis += count
+        axes += entry_axes if count or entry == ELLIPSIS else [(1, 0)]
+        axis = end
     axes += zip(x.shape[axis:], x.strides[axis:], strict=True)
 
     view = x.at(start, tuple([n for n, _ in axes]), tuple([stride for _, stride in axes]))
-    picked = [own.first + at for own in pickers for at in range(own.rank)]
+    picked = [entry.first + at for entry in pickers for at in range(entry.rank)]
     others = [at for at in range(len(axes)) if at not in picked]
     first = picked[0] if pickers and _are_adjacent(entries) else 0
     return Selection(view, pickers, first, (*others[:first], *picked, *others[first:]))

@@ -11,20 +11,20 @@ Indices = View | tuple[View, ...]
 
 
 class Indexing(NamedTuple):
-    """Positions form an array of their own. Each addresses one row: the data's trailing axes."""
+    """How an array of positions addresses the data. Each position selects its trailing axes."""
 
-    sources: tuple[View, ...]  # the arrays as they were given
-    stacked: bool  # whether the one source holds the coordinates along its last axis
-    index_shape: Shape  # S: what each coordinate broadcasts to
-    axis: int  # the data axis of the first coordinate
-    lengths: Shape  # of the data axes that the coordinates address
+    sources: tuple[View, ...]  # The arrays of indices, as they were given.
+    stacked: bool  # Whether there is one source, with the coordinates along its last axis.
+    index_shape: Shape  # Every coordinate broadcasts to this.
+    axis: int  # The data axis of the first coordinate.
+    lengths: Shape  # The lengths of the data axes that the coordinates address.
     positions: Shape
-    data_axes: tuple[int | None, ...]  # the data axis that each axis of `positions` walks, if any
-    index_axes: tuple[int | None, ...]  # likewise the axis of S
-    label_axes: range  # the axes of S that `return_arg` counts positions over
+    data_axes: tuple[int | None, ...]  # The data axis that each axis of `positions` walks, if any.
+    index_axes: tuple[int | None, ...]  # The axis of `index_shape` that each walks, if any.
+    label_axes: range  # `return_arg` numbers the positions over these axes of `index_shape`.
     row: Shape
     is_tuple: bool = False
-    # For messages, unless the sources are `indices`: the name of each, and the axis it addresses
+    # Each source's name and axis in error messages, if the argument is not called `indices`.
     names: tuple[tuple[str, int], ...] = ()
 
     @property
@@ -32,7 +32,7 @@ class Indexing(NamedTuple):
         return self.positions + self.row
 
     def coordinates(self, sources: list[View]) -> list[View]:
-        """One view of shape S for each addressed axis, of the sources or of copies of them."""
+        """A view of `index_shape` for each addressed axis. `sources` may be copies of ours."""
         if not self.stacked:
             return [source.broadcast_to(self.index_shape) for source in sources]
         (source,) = sources
@@ -43,9 +43,10 @@ class Indexing(NamedTuple):
         """How the caller would write this index."""
         if self.is_tuple or self.names:
             shape = self.sources[coordinate].shape
-            own = [min(at, n - 1) for at, n in zip(position[::-1], shape[::-1], strict=False)][::-1]
+            pairs = zip(position[::-1], shape[::-1], strict=False)
+            place = [min(at, length - 1) for at, length in pairs][::-1]
             name = self.names[coordinate][0] if self.names else f"indices[{coordinate}]"
-            return f"{name}{own or ''}"
+            return f"{name}{place or ''}"
         return f"indices{[*position, coordinate] if self.stacked else list(position)}"
 
 
@@ -67,7 +68,7 @@ def _broadcast(shapes: list[Shape]) -> Shape:
 
 def broadcasts(shape: Shape, to: Shape) -> bool:
     pairs = zip(shape[::-1], to[::-1], strict=False)
-    return len(shape) <= len(to) and all(own in (1, wanted) for own, wanted in pairs)
+    return len(shape) <= len(to) and all(length in (1, wanted) for length, wanted in pairs)
 
 
 def nd_indexing(data_shape: Shape, indices: Indices, batch_dims: Any, axis: Any) -> Indexing:
@@ -118,15 +119,14 @@ def nd_indexing(data_shape: Shape, indices: Indices, batch_dims: Any, axis: Any)
 def row_indexing(**named: tuple[View, int]) -> Indexing:
     """Arrays of indices that broadcast together, each with the number of rows to pick from."""
     sources, lengths = zip(*named.values(), strict=True)
-    return nd_indexing(lengths, sources, 0, None)._replace(
-        names=tuple([(name, 0) for name in named])
-    )
+    names = tuple([(name, 0) for name in named])
+    return nd_indexing(lengths, sources, batch_dims=0, axis=None)._replace(names=names)
 
 
 def no_points(
     data_shape: Shape, indices: View, updates: View, batch_dims: Any, axis: Any
 ) -> Indexing:
-    """Indices of shape (0,), as a list that came out empty: they get any k that suits `updates`."""
+    """An empty list has shape (0,), so it gets as many coordinates as suit `updates`."""
     indexing = nd_indexing(data_shape, indices.at(0, (0, 1), (0, 0)), batch_dims, axis)
     while indexing.row and not broadcasts(updates.shape, indexing.gathered_shape):
         points = indices.at(0, (0, len(indexing.lengths) + 1), (0, 0))

@@ -1,4 +1,7 @@
-"""Copies between arrays of any strides, casting within a kind, upwards, or floats to int64."""
+"""Copies between arrays of any strides.
+
+A copy may cast within a kind of dtype, to a higher kind, or from a float to int64.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
@@ -19,14 +22,17 @@ from dpops._core.layout import (
     single_stride,
     widest_word,
 )
-from dpops._primitives.boxes import Walk, walk
+from dpops._primitives.boxes import CopyLayout, copy_layout
 
-# With more, a box's part of a band would not be worth finding. An estimate.
+# With more boxes, each one's part of a band is too small to be worth finding. An estimate.
 _BANDED_BOXES = 256
+_Copy = tuple[View, View, CopyLayout]  # The first view is the target, and the second the source.
 
 
-def _as_alike(builder: Builder, pairs: Iterable[tuple[View, View]]) -> Iterator[tuple[View, View]]:
-    """Real numbers become complex ones in two copies, of which the second reads a zero."""
+def _split_complex(
+    builder: Builder, pairs: Iterable[tuple[View, View]]
+) -> Iterator[tuple[View, View]]:
+    """A cast from real to complex becomes two real copies: the values, and zeros."""
     zero = None
     for to, source in pairs:
         if to.dtype.kind != "c" or source.dtype.kind == "c":
@@ -38,38 +44,39 @@ def _as_alike(builder: Builder, pairs: Iterable[tuple[View, View]]) -> Iterator[
         yield real.at(1, real.shape, real.strides), zero.broadcast_to(real.shape)
 
 
-def _bands(builder: Builder, places: list[View], boxes: int) -> int:
-    """Into how many a CPU cuts its boxes: 0, unless a few take turns along the result's rows."""
-    if len(places) < 2 or boxes > _BANDED_BOXES or places[0].is_contiguous:
+def _bands(builder: Builder, targets: list[View], boxes: int) -> int:
+    """Into how many bands a CPU cuts its boxes. It is 0 unless a few interleave in the result."""
+    if len(targets) < 2 or boxes > _BANDED_BOXES or targets[0].is_contiguous:
         return 0
-    bands = sum([own.nbytes for own in places]) // builder.tuning.window_bytes
+    bands = sum([to.nbytes for to in targets]) // builder.tuning.window_bytes
     return bands if bands > builder.device.compute_units else 0
 
 
-def _launch_boxes(builder: Builder, family: str, copies: list[tuple[View, View, Walk]]) -> None:
-    longest = max(6, *{len(box.axes) for *_, own in copies for box in own.boxes})
+def _launch_boxes(builder: Builder, family: str, copies: list[_Copy]) -> None:
+    # Every entry of the table is padded to the same length, with at least two axes.
+    longest = max(6, *{len(box.geometry) for *_, layout in copies for box in layout.boxes})
     sources: dict[int, int] = {}
     table: list[int] = []
     end = 0
-    for to, source, own in copies:
+    for to, source, layout in copies:
         number = sources.setdefault(source.slot, len(sources))
-        for to_offset, from_offset, units, axes in own.boxes:
+        for to_offset, from_offset, units, geometry in layout.boxes:
             end += units
-            table += end, number, own.code, to.offset + to_offset, source.offset + from_offset
-            table += axes + (1, 0, 0) * ((longest - len(axes)) // 3)
+            table += end, number, layout.code, to.offset + to_offset, source.offset + from_offset
+            table += geometry + (1, 0, 0) * ((longest - len(geometry)) // 3)
     starts = [View(slot, 0, 0, (), (), BYTE) for slot in sources]
-    listed = len(starts) > 1
-    size = sum([len(own.boxes) for *_, own in copies])
+    size = sum([len(layout.boxes) for *_, layout in copies])
     boxes = {
         "table": builder.constant(np.array(table, INT64)),
         "size": size,
-        "row_words": len(table) // size,
+        "entry_words": len(table) // size,
         "source": starts[0],
-        "addresses": builder.addresses(starts) if listed else None,
-        "listed": listed,
+        "addresses": builder.addresses(starts) if len(starts) > 1 else None,
+        "has_addresses": len(starts) > 1,
     }
-    out = View(copies[0][0].slot, 0, 0, (), (), BYTE)
-    unit_bytes = 4 * copies[0][2].unit_bytes
+    first_to, _, first_layout = copies[0]
+    out = View(first_to.slot, 0, 0, (), (), BYTE)
+    unit_bytes = 4 * first_layout.unit_bytes
     units, share, bands = end, int(builder.on_gpu), 0
     if not builder.on_gpu and (bands := _bands(builder, [to for to, *_ in copies], size)):
         units, share = bands, ceil_div(bands, share_count(builder, end * unit_bytes))
@@ -85,23 +92,24 @@ def _launch_boxes(builder: Builder, family: str, copies: list[tuple[View, View, 
     )
 
 
-def _walk(builder: Builder, to: View, source: View, widest: int) -> Walk:
-    if builder.on_gpu:  # a CPU copies at any alignment
+def _layout(builder: Builder, to: View, source: View, widest: int) -> CopyLayout:
+    if builder.on_gpu:  # A CPU copies at any alignment.
         widest = widest_word(widest, to.low_bits, source.low_bits)
-    layouts = (to.strides, to.dtype), (source.strides, source.dtype)
-    return walk(to.shape, *layouts, widest, builder.on_gpu, builder.tuning.transpose_side)
+    arrays = (to.strides, to.dtype), (source.strides, source.dtype)
+    return copy_layout(to.shape, *arrays, widest, builder.on_gpu, builder.tuning.transpose_side)
 
 
 def copy_all(builder: Builder, pairs: Iterable[tuple[View, View]]) -> None:
-    """Into parts of one slot, from sources of their shapes, in a launch for each kind of cast."""
-    pairs = [pair for pair in _as_alike(builder, pairs) if 0 not in pair[0].shape]
-    walks = [_walk(builder, *pair, WIDEST_WORD_BYTES) for pair in pairs]
-    words = {own.unit_bytes // 2 for own in walks if own.family.startswith("copy")}
+    """Copy each (to, source) pair, with one launch for each family. The targets share one slot."""
+    pairs = [pair for pair in _split_complex(builder, pairs) if 0 not in pair[0].shape]
+    layouts = [_layout(builder, *pair, WIDEST_WORD_BYTES) for pair in pairs]
+    words = {layout.unit_bytes // 2 for layout in layouts if layout.family.startswith("copy")}
     if len(words) > 1 and sum([to.nbytes for to, _ in pairs]) <= builder.tuning.small_bytes:
-        walks = [_walk(builder, *pair, min(words)) for pair in pairs]  # one launch beats wide words
-    by_family: dict[str, list[tuple[View, View, Walk]]] = {}
-    for (to, source), own in zip(pairs, walks, strict=True):
-        by_family.setdefault(own.family, []).append((to, source, own))
+        # For a small copy, a single launch is worth more than wide words.
+        layouts = [_layout(builder, *pair, min(words)) for pair in pairs]
+    by_family: dict[str, list[_Copy]] = {}
+    for (to, source), layout in zip(pairs, layouts, strict=True):
+        by_family.setdefault(layout.family, []).append((to, source, layout))
     for family, copies in by_family.items():
         _launch_boxes(builder, family, copies)
 
@@ -112,9 +120,9 @@ def copy(builder: Builder, to: View, source: View) -> None:
 
 def packed(builder: Builder, view: View, dtype: DType | None = None) -> View:
     """A contiguous copy."""
-    own = builder.empty(view.shape, view.dtype if dtype is None else dtype)
-    copy(builder, own, view)
-    return own
+    out = builder.empty(view.shape, view.dtype if dtype is None else dtype)
+    copy(builder, out, view)
+    return out
 
 
 def packed_once(builder: Builder, view: View, dtype: DType | None = None) -> View:
@@ -136,18 +144,19 @@ def packed_all(builder: Builder, views: Sequence[View], dtype: DType | None = No
 
 
 def copy_flat(builder: Builder, to: View, view: View, begin: int, end: int) -> None:
-    """These elements of `view`, counted in row-major order, to the start of contiguous `to`."""
+    """Copy elements `begin` to `end` of `view`, in row-major order, into contiguous `to`."""
     parts = flat_parts(view.merged(), begin, end)
     starts = accumulate([part.size for part in parts], initial=0)
-    places = [to.at(at).reshaped(*part.shape) for at, part in zip(starts, parts, strict=False)]
-    copy_all(builder, zip(places, parts, strict=True))
+    targets = [to.at(at).reshaped(*part.shape) for at, part in zip(starts, parts, strict=False)]
+    copy_all(builder, zip(targets, parts, strict=True))
 
 
 def flattened(builder: Builder, view: View, most: int | None = None) -> View:
-    """With one axis, and cut off after `most` elements."""
+    """The first `most` elements on one axis. They are copied only if no single stride fits."""
     size = view.size if most is None else min(most, view.size)
     stride = single_stride(view.shape, view.strides)
     if stride is not None:
         return view.at(0, (size,), (stride,))
-    copy_flat(builder, own := builder.empty((size,), view.dtype), view, 0, size)
-    return own
+    flat = builder.empty((size,), view.dtype)
+    copy_flat(builder, flat, view, 0, size)
+    return flat

@@ -28,7 +28,7 @@ def full(builder: Builder, shape: Shape, dtype: DType, value: Any, *, result: bo
 
 
 def constant_row(builder: Builder, width: int, dtype: DType, value: Any) -> View:
-    """For reading only. Unless it is long, it takes no launch."""
+    """A read-only row of one value. A short one is a constant of the plan, and needs no launch."""
     if width * dtype.itemsize <= RESIDENT_BYTES:
         return builder.constant(np.full(width, value, dtype))
     return full(builder, (width,), dtype, value)

@@ -1,4 +1,4 @@
-"""Arrays of int64 that never fall, such as sorted ids and offsets."""
+"""Non-decreasing arrays of int64, such as sorted ids and offsets."""
 
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
@@ -8,7 +8,7 @@ from dpops._core.plan import MAILBOX
 
 
 def count_below(builder: Builder, values: View, keys: range, shift: int = 0) -> View:
-    """A result: for each key, how many of the values are below `key << shift`."""
+    """For each key, count the values below `key << shift`, into a new result of the plan."""
     out = builder.empty((len(keys),), INT64, result=True)
     launch(
         builder,
@@ -24,8 +24,8 @@ def count_below(builder: Builder, values: View, keys: range, shift: int = 0) -> 
     return out
 
 
-def report_fall(builder: Builder, values: View, *, starts_at_zero: bool = False) -> None:
-    """The next answer is 1 if a value is below the one before it."""
+def report_unsorted(builder: Builder, values: View, *, starts_at_zero: bool = False) -> None:
+    """Set the mailbox to 1 if the values ever decrease, or fail `starts_at_zero`."""
     launch(
         builder,
         "find_fall",
@@ -37,7 +37,7 @@ def report_fall(builder: Builder, values: View, *, starts_at_zero: bool = False)
 
 
 def differences(builder: Builder, values: View) -> View:
-    """A result: from each value to the next."""
+    """`values[1:] - values[:-1]`, as a new result of the plan."""
     out = builder.empty((values.size - 1,), INT64, result=True)
     launch(builder, "differences", out.size, values=values, out=out)
     return out

@@ -1,5 +1,7 @@
 """Exclusive prefix sums of int64 counts, in place."""
 
+from typing import NamedTuple
+
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
@@ -9,10 +11,17 @@ from dpops._core.manifest import CONSTANTS
 _TILE: int = CONSTANTS["scan_tile"]
 
 
+class Starts(NamedTuple):
+    """The kernels' `Starts`: a prefix sum in two levels."""
+
+    in_row: View  # For each count, the sum of those before it in its row.
+    of_row: View  # For each row, the sum of the rows before it. A single row does not use this.
+
+
 def scan_rows(
     builder: Builder, counts: View, row_size: int, totals: View, report: View | None = None
 ) -> None:
-    """`report` gets the totals too."""
+    """Scan each row separately. The rows' totals go to `totals`, and also to `report`."""
     size = counts.size
     launch(
         builder,
@@ -26,13 +35,11 @@ def scan_rows(
     )
 
 
-def scan(
-    builder: Builder, counts: View, total: View, report: View | None = None
-) -> tuple[View, View]:
-    """The kernels' `Starts`: many counts are scanned by many groups, and their totals by one."""
+def scan(builder: Builder, counts: View, total: View, report: View | None = None) -> Starts:
+    """Each group scans one row of the counts, and then one group scans the rows' totals."""
     row_totals = counts
     if counts.size > _TILE:
         row_totals = builder.empty((ceil_div(counts.size, _TILE),), INT64)
         scan_rows(builder, counts, _TILE, row_totals)
     scan_rows(builder, row_totals, row_totals.size, total, report)
-    return counts, row_totals
+    return Starts(in_row=counts, of_row=row_totals)

@@ -12,17 +12,14 @@ from dpops._primitives.scan import scan_rows
 
 
 class Pass(NamedTuple):
-    """As the kernels have it."""
+    """The kernels' `Pass`."""
 
     records: View
-    shift: int
-    digits: int
-    counts: View
+    shift: int  # The lowest bit of this pass's digit.
+    digits: int  # The number of values that the digit can have.
+    counts: View  # A table of shape (digits, tiles).
     tiles: int
-    counted_on: int
-
-
-NO_PASS = Pass(None, 0, 0, None, 0, 0)
+    later_passes: int  # If each pass counts for the next, this many more tables follow `counts`.
 
 
 def _digit_bits(builder: Builder, count: int, bits: int) -> int:
@@ -43,33 +40,38 @@ def sort(
     keys: View | None = None,
     make: Callable[[Pass], None] | None = None,
 ) -> View:
-    """By these bits, above which all are 0. `records` is overwritten.
+    """Sort by `bits` bits from `low_bit`. All higher bits must be 0. `records` is overwritten.
 
-    They may be yet to be made: on a CPU from `keys` and their positions, and on a GPU by `make`,
-    which also counts for the first pass.
+    The first pass can also make the records. A CPU makes them from `keys` and their positions. A
+    GPU calls `make`, which must also count that pass's digits.
     """
     count = records.size
     if not (bits and count):
         return records
-    digit_bits, share = (
-        _digit_bits(builder, count, bits),
-        share_of(builder, "move_records", count, 16),
-    )
+    digit_bits = _digit_bits(builder, count, bits)
+    share = share_of(builder, "move_records", count, unit_bytes=16)
     tiles, digits, passes = ceil_div(count, share), 1 << digit_bits, ceil_div(bits, digit_bits)
     is_scanned = builder.on_gpu and tiles > builder.tuning.unscanned_tiles
-    counts_on = builder.on_gpu and not is_scanned
+    # With few tiles, the launch that moves the records also scans, and counts the next digit.
+    is_fused = builder.on_gpu and not is_scanned
     spare = builder.empty((count,), INT64, result=result)
-    table = builder.empty((passes if counts_on else 1, digits, tiles), INT64)
+    table = builder.empty((passes if is_fused else 1, digits, tiles), INT64)
     totals = builder.empty((digits,), INT64) if is_scanned else table
     for number in range(passes):
         new_bits = low_bit if keys else 0
-        counts = table.at(number * digits * tiles * counts_on, (digits, tiles), (tiles, 1))
-        shift, later = low_bit + number * digit_bits - new_bits, passes - 1 - number
-        step = Pass(keys or records, shift, digits, counts, tiles, later * counts_on)
+        counts = table.at(number * digits * tiles * is_fused, (digits, tiles), (tiles, 1))
+        pass_ = Pass(
+            records=keys or records,
+            shift=low_bit + number * digit_bits - new_bits,
+            digits=digits,
+            counts=counts,
+            tiles=tiles,
+            later_passes=passes - 1 - number if is_fused else 0,
+        )
         if make and not number:
-            make(step)
-        elif not (number and counts_on):
-            launch(builder, "count_digits", count, share=share, step=step)
+            make(pass_)
+        elif not (number and is_fused):
+            launch(builder, "count_digits", count, share=share, pass_=pass_)
         if is_scanned:
             scan_rows(builder, counts, tiles, totals)
         launch(
@@ -77,7 +79,7 @@ def sort(
             "move_records",
             count,
             share=share,
-            step=step,
+            pass_=pass_,
             is_scanned=is_scanned,
             totals=totals,
             new_bits=new_bits,

@@ -1,4 +1,4 @@
-"""The work-group scan on its own, through the kernel that is nothing else."""
+"""The work-group scan, through `scan_counts`, the kernel that does nothing else."""
 
 import dpnp
 import numpy as np
@@ -14,23 +14,23 @@ GROUP, TILE = CONSTANTS["group_size"], CONSTANTS["scan_tile"]
 EDGES = [8, 16, 32, GROUP, TILE, 3 * TILE]
 
 
-def result_like(plan, view):
-    result = plan.empty(view.shape, view.dtype, result=True)
-    copy(plan, result, view)
+def result_like(builder, view):
+    result = builder.empty(view.shape, view.dtype, result=True)
+    copy(builder, result, view)
     return result
 
 
-def plan_rows(plan, row_size):
-    sums = result_like(plan, plan.operands[0])
-    totals = plan.empty((-(-sums.size // row_size),), sums.dtype, result=True)
-    scan_rows(plan, sums, row_size, totals)
+def plan_rows(builder, row_size):
+    sums = result_like(builder, builder.operands[0])
+    totals = builder.empty((-(-sums.size // row_size),), sums.dtype, result=True)
+    scan_rows(builder, sums, row_size, totals)
     return sums, totals
 
 
-def plan_two_levels(plan):
-    sums = result_like(plan, plan.operands[0])
-    total = plan.empty((), sums.dtype, result=True)
-    return sums, result_like(plan, scan(plan, sums, total)[1]), total
+def plan_two_levels(builder):
+    sums = result_like(builder, builder.operands[0])
+    total = builder.empty((), sums.dtype, result=True)
+    return sums, result_like(builder, scan(builder, sums, total).of_row), total
 
 
 def run(planner, counts, *options):
@@ -54,7 +54,7 @@ def test_each_item_reaches_exactly_the_items_after_it(profile):
 def test_rows_are_independent_and_the_last_may_be_short(profile, rng):
     counts = rng.integers(0, 100, 5 * 1500 + 7)
     rows = np.split(counts, range(1500, counts.size, 1500))
-    expected = np.concatenate([own.cumsum() - own for own in rows]), np.array([*map(np.sum, rows)])
+    expected = np.concatenate([row.cumsum() - row for row in rows]), np.array([*map(np.sum, rows)])
     assert_same(run(plan_rows, counts, 1500), expected)
 
 
