@@ -50,7 +50,7 @@ def test_only_compat_reaches_into_other_objects():
         if isinstance(node, ast.Attribute)
         and node.attr.startswith("_")
         and not node.attr.endswith("__")
-        and node.attr != "_replace"
+        and node.attr not in ("_replace", "_fields")
         and ast.unparse(node.value) != "self"
     }
     assert {name for name, _ in found} == {"compat.py"}, found

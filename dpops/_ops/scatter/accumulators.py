@@ -17,7 +17,7 @@ from dpops._core.layout import CACHE_LINE_BYTES, DType, ceil_div, round_up
 from dpops._core.manifest import CONSTANTS
 from dpops._ops.scatter.folds import arithmetic_options, ranking_options
 from dpops._ops.scatter.job import Job
-from dpops._ops.scatter.old_values import wait_for_check
+from dpops._ops.scatter.old_values import fill_arg, wait_for_check
 from dpops._ops.scatter.partitions import (
     Partition,
     by_windows,
@@ -125,6 +125,14 @@ def _scratch(
     }
 
 
+def _arg_fill(job: Job) -> dict[str, Any] | None:
+    """The kernels' `ArgFill`. If the windows do not cover the arg, a launch fills it here."""
+    if job.arg and job.cells.tile(job.out):
+        return {"arg": job.arg.out, "width": job.cells.width, "no_winner": job.arg.no_winner}
+    fill_arg(job)
+    return None
+
+
 def _launch(
     job: Job, partition: Partition, target: str, scratch: dict[str, Any] | None, copies: int
 ) -> None:
@@ -146,6 +154,7 @@ def _launch(
         accumulators=scratch,
         target=CONSTANTS["accumulation_targets"][target],
         copies=copies,
+        arg_fill=_arg_fill(job) if copies else None,
     )
 
 

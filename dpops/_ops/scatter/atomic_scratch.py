@@ -14,7 +14,7 @@ from dpops._ops.reductions import reduction_for
 from dpops._ops.scatter.atomics import atomic_pass
 from dpops._ops.scatter.folds import arithmetic_options, ranking_options
 from dpops._ops.scatter.job import Job
-from dpops._ops.scatter.old_values import can_copy_in_parts, old_values_record, wait_for_check
+from dpops._ops.scatter.old_values import can_copy_in_parts, fill_arg, old_values_record, wait_for_check
 from dpops._primitives.fill import full
 
 # Each update loses a little to rounding. For an element to lose under 2**-17 of its largest
@@ -113,6 +113,7 @@ def argmin(job: Job) -> None:
 
     An integer's rank gives back its value. A float's does not, so its winner is read again.
     """
+    fill_arg(job)
     dtype, width = job.out.dtype, job.row_numbers
     needs_position = dtype.kind == "f" or job.arg is not None or not job.include_self
     passes, size = 1 + (dtype.itemsize == 8) + needs_position, job.cells.span * width

@@ -20,7 +20,6 @@ from dpops._ops.scatter import (
 )
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.partitions import core_count
-from dpops._primitives.fill import fill
 
 # Sorting a row costs about as much as the atomics on this many elements, on an NVIDIA H200.
 _ATOMICS_PER_SORTED_ROW = 4
@@ -159,6 +158,4 @@ def choose_engine(job: Job) -> Engine:
 
 def run_engine(job: Job) -> None:
     """Write the whole result, and the whole arg if there is one."""
-    if job.arg:
-        fill(job.builder, job.arg.out, job.arg.no_winner)
     choose_engine(job).run(job)

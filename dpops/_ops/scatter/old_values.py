@@ -20,6 +20,12 @@ def copy_old_values(builder: Builder, out: View, before: View | None) -> None:
         copy_array(builder, out, before)
 
 
+def fill_arg(job: Job) -> None:
+    """The kernels write the arg only where an update wins."""
+    if job.arg:
+        fill(job.builder, job.arg.out, job.arg.no_winner)
+
+
 def wait_for_check(job: Job) -> None:
     """Call this after a kernel has located every position, which checks them on the way."""
     if job.builder.is_out(job.out):

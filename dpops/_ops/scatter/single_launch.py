@@ -11,6 +11,7 @@ from dpops._ops.scatter.folds import fold_family, fold_kernel
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.old_values import (
     can_copy_in_parts,
+    fill_arg,
     old_values_record,
     positions_to_check_first,
 )
@@ -43,6 +44,7 @@ def _ranges_and_strips(job: Job, width: int, copies_old_values: bool) -> tuple[i
 
 def run(job: Job) -> None:
     builder, cells, out = job.builder, job.cells, job.out
+    fill_arg(job)
     if job.sets:
         family, rows, options = f"put_{job.word_bytes}", job.rows(job.word_bytes), None
     else:

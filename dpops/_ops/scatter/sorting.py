@@ -12,7 +12,7 @@ from dpops._indices.runs import Runs, empty_runs, sort_runs
 from dpops._ops.fold_runs import fold_runs
 from dpops._ops.scatter.folds import fold_kernel
 from dpops._ops.scatter.job import Job, Presorted
-from dpops._ops.scatter.old_values import prepare_result, wait_for_check
+from dpops._ops.scatter.old_values import fill_arg, prepare_result, wait_for_check
 from dpops._ops.scatter.stores import store_distinct
 
 
@@ -55,6 +55,7 @@ def cells_of_last(builder: Builder, runs: Runs) -> View:
 
 
 def run(job: Job) -> None:
+    fill_arg(job)
     runs = sorted_runs(job)
     if job.sets:
         store_distinct(job, listed_cells(cells_of_last(job.builder, runs), job.cells.span))

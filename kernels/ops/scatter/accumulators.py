@@ -21,7 +21,7 @@ from kernels.common.locator_cpu import CHUNK, PREFETCH_BYTES, PREFETCH_ROWS
 from kernels.common.work import Work
 from kernels.intrinsics.groups import group_id
 from kernels.intrinsics.memory import load, prefetch, private_array, store
-from kernels.intrinsics.types import Bytes, device_function
+from kernels.intrinsics.types import Bytes, Int64s, device_function
 from kernels.ops.scatter.accumulator_memory import (
     Accumulators,
     HashTable,
@@ -53,6 +53,14 @@ _IN_SCRATCH, _IN_RESULT, _IN_BOTH, _NOWHERE = TARGETS.values()
 UPDATES_IN_RESULT = 128
 _QUARTER = EQUAL_BLOCK // 4
 _cold_cells, _cold_positions = private_array(int64, CHUNK), private_array(int64, CHUNK)
+
+
+class ArgFill(NamedTuple):
+    """A task fills its window of the arg just before it finalizes it, to find it in the cache."""
+
+    arg: Int64s
+    width: int  # The elements in a cell, or 0 if there is nothing to fill.
+    no_winner: int
 
 
 class _Context(NamedTuple):
@@ -273,6 +281,7 @@ def accumulate_cpu(
         copies: int,
         check_first: int,
         old_values: OldValues,
+        arg_fill: ArgFill,
         locator: Locator,
         work: Work,
     ) -> None:
@@ -297,6 +306,9 @@ def accumulate_cpu(
 
             # Join the accumulators of `copies` items, and fold them into the result.
             if copies:
+                arg = arg_fill.arg + task.first_cell * arg_fill.width
+                for at in range(task.span * arg_fill.width):
+                    arg[at] = arg_fill.no_winner
                 finalize_window(context, task, hashed_cells, copies)
 
     return kernel
