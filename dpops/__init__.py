@@ -40,9 +40,9 @@ if _typing.TYPE_CHECKING:
     from dpops._api.scatter import scatter, scatter_elements
     from dpops._api.segments import Segments
 else:
-    # Deferred, so that plans can be made and run where there is no dpnp.
+    # The imports are deferred, so that plans can be made and run where there is no dpnp.
     def __getattr__(name):
-        if name == "numpy":  # not in __all__, or `import *` would hide NumPy itself
+        if name == "numpy":  # It is left out of __all__, or `import *` would hide NumPy itself.
             return _importlib.import_module("dpops.numpy")
         if name not in __all__:
             raise AttributeError(f"module 'dpops' has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""Make the environment's own OpenCL CPU runtime visible."""
+"""Make the OpenCL CPU runtime that is installed in this Python environment visible to SYCL."""
 
 import importlib.util
 import os
@@ -13,14 +13,15 @@ NO_DEVICE_ADVICE = (
 
 
 def expose_cpu_runtime() -> None:
-    """The intel-opencl-rt wheel registers a placeholder path, so the loader cannot find it.
+    """Name the runtime in OCL_ICD_FILENAMES, as the intel-opencl-rt wheel registers a dummy path.
 
-    The loader reads this variable at the first device query, in addition to the system's drivers.
+    OpenCL's loader reads that variable at the first device query. It still finds the system's
+    drivers too.
     """
     dpctl = importlib.util.find_spec("dpctl")
     if not (dpctl and dpctl.origin) or {"OCL_ICD_FILENAMES", "OCL_ICD_VENDORS"} & os.environ.keys():
         return
-    # From PREFIX/lib/python3.x/site-packages/dpctl/__init__.py
+    # dpctl.origin is PREFIX/lib/python3.x/site-packages/dpctl/__init__.py.
     runtime = Path(os.path.normpath(f"{dpctl.origin}/../../../../../lib/libintelocl.so"))
     if runtime.exists():
         os.environ["OCL_ICD_FILENAMES"] = str(runtime)

@@ -1,1 +1,1 @@
-"""What plans are made of. Nothing here, or up to `_ops`, knows dpnp, dpctl or any memory."""
+"""What plans are made of. No layer from here up to `_ops` imports dpnp or dpctl."""

@@ -13,12 +13,12 @@ from typing import Any
 
 from dpops._core.layout import View
 from dpops._core.manifest import FAMILIES, Kernel, kinds_of
-from dpops._core.plan import FIRST_RECEIPT, MAILBOX, MAILBOX_BYTES, SPARE_WORD, Launch
+from dpops._core.plan import FIRST_COMPLETION_FLAG, MAILBOX, MAILBOX_BYTES, SPARE_WORD, Launch
 
 # A driver may touch any pointer that it is given, so an unused one still points at real memory.
 _NOWHERE = MAILBOX._replace(offset=SPARE_WORD)
-_RECEIPTS = [MAILBOX._replace(offset=at) for at in range(FIRST_RECEIPT, MAILBOX_BYTES)]
-# It appends the scalars and pointers of a value to a list, in the kernel's order.
+_FLAGS = [MAILBOX._replace(offset=at) for at in range(FIRST_COMPLETION_FLAG, MAILBOX_BYTES)]
+# A function that appends the scalars and pointers of a value to a list, in the kernel's order.
 _Flattener = Callable[[Any, list[Any]], None]
 
 
@@ -27,7 +27,7 @@ class KernelArgumentError(RuntimeError):
 
 
 def _flattener(name: str, declared: Any) -> _Flattener | None:
-    """For one entry of the manifest. A single scalar or pointer needs none."""
+    """Make the flattener for one entry of the manifest. A single scalar or pointer needs none."""
     if isinstance(declared, str):
         return None
     is_record = isinstance(declared, dict)
@@ -68,7 +68,7 @@ POSITIONAL: set[str] = set()  # TRANSITION
 
 @cache
 def _signature(kernel: Kernel) -> tuple[list[tuple[str, _Flattener | None]], set[str]]:
-    """The kernel's parameters, and the names of those of every shape of its family."""
+    """Return the kernel's parameters, and the parameter names of all shapes of its family."""
     family = kernel.name.rpartition("_")[0]
     shapes = [kernels[family] for kernels in FAMILIES.values() if family in kernels]
     parameters = [
@@ -79,7 +79,7 @@ def _signature(kernel: Kernel) -> tuple[list[tuple[str, _Flattener | None]], set
 
 
 def flatten_arguments(kernel: Kernel, arguments: dict[str, Any]) -> list[Any]:
-    """Each scalar and pointer in the kernel's order. Those of its other shape are ignored."""
+    """List the scalars and pointers in the kernel's order, ignoring those of its other shape."""
     (parameters, names), flat = _signature(kernel), list[Any]()
     if not names.issuperset(arguments):
         raise KernelArgumentError(f"{kernel.name} has no {min(arguments.keys() - names)}")
@@ -95,10 +95,14 @@ def flatten_arguments(kernel: Kernel, arguments: dict[str, Any]) -> list[Any]:
 
 
 def pack_launch(
-    kernel: Kernel, items: int, group_size: int, arguments: list[Any], receipt: int | None
+    kernel: Kernel, items: int, group_size: int, arguments: list[Any], flag_number: int | None
 ) -> Launch:
-    """`receipt` is the launch's number in a stage that the host waits for."""
-    arguments += (None, -1) if receipt is None else (_RECEIPTS[receipt % len(_RECEIPTS)], items - 1)
+    """`flag_number` picks the launch's completion flag. It is None if the host will not wait."""
+    # Every entry point ends with a `CompletionFlag`: its address, and the item that sets it.
+    if flag_number is None:
+        arguments += None, -1
+    else:
+        arguments += _FLAGS[flag_number % len(_FLAGS)], items - 1
     packing = kernel.packing
     pointers = [_NOWHERE if view is None else view for view in packing.pointers(arguments)]
     if set(map(type, pointers)) != {View}:

@@ -1,4 +1,4 @@
-"""A plan in the making: the operations ask it for memory, and add their launches in order."""
+"""The builder of a plan. Planners ask it for memory, and add their launches to it in order."""
 
 from collections.abc import Iterable, Sequence
 from math import prod
@@ -25,9 +25,10 @@ from dpops._core.plan import (
 )
 from dpops._core.target import Target
 
-# How an operand lies to `out`.
+# How an operand's memory relates to that of `out`.
 APART, OVERLAPS, SAME_ADDRESS = range(3)
-_USM_TYPES = ("device", "shared", "host")  # the strongest first
+# A result gets the first of these that any operand has.
+_USM_TYPES = ("device", "shared", "host")
 
 
 def checked_nbytes(device: Device, shape: Shape, dtype: DType) -> int:
@@ -47,20 +48,25 @@ def too_large(device: Device, what: str, nbytes: int) -> MemoryError:
 
 
 class Builder:
-    """With `aliasing`, which says how each operand lies to `out`, the last operand is `out`."""
+    """Collects the memory and the launches of one call.
+
+    If the call has an `out`, that is the last of `layouts`, and `aliasing` holds APART, OVERLAPS
+    or SAME_ADDRESS for each operand. Otherwise `aliasing` is None.
+    """
 
     def __init__(
         self, target: Target, layouts: Sequence[Layout], aliasing: bytes | None = None
     ) -> None:
         self.device, self.tuning = target.device, target.tuning
         self.on_gpu = target.tuning.shape == "gpu"
+        # A concat may have thousands of operands, and `tuple.__new__` is quicker than `View(...)`.
         self.operands = [
             tuple.__new__(
                 View, (slot, 0, low_bits, shape, strides or contiguous_strides(shape), dtype)
             )
             for slot, (shape, strides, dtype, low_bits, _) in enumerate(layouts)
         ]
-        self._held_bytes = sum([prod(own[0]) * own[2].itemsize for own in layouts])
+        self._held_bytes = sum([prod(view.shape) * view.dtype.itemsize for view in self.operands])
         self._operand_count = len(layouts)
         self.out = None if aliasing is None else self.operands.pop()
         self._aliasing = aliasing or b""
@@ -82,11 +88,11 @@ class Builder:
         return self.out is not None and view.slot == self.out.slot
 
     def is_result(self, view: View) -> bool:
-        own = self._memory[view.slot - len(self._usm_types)]
-        return type(own) is Buffer and own.is_result
+        memory = self._memory[view.slot - len(self._usm_types)]
+        return type(memory) is Buffer and memory.is_result
 
     def empty(self, shape: Shape, dtype: DType, *, result: bool = False) -> View:
-        """A contiguous array. Unless it is a `result`, it is scratch in device memory."""
+        """Allocate a contiguous array. Unless it is a `result`, it is scratch in device memory."""
         nbytes = checked_nbytes(self.device, shape, dtype) or dtype.itemsize
         usm_type = self._result_usm_type if result else "device"
         self._held_bytes += nbytes
@@ -94,7 +100,11 @@ class Builder:
         return View(slot, 0, 0, shape, contiguous_strides(shape), dtype)
 
     def counted(self, shape: Shape, dtype: DType, most: int | None = None) -> View:
-        """A result with COUNT in its shape: with room for `most`, or made after the count."""
+        """Allocate a result whose shape has COUNT in place of one length.
+
+        With `most`, it has room for that count from the start. Otherwise it is allocated once the
+        host has read the count.
+        """
         if most is not None:
             room = self.empty((prod(shape) // COUNT * most,), dtype, result=True)
             return View(room.slot, 0, 0, shape, (), dtype)
@@ -103,15 +113,16 @@ class Builder:
         return View(self._add(buffer, usm_type), 0, 0, shape, (), dtype)
 
     def constant(self, values: np.ndarray[Any, Any]) -> View:
-        """Read-only memory that the plan itself holds the contents of."""
+        """Add read-only memory, whose contents are stored in the plan."""
         slot = self._add(Constant(values.tobytes()), None)
         return View(slot, 0, 0, values.shape, contiguous_strides(values.shape), values.dtype)
 
     def addresses(self, views: Sequence[View], tail: bytes = b"") -> View:
+        """Add a table of the views' addresses, followed by the bytes of `tail`."""
         slots: Sequence[int] = tuple([view.slot for view in views])
         offsets = tuple([view.offset for view in views])
         if slots == tuple(in_order := range(len(views))):
-            slots = in_order
+            slots = in_order  # A range is smaller to keep, and quicker to look up in each call.
         slot = self._add(Addresses(slots, offsets if any(offsets) else (), tail), None)
         return View(slot, 0, 0, (len(views),), (1,), INT64)
 
@@ -124,23 +135,28 @@ class Builder:
         self._choices.append(choice)
 
     def wait(self, refusal: Refusal | None = None) -> None:
-        """The host reads what the launches so far have left in the mailbox."""
-        self._end_stage(True, refusal)
+        """End the stage: the host waits for its launches, and reads their answer in the mailbox."""
+        self._end_stage(waits=True, refusal=refusal)
 
     def finish(self, results: Iterable[View | None]) -> Plan:
         if self._pending:
-            self._end_stage(False, None)
-        own = [Result(v.slot, v.shape, v.dtype.char) for v in results if v and v is not self.out]
-        memory, stages = tuple(self._memory), tuple(self._stages)
-        choices = tuple(self._choices)
-        return Plan(self._operand_count, memory, stages, tuple(own), self._held_bytes, choices)
+            self._end_stage(waits=False)
+        returned = [view for view in results if view and view is not self.out]
+        return Plan(
+            operand_count=self._operand_count,
+            memory=tuple(self._memory),
+            stages=tuple(self._stages),
+            results=tuple([Result(view.slot, view.shape, view.dtype.char) for view in returned]),
+            held_bytes=self._held_bytes,
+            choices=tuple(self._choices),
+        )
 
     def _add(self, memory: Memory, usm_type: str | None) -> int:
         self._memory.append(memory)
         self._usm_types.append(usm_type)
         return len(self._usm_types) - 1
 
-    def _end_stage(self, waits: bool, refusal: Refusal | None) -> None:
+    def _end_stage(self, *, waits: bool, refusal: Refusal | None = None) -> None:
         launches = [
             pack_launch(*pending, number if waits else None)
             for number, pending in enumerate(self._pending)

@@ -1,4 +1,4 @@
-"""Checks of plain arguments, shared by the operations."""
+"""The checks of a caller's options and `out` that several operations share."""
 
 import operator
 from collections.abc import Collection, Mapping

@@ -1,4 +1,4 @@
-"""Dtypes: which a device has, which casts are allowed, and numbers from the host."""
+"""Which dtypes a device has, which casts are allowed, and how host numbers get a dtype."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,9 +11,9 @@ from dpops._core.layout import DType
 BYTE, INT32, INT64, UINT64 = map(np.dtype, ("uint8", "int32", "int64", "uint64"))
 FLOAT32, FLOAT64 = map(np.dtype, ("float32", "float64"))
 _KIND_ORDER = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}
-# What a device needs for a dtype, and the dtype that stands in for it otherwise.
+# By dtype code: the aspect that a device needs for it, and the substitute on a device without it.
 _ASPECTS = {"e": ("fp16", "f"), "d": ("fp64", "f"), "D": ("fp64", "F")}
-# C's types, of which two are the same integers: which two differs between Linux and Windows.
+# The codes of C's types. Two of the integers are the same size, but which two depends on the OS.
 CODES = "?bBhHiIlLqQefdFD"
 # NumPy builds a dtype's name anew each time, which takes microseconds.
 NAMES = {np.dtype(code): np.dtype(code).name for code in CODES}
@@ -29,7 +29,7 @@ def nearest_supported(dtype: DType, device: Device) -> DType:
 
 
 def promoted(dtypes: Iterable[DType], device: Device) -> DType:
-    """As dpnp promotes arrays."""
+    """Promote as dpnp does for arrays: by NumPy's rule, but only to a dtype that the device has."""
     return nearest_supported(np.result_type(*dtypes), device)
 
 
@@ -48,7 +48,7 @@ def castable(name: str, source: DType, target: DType, casting: Any = "same_kind"
 
 
 def _as_integers(name: str, values: Any, inferred: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    """NumPy infers float or object for integers that int64 alone does not hold."""
+    """Correct `inferred`, which NumPy makes float or object if some integer does not fit int64."""
     items = np.asarray(values, object)
     if not items.size or not all(isinstance(item, int | np.integer) for item in items.flat):
         return inferred
@@ -61,7 +61,7 @@ def _as_integers(name: str, values: Any, inferred: np.ndarray[Any, Any]) -> np.n
 
 
 def numbers(name: str, values: Any) -> np.ndarray[Any, Any]:
-    """Host data as an array of a dtype that devices have."""
+    """Convert host data to an array of native byte order, and of a dtype that kernels know."""
     try:
         array = np.asarray(values)
     except ValueError:
@@ -75,9 +75,9 @@ def numbers(name: str, values: Any) -> np.ndarray[Any, Any]:
 
 
 def weakly_cast(name: str, values: Any, dtype: DType) -> np.ndarray[Any, Any]:
-    """Python numbers take any dtype of their kind or a higher one, if they fit it.
+    """Cast Python numbers to a dtype of their kind or a higher one, or raise if they do not fit.
 
-    0 and 1 fit bool.
+    The integers 0 and 1 also fit bool.
     """
     array = numbers(name, values)
     if dtype.kind == "b" and array.dtype.kind == "i" and not (array >> 1).any():
@@ -94,7 +94,7 @@ def weakly_cast(name: str, values: Any, dtype: DType) -> np.ndarray[Any, Any]:
 
 
 def scalar(name: str, value: Any, dtype: DType) -> np.ndarray[Any, Any]:
-    """One number. A whole number suits any integer dtype, and 0 and 1 suit bool."""
+    """Cast one number. A float such as 2.0 counts as an integer, and 0 and 1 count as bools."""
     array = numbers(name, value)
     if array.ndim:
         raise ValueError(f"{name} must be a single number, got shape {array.shape}")

@@ -1,16 +1,16 @@
-"""From what an Intel GPU's driver reports to the facts that plans need."""
+"""Turn what an Intel GPU's driver reports into the facts that plans need."""
 
 from dpops._core.device import Device
 from dpops._core.tuning import PROFILES
 
-# Of every family since Xe2, so the best guess for a newer one.
+# Every family since Xe2 has this many vector engines in a core, so a newer one probably does too.
 _ENGINES_PER_CORE = 8
-# No GPU's last cache is smaller. Intel's driver can report 1024 bytes.
+# No GPU's last-level cache is smaller than this, though Intel's driver can report 1024 bytes.
 _LEAST_CACHE_BYTES = 512 << 10
 
 
 def as_intel_gpu(reported: Device, device_id: int) -> Device:
-    """Its compute units are vector engines, and its cache may be implausible."""
+    """Find the family, count Xe cores rather than vector engines, and correct the cache size."""
     family, engines, cache_per_core = "gpu", _ENGINES_PER_CORE, 0
     for name, profile in PROFILES.items():
         facts = {fact: entry["value"] for fact, entry in profile.get("facts", {}).items()}

@@ -8,7 +8,7 @@ from dpops._core.layout import ceil_div, round_up
 from dpops._core.manifest import CONSTANTS, FAMILIES, Kernel
 
 _GROUP_SIZE: int = CONSTANTS["group_size"]
-# So that no two cores write one 64-bit word of nonzero's bitmap.
+# A CPU's shares are multiples of this, so that no two cores write one word of nonzero's bitmap.
 _SHARE_MULTIPLE = 64
 
 
@@ -23,13 +23,16 @@ def kernel_of(builder: Builder, family: str) -> Kernel:
 
 
 def share_count(builder: Builder, nbytes: int, per_unit: int = 0) -> int:
-    """Into how many long shares to cut work that touches this many bytes."""
+    """Return the number of shares for work that touches `nbytes`.
+
+    `per_unit` replaces the profile's limit on the shares for each compute unit.
+    """
     most = builder.device.compute_units * (per_unit or builder.tuning.shares_per_unit)
     return min(most, nbytes // builder.tuning.min_share_bytes) or 1
 
 
 def share_of(builder: Builder, family: str, count: int, unit_bytes: int) -> int:
-    """The units of work that one group (or one item, for a kernel of any shape) owns."""
+    """Return the units of work for one group, or for one item if the kernel's shape is "any"."""
     if builder.on_gpu:
         return FAMILIES["gpu"][family].tile
     return round_up(ceil_div(count, share_count(builder, count * unit_bytes)), _SHARE_MULTIPLE)
@@ -48,8 +51,9 @@ def launch(
 ) -> None:
     """Run a kernel over this many units of work.
 
-    `unit_bytes` is the memory traffic of one unit, and `readers` the groups that each share goes
-    to. Arguments go by the kernel's own parameter names; those of its other shape are ignored.
+    `unit_bytes` is the memory traffic of one unit, from which a CPU sizes the shares unless `share`
+    is given. Each share goes to `readers` groups. The arguments are named as the kernel names its
+    parameters, and those that only its other shape takes are ignored.
     """
     if not units:
         return
@@ -60,9 +64,9 @@ def launch(
     share = share or share_of(builder, family, units, unit_bytes)
     group_size = _GROUP_SIZE if builder.on_gpu else 1
     items_per_share = readers if kernel.shape == "any" else readers * group_size
-    step = (
-        (builder.tuning.launch_items // items_per_share or 1) * share if builder.on_gpu else units
-    )
+    step = units
+    if builder.on_gpu:  # A GPU limits the items of one launch, so long work takes several.
+        step = (builder.tuning.launch_items // items_per_share or 1) * share
     for first in range(0, units, step):
         end = min(first + step, units)
         arguments["work"] = {"begin": first, "end": end, "share": share}

@@ -1,4 +1,4 @@
-"""An array's place in a plan, and the arithmetic of shapes and strides."""
+"""The views by which a plan refers to arrays, and the arithmetic of shapes and strides."""
 
 from functools import lru_cache
 from math import gcd, prod
@@ -18,7 +18,9 @@ WIDEST_WORD_BYTES = 16
 
 
 class View(NamedTuple):
-    slot: int  # the memory that a run binds: an operand, or one that the plan asks for
+    """A strided array in a plan. Its address is known only when the plan runs."""
+
+    slot: int  # which memory it is in: an operand's, or some that the plan allocates
     offset: int  # bytes from the slot's address to the first element
     low_bits: int  # equals the first element's address, modulo WIDEST_WORD_BYTES
     shape: Shape
@@ -43,14 +45,14 @@ class View(NamedTuple):
         )
 
     def at(self, elements: int, shape: Shape = (), strides: Shape = ()) -> "View":
-        """Another view of the same memory, that starts `elements` further on."""
+        """Return another view of the same memory, which starts `elements` further on."""
         moved = elements * self.dtype.itemsize
         return View(
             self.slot, self.offset + moved, self.low_bits + moved, shape, strides, self.dtype
         )
 
     def reshaped(self, *shape: int) -> "View":
-        """Only for a contiguous view."""
+        """The view must be contiguous."""
         return self.at(0, shape, contiguous_strides(shape))
 
     def transposed(self, order: Shape) -> "View":
@@ -59,12 +61,12 @@ class View(NamedTuple):
         return self.at(0, permuted(self.shape, order), permuted(self.strides, order))
 
     def merged(self) -> "View":
-        """The same elements in the same order, with the fewest axes, and at least one."""
+        """Return the same elements in the same order, with the fewest axes but at least one."""
         shape, strides = zip(*merge_axes(self.shape, self.strides) or [(1, 0)], strict=True)
         return self.at(0, shape, strides)
 
     def once(self) -> "View":
-        """Without the repeats of broadcasting."""
+        """Undo broadcasting: cut each axis of stride 0 to a length of at most 1."""
         if 0 not in self.strides:
             return self
         pairs = zip(self.shape, self.strides, strict=True)
@@ -74,9 +76,9 @@ class View(NamedTuple):
         """The caller has checked that the shapes fit."""
         if shape == self.shape:
             return self
-        own = [0 if n == 1 else stride for n, stride in zip(self.shape, self.strides, strict=True)]
-        strides = [0] * len(shape) + own
-        return self.at(0, shape, tuple(strides[len(own) :]))
+        kept = [0 if n == 1 else stride for n, stride in zip(self.shape, self.strides, strict=True)]
+        strides = [0] * len(shape) + kept
+        return self.at(0, shape, tuple(strides[len(kept) :]))
 
 
 def permuted(values: tuple[_Value, ...], order: Shape) -> tuple[_Value, ...]:
@@ -96,17 +98,17 @@ def contiguous_strides(shape: Shape) -> Shape:
 
 
 def contiguous_from(shape: Shape, strides: Shape) -> int:
-    """The first of the trailing axes that together are one contiguous run."""
-    run = 1
+    """Return the first axis from which all the rest are contiguous together."""
+    elements = 1
     for axis in range(len(shape) - 1, -1, -1):
-        if shape[axis] != 1 and strides[axis] != run:
+        if shape[axis] != 1 and strides[axis] != elements:
             return axis + 1
-        run *= shape[axis]
+        elements *= shape[axis]
     return 0
 
 
 def reach(shape: Shape, strides: Shape) -> tuple[int, int]:
-    """The lowest and highest offset that these axes arrive at."""
+    """Return the lowest and highest offset of any element, counted from the first element."""
     low = high = 0
     for length, stride in zip(shape, strides, strict=True):
         if stride < 0:
@@ -117,7 +119,10 @@ def reach(shape: Shape, strides: Shape) -> tuple[int, int]:
 
 
 def merge_axes(shape: Shape, *strides: Shape) -> tuple[tuple[int, ...], ...]:
-    """The fewest axes, as (length, stride, ...), that walk every set of strides in this order."""
+    """Merge neighbouring axes wherever every set of strides allows it, and drop those of length 1.
+
+    Each axis of the result is a tuple of its length and its stride in each set.
+    """
     if len(shape) == 1:
         return () if shape[0] == 1 else (sum(strides, shape),)
     merged: list[tuple[int, ...]] = []
@@ -131,32 +136,31 @@ def merge_axes(shape: Shape, *strides: Shape) -> tuple[tuple[int, ...], ...]:
 
 
 def single_stride(shape: Shape, strides: Shape) -> int | None:
-    """The one stride that walks these axes in row-major order, if there is one."""
+    """Return the one stride that walks these axes in row-major order, if there is one."""
     merged = merge_axes(shape, strides)
     return None if len(merged) > 1 else merged[0][1] if merged else 0
 
 
 def flat_parts(view: View, begin: int, end: int) -> list[View]:
-    """Views that together are these elements of `view`, counted in row-major order."""
+    """Return views that together cover elements `begin` to `end` of `view`, in row-major order."""
     if begin >= end or not view.shape:
         return [view] * (begin < end)
     inner, stride = prod(view.shape[1:]), view.strides[0]
     first, last = ceil_div(begin, inner), end // inner
 
     def within(row: int, low: int, high: int) -> list[View]:
-        own = view.at(row * stride, view.shape[1:], view.strides[1:])
-        return flat_parts(own, low - row * inner, high - row * inner)
+        row_view = view.at(row * stride, view.shape[1:], view.strides[1:])
+        return flat_parts(row_view, low - row * inner, high - row * inner)
 
     if first > last:
         return within(last, begin, end)
-    whole = [view.at(first * stride, (last - first, *view.shape[1:]), view.strides)] * (
-        last > first
-    )
-    return within(first - 1, begin, first * inner) + whole + within(last, last * inner, end)
+    full_rows = view.at(first * stride, (last - first, *view.shape[1:]), view.strides)
+    middle = [full_rows] if last > first else []
+    return within(first - 1, begin, first * inner) + middle + within(last, last * inner, end)
 
 
 def is_read_across(view: View) -> bool:
-    """Whether row-major order takes one element from each cache line, where another would not."""
+    """Whether row-major order reads one element per cache line, though another order reads more."""
     steps = [abs(step) * view.dtype.itemsize for _, step in merge_axes(view.shape, view.strides)]
     return (
         bool(steps)
@@ -166,7 +170,10 @@ def is_read_across(view: View) -> bool:
 
 
 def overlaps_itself(view: View) -> bool:
-    """False only where each axis steps over all the finer ones, as slices and transposes do."""
+    """Whether two elements may share an address. Axes that merely interleave count too.
+
+    Slices and transposes never do, because each of their axes steps over all the finer ones.
+    """
     covered = 0
     for stride, length in sorted(zip(map(abs, view.strides), view.shape, strict=True)):
         if length > 1 and stride <= covered:
@@ -184,5 +191,5 @@ def round_up(value: int, multiple: int) -> int:
 
 
 def widest_word(*byte_counts: int) -> int:
-    """The widest word that every address, stride and length here is a multiple of."""
+    """Return the size of the widest word that divides all these addresses, strides and lengths."""
     return gcd(WIDEST_WORD_BYTES, *byte_counts)

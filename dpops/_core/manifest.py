@@ -16,7 +16,7 @@ _SCALARS = {"int64": "q", "float32": "f4x"}
 
 
 def kinds_of(parameters: Any) -> list[str]:
-    """Each scalar and pointer in order, with records spread out."""
+    """List the kind of each scalar and pointer in order, with records flattened."""
     if isinstance(parameters, str):
         return [parameters]
     members = parameters.values() if isinstance(parameters, dict) else parameters
@@ -24,11 +24,11 @@ def kinds_of(parameters: Any) -> list[str]:
 
 
 class Packing(NamedTuple):
-    """How a kernel's arguments, spread out and followed by its receipt, go into its block."""
+    """How to pack a kernel's flattened arguments, and then its completion flag, into its block."""
 
-    pointers: Callable[[Sequence[Any]], tuple[Any, ...]]
+    pointers: Callable[[Sequence[Any]], tuple[Any, ...]]  # picks the pointers from the arguments
     word_bytes: tuple[int, ...]  # what each pointer must be aligned to
-    scalars: Callable[[Sequence[Any]], tuple[Any, ...]]
+    scalars: Callable[[Sequence[Any]], tuple[Any, ...]]  # picks the scalars
     scalar_format: struct.Struct
     block_format: struct.Struct  # an address or an offset for each pointer, then the scalars
 
@@ -37,10 +37,10 @@ class Packing(NamedTuple):
 class Kernel:
     name: str
     shape: str = field(repr=False)  # "gpu", "cpu", "any" or "group": see kernels/common/work.py
-    tile: int = field(repr=False)
-    requires: frozenset[str] = field(repr=False)
-    parameters: dict[str, Any] = field(repr=False)
-    # What a reduction keeps for one column, as a dtype of shape (lanes,). Otherwise it is empty.
+    tile: int = field(repr=False)  # the units of work in a share on a GPU
+    requires: frozenset[str] = field(repr=False)  # the device's aspects and the build's options
+    parameters: dict[str, Any] = field(repr=False)  # see `describe_parameters` in kernels/build
+    # A fold's state for one column, as a dtype of shape (lanes,). It is empty for other kernels.
     state: np.dtype[Any] = field(repr=False)
 
     @property
@@ -49,22 +49,22 @@ class Kernel:
 
     @cached_property
     def takes_addresses(self) -> bool:
-        """Otherwise each pointer's allocation is a real argument, and the block has its offset."""
+        """Whether the block holds addresses, not offsets into allocations passed as arguments."""
         return self.shape == "cpu"
 
     @cached_property
     def packing(self) -> Packing:
-        kinds = [*kinds_of(self.parameters), "pointer1", "int64"]
+        kinds = [*kinds_of(self.parameters), "pointer1", "int64"]  # The last two are the flag.
         pointers = [at for at, kind in enumerate(kinds) if kind not in _SCALARS]
         scalars = [at for at, kind in enumerate(kinds) if kind in _SCALARS]
         scalar_format = struct.Struct("".join(_SCALARS[kinds[at]] for at in scalars))
         pointer_format = "Q" if self.takes_addresses else "q"
         return Packing(
-            itemgetter(*pointers),
-            tuple(int(kinds[at].removeprefix("pointer")) for at in pointers),
-            itemgetter(*scalars),
-            scalar_format,
-            struct.Struct(f"{len(pointers)}{pointer_format}{scalar_format.size}s"),
+            pointers=itemgetter(*pointers),
+            word_bytes=tuple(int(kinds[at].removeprefix("pointer")) for at in pointers),
+            scalars=itemgetter(*scalars),
+            scalar_format=scalar_format,
+            block_format=struct.Struct(f"{len(pointers)}{pointer_format}{scalar_format.size}s"),
         )
 
 
@@ -82,7 +82,8 @@ KERNELS = {
     )
     for name, entry in _manifest["kernels"].items()
 }
-# For each shape of tuning profile, the kernel of each family: a name without its shape.
+# FAMILIES[shape][family] is the kernel that a profile of that shape runs. A family's name is a
+# kernel's name without the suffix that gives its shape.
 FAMILIES = {
     shape: {
         name.rpartition("_")[0]: kernel for name, kernel in KERNELS.items() if kernel.shape != other

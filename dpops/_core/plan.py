@@ -1,6 +1,6 @@
 """A plan: all that a call does, as immutable data that refers to no array, queue or device.
 
-Kernels name memory by slot. The operands come first, then the plan's own `memory` in order, and
+Kernels name memory by slot. The operands come first, then the plan's `memory` in order, and
 last the mailbox, in which kernels leave an answer for the host.
 """
 
@@ -13,16 +13,18 @@ from dpops._core.layout import Shape, View
 from dpops._core.manifest import Kernel
 
 MAILBOX = View(-1, 0, 0, (), (), np.dtype("int64"))
-# The answer comes first, then a word that nobody reads, then a byte for each launch: its receipt.
-MAILBOX_BYTES, SPARE_WORD, FIRST_RECEIPT = 256, 16, 32
-# In a result's shape, the answer of the stage that counts.
+MAILBOX_BYTES = 256
+# Offsets in the mailbox. The answer is at 0. Unused pointers point at the spare word, which nobody
+# reads. The rest is a byte for each launch of a stage, which the launch sets when it finishes.
+SPARE_WORD, FIRST_COMPLETION_FLAG = 16, 32
+# In a result's shape, this stands for the count that a stage leaves in the mailbox.
 COUNT = -1
 
 
 class Buffer(NamedTuple):
     nbytes: int
     usm_type: str
-    is_result: bool  # it is made so that it can be returned, though a later step may consume it
+    is_result: bool  # It can be returned, though a later step may use it as scratch instead.
 
 
 class CountedBuffer(NamedTuple):
@@ -37,7 +39,7 @@ class Constant(NamedTuple):
 
 
 class Addresses(NamedTuple):
-    """A table of addresses, each a slot's plus an offset, and then constant bytes."""
+    """A table of addresses, each a slot's address plus an offset, followed by constant bytes."""
 
     slots: Sequence[int]
     offsets: tuple[int, ...]  # empty if all are 0
@@ -51,16 +53,16 @@ class Launch(NamedTuple):
     kernel: Kernel
     items: int
     group_size: int
-    slots: tuple[int, ...]  # of the kernel's pointers
-    offsets: tuple[int, ...]  # bytes from each of those
-    scalars: bytes
+    slots: tuple[int, ...]  # the slot of each of the kernel's pointers
+    offsets: tuple[int, ...]  # each pointer's offset in its slot, in bytes
+    scalars: bytes  # packed as the kernel reads them
 
 
 class Refusal(NamedTuple):
-    """Why an answer other than 0 is an error: `explain` takes these operands, on the host."""
+    """The error to raise if a stage's answer is not 0, such as for an index out of range."""
 
-    slots: tuple[int, ...]
-    explain: Callable[..., str]
+    slots: tuple[int, ...]  # the operands to copy to the host for `explain`
+    explain: Callable[..., str]  # makes the message from those operands
     error: type[Exception] = IndexError
 
 
@@ -68,12 +70,12 @@ class Stage(NamedTuple):
     """Launches that run in order. After a count of 0, the later stages are left out."""
 
     launches: tuple[Launch, ...]
-    waits: bool  # for an answer: a count, unless there is a refusal
+    waits: bool  # whether the host reads an answer, which is a count unless there is a refusal
     refusal: Refusal | None
 
 
 class Result(NamedTuple):
-    """A contiguous array that starts its slot or, for the mailbox, the count as an integer."""
+    """A contiguous array at the start of its slot. The mailbox's slot gives the count as an int."""
 
     slot: int
     shape: Shape
@@ -85,7 +87,7 @@ class Plan(NamedTuple):
     memory: tuple[Memory, ...]
     stages: tuple[Stage, ...]
     results: tuple[Result, ...]  # `out` is not among them
-    held_bytes: int  # of the operands and buffers that a run keeps alive
+    held_bytes: int  # the size of the operands and buffers that a call keeps alive
     choices: tuple[str, ...]  # the algorithms that the planner chose, for the log
 
     @property
@@ -94,12 +96,11 @@ class Plan(NamedTuple):
 
     @property
     def scratch_bytes(self) -> int:
-        """Of every buffer that the call does not return."""
+        """The total size of the buffers that the call does not return."""
         returned = {result.slot for result in self.results}
         buffers = enumerate(self.memory, self.operand_count)
-        return sum(
-            own.nbytes for slot, own in buffers if type(own) is Buffer and slot not in returned
-        )
+        scratch = [memory for slot, memory in buffers if slot not in returned]
+        return sum(memory.nbytes for memory in scratch if type(memory) is Buffer)
 
     def __str__(self) -> str:
         lines = [*self.choices]

@@ -1,8 +1,9 @@
 """The one rule for the dtypes of a reduction: that of its result, and that of its arithmetic.
 
-A result is as if the old values and the updates met in NumPy's promoted type, and were then cast
-once. Integers never meet as floats: they are compared and averaged by value. Wherever casting the
-updates first gives the same result, that is done, because it is cheaper.
+A result is what one would get by reducing the old values and the updates in NumPy's promoted type,
+and then casting once. Two integer types are never promoted to a float: they are compared and
+averaged by value. Where casting the updates first gives the same result, dpops does that, because
+it is cheaper.
 """
 
 from functools import lru_cache
@@ -21,7 +22,7 @@ _LARGEST_SAFE_TERM = 2.0**64
 
 
 def result_dtype(updates: DType, reduce: str, device: Device) -> DType:
-    """Where dpops picks it: NumPy's dtype for a sum, a product or a mean of these updates."""
+    """Return the default dtype of a result, which is NumPy's for a sum, a product or a mean."""
     if updates.kind in "biu" and reduce == "mean":
         return nearest_supported(FLOAT64, device)
     if updates.kind in "biu" and reduce in ("add", "sub", "mul"):
@@ -37,25 +38,30 @@ def _sums_in_float32(result: DType, reduce: str) -> bool:
 def working_dtype(
     result: DType, updates: DType, reduce: str, device: Device, return_arg: bool = False
 ) -> DType:
-    """The dtype that updates are cast to and reduced in. They cast to `result` by "same_kind".
+    """Return the dtype to which the updates are cast, and in which they are reduced.
 
-    For a signed result this can be uint64, in which case the old values stay signed.
+    `updates` must cast to `result` under "same_kind". For a signed result the working dtype can be
+    uint64, in which case the old values stay signed.
     """
     if reduce == "set" or result.kind == "b":
         return result
     if result.kind in "iu":
         if reduce != "mean" and reduce not in _SELECTIONS:
-            return result  # wrapping before or after gives the same bits
+            return result  # Wrapping before or after the reduction gives the same bits.
         return UINT64 if updates == UINT64 else np.promote_types(result, updates)
     if reduce in _SELECTIONS and not return_arg:
-        return result  # rounding keeps the order, though it can make ties
+        return result  # Rounding keeps the order. It can make ties, but only an arg shows those.
     if updates.kind in "biu" and _sums_in_float32(result, reduce):
         return result
     return nearest_supported(np.promote_types(result, updates), device)
 
 
 def weighing(reduce: Any) -> str:
-    """The reduction whose rule weights follow: a sum has its bound, and a product has none."""
+    """Return the reduction whose dtype rule applies to the weights of `reduce`.
+
+    The error bound of a sum may allow rounding the weights first. Any other reduction must keep
+    their precision, as a product does.
+    """
     return "add" if str(reduce) in _SUMS else "mul"
 
 
@@ -81,7 +87,7 @@ def _host_dtype(
 
 @lru_cache(maxsize=256)
 def _scalar_dtype(raw: bytes, dtype: DType, *rule: Any) -> DType:
-    """A loop often passes one number again and again, and NumPy is slow on single numbers."""
+    """Cache `_host_dtype` for a scalar. Loops often repeat one, and NumPy is slow on scalars."""
     return _host_dtype(np.frombuffer(raw, dtype), *rule)
 
 
@@ -94,7 +100,7 @@ def cast_on_host(
     are_python_numbers: bool,
     return_arg: bool = False,
 ) -> np.ndarray[Any, Any]:
-    """The updates in their working dtype or, if their values allow it, in the result's."""
+    """Cast the updates to their working dtype or, if their values allow it, to the result's."""
     rule = (result, reduce, device, are_python_numbers, bool(return_arg))
     if updates.ndim:
         return updates.astype(_host_dtype(updates, *rule), copy=False)

@@ -1,4 +1,4 @@
-"""Running a plan: bind memory to its slots, submit its stages, and wrap its results."""
+"""Run a plan: bind memory to its slots, submit its stages, and wrap its results."""
 
 import struct
 import threading
@@ -15,7 +15,7 @@ from dpops._core.builder import checked_nbytes
 from dpops._core.layout import Layout, Shape
 from dpops._core.plan import (
     COUNT,
-    FIRST_RECEIPT,
+    FIRST_COMPLETION_FLAG,
     MAILBOX_BYTES,
     Addresses,
     Buffer,
@@ -31,37 +31,39 @@ from dpops._core.target import Target
 # Intel's discrete GPUs lies at 2^63 and above.
 Allocation = tuple[Any, int]
 _EMPTY_MAILBOX = bytes(MAILBOX_BYTES)
-_ALL_RECEIPTS = bytes([1]) * (MAILBOX_BYTES - FIRST_RECEIPT)
+_ALL_FLAGS_SET = bytes([1]) * (MAILBOX_BYTES - FIRST_COMPLETION_FLAG)
 _read_answer = struct.Struct("q").unpack_from
-# Larger contents are uploaded for each call. With the count, this bounds what is kept to 64 MiB.
+# Uploads of up to RESIDENT_BYTES stay on the device for later calls, 64 MiB of them at most.
 RESIDENT_BYTES, _RESIDENT_COUNT = 64 << 10, 1024
 
 
 class Mailbox(NamedTuple):
+    """A small block of memory in which kernels leave an answer and their completion flags."""
+
     memory: Any
     address: int
     contents: memoryview
 
 
 class Workspace(ABC):
-    """The small memory that runs need beside their arrays, shared by a device's queues."""
+    """The mailboxes and the cached uploads of a device, which all its queues share."""
 
     def __init__(self) -> None:
         self.spare_mailboxes: list[Mailbox] = []
-        self.unread_mailbox = self.new_mailbox()
+        self.unread_mailbox = self.new_mailbox()  # for stages that the host does not wait for
         self._residents: OrderedDict[bytes, Allocation] = OrderedDict()
         self._evicting = threading.RLock()
 
     @abstractmethod
     def new_mailbox(self) -> Mailbox:
-        """MAILBOX_BYTES that kernels can write and the host can read."""
+        """Allocate MAILBOX_BYTES that kernels can write and the host can read."""
 
     @abstractmethod
     def upload(self, data: bytes) -> Allocation:
-        """A copy that kernels can read at once, on any queue."""
+        """Make a copy that kernels can read at once, on any queue."""
 
     def resident(self, data: bytes) -> Allocation:
-        """As `upload`, for memory that no kernel writes: equal contents are uploaded once."""
+        """Upload data that no kernel will write, or reuse an earlier upload of the same bytes."""
         if len(data) > RESIDENT_BYTES:
             return self.upload(data)
         try:
@@ -84,7 +86,7 @@ class Executor(ABC):
 
     @abstractmethod
     def allocate(self, nbytes: int, usm_type: str) -> Allocation:
-        """New memory, aligned to at least 64 bytes."""
+        """Return new memory, aligned to at least 64 bytes."""
 
     @abstractmethod
     def submit(
@@ -96,19 +98,20 @@ class Executor(ABC):
     ) -> None:
         """Start all the launches or, if interrupted, none.
 
-        With `held_bytes`, keep the memories alive until they finish. Without, wait for them.
+        If `held_bytes` is None, wait for them. Otherwise return at once, and keep `memories`, which
+        is about that large, alive until they finish.
         """
 
     @abstractmethod
     def write(self, memory: Any, values: np.ndarray[Any, Any]) -> None:
-        """Copy contiguous bytes from the host to new memory, and wait for that alone."""
+        """Copy contiguous bytes from the host to new memory, and wait for that copy only."""
 
     @abstractmethod
     def wrap(self, memory: Any, shape: Shape, dtype: str) -> Any:
-        """The caller's kind of array."""
+        """Return an array of the caller's library over this memory."""
 
     def upload(self, values: np.ndarray[Any, Any]) -> Allocation:
-        """A contiguous copy that no kernel writes. The caller may change `values` at once."""
+        """Make a contiguous, read-only copy. The caller may then change `values` at once."""
         if values.nbytes <= RESIDENT_BYTES:
             return self.workspace.resident(values.tobytes() or bytes(1))
         nbytes = checked_nbytes(self.target.device, values.shape, values.dtype)
@@ -117,9 +120,10 @@ class Executor(ABC):
         return memory, address
 
     def run(self, plan: Plan, memories: list[Any], addresses: list[int]) -> list[Any] | Refusal:
-        """Both lists hold the operands, and get the other slots.
+        """Return the plan's results, or the refusal of a check that failed.
 
-        All memory is found before any launch that writes to `out`, so a failure leaves it alone.
+        Both lists come with an entry for each operand, and this appends the other slots. All memory
+        is allocated before any launch writes to `out`, so running out of it leaves `out` unchanged.
         """
         workspace, counted = self.workspace, None
         for need in plan.memory:
@@ -128,13 +132,13 @@ class Executor(ABC):
             elif type(need) is Constant:
                 memory, address = workspace.resident(need.data)
             elif type(need) is Addresses:
-                memory, address = workspace.resident(_table(need, addresses))
+                memory, address = workspace.resident(_address_table(need, addresses))
             else:
                 assert type(need) is CountedBuffer
                 memory, address, counted = None, 0, (len(memories), need)
             memories.append(memory)
             addresses.append(address)
-        memories.append(None)
+        memories.append(None)  # The last slot is the mailbox, which each stage binds anew.
         addresses.append(0)
 
         count, held_bytes = None, plan.held_bytes
@@ -143,7 +147,7 @@ class Executor(ABC):
                 memories[-1], addresses[-1], _ = workspace.unread_mailbox
                 self.submit(launches, memories, addresses, held_bytes)
                 break
-            answer = self._ask(launches, memories, addresses)
+            answer = self._submit_and_read(launches, memories, addresses)
             if refusal:
                 if answer:
                     return refusal
@@ -164,7 +168,10 @@ class Executor(ABC):
             results.append(count if slot < 0 else self.wrap(memories[slot], shape, dtype))
         return results
 
-    def _ask(self, launches: tuple[Launch, ...], memories: list[Any], addresses: list[int]) -> int:
+    def _submit_and_read(
+        self, launches: tuple[Launch, ...], memories: list[Any], addresses: list[int]
+    ) -> int:
+        """Run a stage, check its completion flags, and return the answer in its mailbox."""
         spares = self.workspace.spare_mailboxes
         try:
             mailbox = spares.pop()
@@ -173,9 +180,9 @@ class Executor(ABC):
         memories[-1], addresses[-1], contents = mailbox
         contents[:] = _EMPTY_MAILBOX
         self.submit(launches, memories, addresses, None)
-        receipts = contents[FIRST_RECEIPT : FIRST_RECEIPT + len(launches)].tobytes()
-        if not _ALL_RECEIPTS.startswith(receipts):
-            name = launches[receipts.index(0)].kernel.name
+        flags = contents[FIRST_COMPLETION_FLAG : FIRST_COMPLETION_FLAG + len(launches)].tobytes()
+        if not _ALL_FLAGS_SET.startswith(flags):
+            name = launches[flags.index(0)].kernel.name
             raise RuntimeError(f"kernel {name} did not finish on {self.target.device.name}")
         answer: int = _read_answer(contents)[0]
         spares.append(mailbox)
@@ -183,13 +190,16 @@ class Executor(ABC):
 
 
 class Runtime(Protocol):
-    """A kind of device array. The public functions reach arrays through this alone."""
+    """A library of device arrays, such as dpnp. The public functions reach arrays only by this."""
 
     def bind(self, values: Sequence[Any]) -> "Binding | None":
-        """None unless all are arrays of the usual kind, on one queue. With none, the default's."""
+        """Return None unless all the values are this library's arrays, on one queue.
+
+        With no values, bind the default queue.
+        """
 
     def device_array(self, value: Any) -> Any:
-        """An array of the usual kind over the same memory, or None for host data."""
+        """Return this library's array over the same memory, or None for host data."""
 
     def check_queues(self, arrays: dict[str, Any]) -> None:
         """Raise unless these are on one queue."""
@@ -197,7 +207,7 @@ class Runtime(Protocol):
     def is_writable(self, array: Any) -> bool: ...
 
     def freeze(self, array: Any) -> None:
-        """Make it read-only."""
+        """Make the array read-only."""
 
     def to_host(self, array: Any) -> np.ndarray[Any, Any]: ...
 
@@ -206,7 +216,8 @@ class Runtime(Protocol):
 Binding = tuple[Executor, list[Any], list[int], Sequence[Layout]]
 
 
-def _table(need: Addresses, addresses: list[int]) -> bytes:
+def _address_table(need: Addresses, addresses: list[int]) -> bytes:
     slots = need.slots
-    own = addresses[: len(slots)] if type(slots) is range else [addresses[slot] for slot in slots]
-    return array("Q", map(add, own, need.offsets) if need.offsets else own).tobytes() + need.tail
+    bases = addresses[: len(slots)] if type(slots) is range else [addresses[slot] for slot in slots]
+    entries = map(add, bases, need.offsets) if need.offsets else bases
+    return array("Q", entries).tobytes() + need.tail

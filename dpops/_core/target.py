@@ -11,7 +11,7 @@ from dpops._core.tuning_file import with_named_file
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """It is part of every call's key, so it compares by identity."""
+    """A target is in every call's cache key, so it compares by identity, which is quick."""
 
     device: Device
     tuning: Tuning
@@ -24,6 +24,5 @@ def profile_name(device: Device) -> str:
 
 @lru_cache(maxsize=64)
 def target_for(device: Device, tuning: Tuning | None = None) -> Target:
-    return Target(
-        device, tuning or with_named_file(profile_name(device), TUNINGS[profile_name(device)])
-    )
+    profile = profile_name(device)
+    return Target(device, tuning or with_named_file(profile, TUNINGS[profile]))

@@ -6,49 +6,101 @@ from typing import Any, NamedTuple
 
 
 class Tuning(NamedTuple):
-    """A profile changes speed and the order of floating-point sums, and nothing else."""
+    """The numbers of one profile. They change only speed and the order of floating-point sums."""
 
-    shape: str  # of the kernels to use: "gpu" or "cpu"
-    min_share_bytes: int  # less work is not worth another core or group
-    shares_per_unit: int  # more than one evens out the load
-    small_bytes: int  # up to here, one launch makes a whole result, with room for any count
-    few_positions: int  # up to here, each group checks, and if need be sorts, all the indices
-    few_bytes: int  # and up to here, doing so beats the engines of several launches
-    transpose_side: int  # of the tiles in which a copy changes the order of axes
-    chunk_records: int  # the most sorted records that one item folds
-    cells_per_update: int  # up to here, a slot per cell beats sorting
-    claim_row_bytes: int  # from here, or sooner if most profiles lose, set copies only the winners
-    tall_rows: int  # from here, concat works on bands of profiles
-    chunk_per_item: int = 0  # and on a GPU, the most for each item that shares a profile
-    owner_positions: int = 0  # of few positions, those that one GPU group should sort
-    totals_per_update: int = 0  # up to here, a GPU reduces by atomics into a total for each cell
-    atomic_row_bytes: int = 0  # and up to this size of all the updates, even long profiles
-    team_words: int = 0  # from this many narrow words, a GPU copies a run by shifting wide ones
-    atomic_windows: int = 0  # the most passes that keep a GPU's atomics in its cache
-    unscanned_tiles: int = 0  # up to here, each group of a GPU's sort sums all tiles' counts itself
-    staged_rows: int = 0  # the fewest profiles that a CPU puts together at once for concat
-    past_cache_bytes: int = 0  # from here, a CPU writes a result past the cache
-    cached_row_bytes: int = 0  # in a larger window, a CPU prefetches profiles
-    hash_cost_bytes: int = 0  # clearing and finishing this much costs what hashing one cell does
-    long_row_bytes: int = 0  # from here, a CPU gathers profiles as runs of bytes
-    long_cached_row_bytes: int = 0  # and from here, if the source fits the cache
-    private_copy_bytes: int = 0  # up to here, each core reduces into its own copy
-    window_bytes: int = 1  # of the cells that a core works on at a time
-    reader_row_bytes: int = (
-        1  # each this many bytes of a profile pay for one more reading of its index
-    )
-    carried_row_bytes: int = 0  # up to here, an update moves to its bucket along with its cell
-    bucket_positions: int = 0  # fewer are not worth putting in buckets
-    bucket_cores: int = 0  # with fewer, neither is a result that fits one core's cache
-    shared_cache_bytes: int = 0  # nor, with no states, one that fits the cache of all cores
-    last_chunk_records: int = (
-        128  # the most that one long run gives an item in a fold's last launch
-    )
-    narrow_elements: int = 1 << 32  # below this, a GPU finds coordinates in 32 bits
-    launch_items: int = 1 << 30  # Intel GPUs index a launch with 31 bits
+    # Which shape of kernel to run: "gpu" or "cpu".
+    shape: str
+
+    # --- Both shapes, all operations ---
+    # Less work than this is not worth another core or group.
+    min_share_bytes: int
+    # Work is cut into at most this many shares for each compute unit. Several even out the load.
+    shares_per_unit: int
+    # Data up to this size is not worth a second launch. It is not repacked, and nonzero and
+    # compress allocate room for any count instead of counting first.
+    small_bytes: int
+
+    # --- Both shapes, gather and scatter ---
+    # Up to this many positions, every group can check all the indices, and sort them if need be,
+    # so that one launch does the whole call.
+    few_positions: int
+    # Up to this size of the rows moved, that single launch beats the ways that take several.
+    few_bytes: int
+    # A set keeps a slot for each cell's last position only up to this many cells per position.
+    cells_per_update: int
+    # From this row size, a set finds the winning updates first and copies only those. The more
+    # updates lose, the shorter the rows for which it does so.
+    claim_row_bytes: int
+    # One item folds at most this many consecutive sorted records.
+    chunk_records: int
+
+    # --- Both shapes, copies and concat ---
+    # A copy that changes the order of axes sizes its tiles from this side, in elements.
+    transpose_side: int
+    # From this many rows, concat works on bands of rows rather than on the flattened result.
+    tall_rows: int
+
+    # --- GPU, all operations ---
+    # Longer launches are split, because Intel's GPUs index a launch with 31 bits.
+    launch_items: int = 1 << 30
+    # nonzero computes coordinates in 32 bits for arrays of fewer elements than this.
+    narrow_elements: int = 1 << 32
+    # From this many narrow words in a row, a team copies it by shifting aligned wide words.
+    team_words: int = 0
+
+    # --- GPU, scatter ---
+    # The single-launch engine gives each group about this many positions to sort.
+    owner_positions: int = 0
+    # Atomics into scratch for every cell are used only up to this many cells per position.
+    totals_per_update: int = 0
+    # If rows are long, those atomics are used only while all the updates fit this size.
+    atomic_row_bytes: int = 0
+    # Atomics make at most this many passes, each over a window of cells that fits the cache.
+    atomic_windows: int = 0
+
+    # --- GPU, the sort and the fold of sorted records ---
+    # Up to this many tiles, each group of the sort sums all tiles' counts, which saves a scan.
+    unscanned_tiles: int = 0
+    # A team's chunk has at most this many records for each of the team's items.
+    chunk_per_item: int = 0
+    # A fold's last launch gives a team at most this many carries of one run. More carries take
+    # another launch first.
+    last_chunk_records: int = 128
+
+    # --- CPU, all operations ---
+    # From this size, a result is written with stores that bypass the cache.
+    past_cache_bytes: int = 0
+    # This much fits the cache that all the cores share.
+    shared_cache_bytes: int = 0
+    # A core works on about this much at a time: a window of scatter's cells, or a band of a copy.
+    window_bytes: int = 1
+
+    # --- CPU, gather and concat ---
+    # From this row size, gather prefetches rows and streams whole cache lines.
+    long_row_bytes: int = 0
+    # This takes the place of `long_row_bytes` if the source fits the shared cache.
+    long_cached_row_bytes: int = 0
+    # concat assembles rows in a core's staging buffer only if at least this many fit there.
+    staged_rows: int = 0
+
+    # --- CPU, scatter ---
+    # A task that updates more memory than this prefetches its rows.
+    cached_row_bytes: int = 0
+    # Up to this size, accumulators fit one core's cache, so each core can reduce into a copy.
+    private_copy_bytes: int = 0
+    # Hashing one cell costs as much as clearing and finalizing this many bytes of accumulators.
+    hash_cost_bytes: int = 0
+    # Updating this many bytes of a row pays for every core reading the row's index once more.
+    reader_row_bytes: int = 1
+    # A row up to this size is short: it moves to its bucket, where a longer one sends its position.
+    carried_row_bytes: int = 0
+    # Fewer positions than this are not worth putting in buckets.
+    bucket_positions: int = 0
+    # With fewer cores than this, buckets are used only if they save cache misses.
+    bucket_cores: int = 0
 
 
-# For each family. One that is "like" another holds only the numbers that differ.
+# The profile of each device family. One that is "like" another holds only the numbers that differ.
 PROFILES: dict[str, dict[str, Any]] = {
     path.stem: json.loads(path.read_bytes())
     for path in sorted(Path(__file__).with_name("profiles").glob("*.json"))
@@ -65,13 +117,17 @@ TUNINGS = {family: _tuning(profile) for family, profile in PROFILES.items()}
 
 
 def ranges(tuning: Tuning) -> dict[str, list[int]]:
-    """The numbers that may be tuned, with the lowest and highest value of each."""
+    """Return the numbers that may be tuned, with the lowest and highest value of each."""
     numbers = PROFILES[tuning.shape]["numbers"]
     return {name: entry["range"] for name, entry in numbers.items() if "range" in entry}
 
 
 def eager(tuning: Tuning) -> Tuning:
-    """With thresholds so low that small inputs take the paths of large ones, to check those."""
+    """Return a profile for testing, in which small inputs take the paths meant for large ones.
+
+    Its thresholds are so low that a few hundred elements are split across cores, tiles and
+    launches. The tests and the self-check reach those paths with it cheaply. It is never fast.
+    """
     tuning = tuning._replace(min_share_bytes=16, small_bytes=0, few_positions=0, transpose_side=2)
     if tuning.shape == "cpu":
         return tuning._replace(

@@ -1,4 +1,4 @@
-"""The file that `python -m dpops tune` writes. It counts only where DPOPS_TUNING names it."""
+"""The file that `python -m dpops tune` writes. It is used only if DPOPS_TUNING names it."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from dpops._core.tuning import TUNINGS, Tuning, ranges
 
 VARIABLE = "DPOPS_TUNING"
 VERSION = 1
+# "row" holds the name of the profile.
 _KEYS = ("version", "device", "row", "numbers")
 
 
@@ -65,19 +66,20 @@ def _parse(text: bytes) -> tuple[str, dict[str, int]]:
 
 
 def with_named_file(profile: str, tuning: Tuning) -> Tuning:
+    """Return `tuning` with the numbers of the file that DPOPS_TUNING names, if there is one."""
     path = os.environ.get(VARIABLE)
     if not path:
         return tuning
     try:
-        files_profile, numbers = _parse(Path(os.path.expanduser(path)).read_bytes())
+        file_profile, numbers = _parse(Path(os.path.expanduser(path)).read_bytes())
     except (OSError, ValueError) as error:
         raise ValueError(
             f"{VARIABLE} names {path}, which cannot be used: {error}. "
             f"Unset it, or make a new file with `python -m dpops tune`"
         ) from None
-    if files_profile != profile:  # not an error, as one program may use a GPU and the CPU
+    if file_profile != profile:  # This is no error, as a program may use both a GPU and the CPU.
         warnings.warn(
-            f"{path} is for the {files_profile} profile, so it is not used for {profile}",
+            f"{path} is for the {file_profile} profile, so it is not used for {profile}",
             stacklevel=1,
         )
         return tuning

@@ -1,9 +1,10 @@
 """Which of a device's pooled blocks are kept for reuse, and for how long.
 
-A block comes back when its last user is destroyed. No Python code may run then, because Python
-discards a KeyboardInterrupt that is raised in a destructor. So the choice is made beforehand.
-Handing out a block reserves room for one idle block of its size, and a block that comes back to
-no room is freed at once. The oldest reservations end when they exceed the limit, or with age.
+A block goes back to its bin when its user, the object that all its arrays refer to, is destroyed.
+No Python code may run then, because Python discards a KeyboardInterrupt that is raised in a
+destructor. So whether to keep the block is decided beforehand. Handing out a block reserves room
+for one idle block of its size, and a block that comes back to a full bin is freed at once.
+Reservations end, oldest first, when their total exceeds the limit or when they grow too old.
 """
 
 import math
@@ -17,14 +18,14 @@ from typing import Any, ClassVar
 
 from dpops._sycl import sweeper
 
-# A reservation ends after this long, and so does a block's stay in its bin.
+# Reservations and idle blocks are both kept for this long.
 KEEP_SECONDS = 4.0
 # Other libraries cannot take back idle blocks, so those get at most an eighth of the device.
 _DEVICE_SHARES = 8
 
 
-class _Return(weakref.ref[Any]):
-    """A weak reference to a block's user. It carries the block to its callback."""
+class _UserReference(weakref.ref[Any]):
+    """A weak reference to a block's user. Its callback gets it, and so gets the block."""
 
     __slots__ = ("block", "idle_since")
     block: "PooledBlock"
@@ -32,17 +33,17 @@ class _Return(weakref.ref[Any]):
 
 
 class PooledBlock:
-    """Only its user holds it, or else its bin. So one that finds no room there is freed."""
+    """Only a block's user or its bin refers to it, so a block that finds its bin full is freed."""
 
-    __slots__ = ("home", "memory", "reservation")
+    __slots__ = ("bin", "memory", "reservation")
 
-    def __init__(self, home: "_Bin") -> None:
-        self.home, self.reservation = home, object()
+    def __init__(self, size_bin: "_Bin") -> None:
+        self.bin, self.reservation = size_bin, object()
         self.memory: Any = None
 
     def return_after(self, user: object) -> object:
-        """Go back to the bin when `user` is destroyed. Until then, `user` must hold the result."""
-        reference = _Return(user, self.home)
+        """Go back to the bin when `user` is destroyed. `user` must keep the returned object."""
+        reference = _UserReference(user, self.bin)
         reference.block, reference.idle_since = self, math.inf
         return reference
 
@@ -52,9 +53,10 @@ class _Bin:
 
     def __init__(self, pool: object, block_bytes: int) -> None:
         self.pool, self.block_bytes, self.reservations = pool, block_bytes, 0
-        self.idle: deque[_Return] = deque(maxlen=0)
+        self.idle: deque[_UserReference] = deque(maxlen=0)
 
-    # A bin is its blocks' callback. This calls `self.idle.append` with no Python code in between.
+    # A bin is the weak reference's callback. Calling it calls `self.idle.append` from C, whichever
+    # deque `idle` is by then. An ordinary method would run Python code, which could lose a Ctrl-C.
     __call__: Any = property(attrgetter("idle.append"))
 
     def resize(self, now: float) -> None:
@@ -69,7 +71,8 @@ class _Bin:
 class BlockCache:
     """The idle blocks of all the pools of one device.
 
-    Ctrl-C strikes at function calls, so none comes between a change and the counts that follow it.
+    Python raises KeyboardInterrupt at function calls. So that Ctrl-C cannot leave the counts wrong,
+    there is no call between a change to the reservations and the updates of the counts.
     """
 
     limit_bytes: ClassVar[int] = 1 << 30
@@ -77,10 +80,10 @@ class BlockCache:
     def __init__(self, device_bytes: int) -> None:
         self._share_bytes = device_bytes // _DEVICE_SHARES
         self._bins: dict[Hashable, _Bin] = {}
-        # The bin and the time of each, oldest first.
+        # The bin and the start time of each reservation, oldest first.
         self._reservations: OrderedDict[object, tuple[_Bin, float]] = OrderedDict()
         self._reserved_bytes = 0
-        # Reentrant, as a signal's handler may make a call.
+        # The lock is reentrant, because a signal handler may call dpops.
         self._lock = threading.RLock()
 
     @property
@@ -88,60 +91,60 @@ class BlockCache:
         return min(BlockCache.limit_bytes, self._share_bytes)
 
     def take(self, pool: object, usm_type: str, nbytes: int) -> PooledBlock:
-        """The newest idle block of this kind, or else a new one that has no memory yet."""
+        """Return the newest idle block of this kind, or else a new one that has no memory yet."""
         key = pool, usm_type, nbytes
         with self._lock:
             if key not in self._bins:
                 sweeper.schedule(self.sweep)
                 self._bins[key] = _Bin(pool, nbytes)
-            home = self._bins[key]
-            block = home.idle.pop().block if home.idle else PooledBlock(home)
+            size_bin = self._bins[key]
+            block = size_bin.idle.pop().block if size_bin.idle else PooledBlock(size_bin)
             now = time.monotonic()
             if block.reservation in self._reservations:
                 self._reservations.move_to_end(block.reservation)
-                self._reservations[block.reservation] = home, now
+                self._reservations[block.reservation] = size_bin, now
             else:
-                self._reservations[block.reservation] = home, now
+                self._reservations[block.reservation] = size_bin, now
                 self._reserved_bytes += nbytes
-                home.reservations += 1
-                for changed in (*self._end_reservations(now), home):
+                size_bin.reservations += 1
+                for changed in (*self._end_reservations(now), size_bin):
                     changed.resize(now)
         return block
 
     def idle_bytes(self, pool: object) -> int:
         with self._lock:
-            return sum([len(home.idle) * home.block_bytes for home in self._bins_of(pool)])
+            return sum([len(each.idle) * each.block_bytes for each in self._bins_of(pool)])
 
     def release(self, pool: object) -> None:
         with self._lock:
-            for home in self._bins_of(pool):
-                home.idle.clear()
+            for size_bin in self._bins_of(pool):
+                size_bin.idle.clear()
 
     def sweep(self) -> None:
         """Free the idle blocks that are too old, or over the limit."""
         with self._lock:
             now = time.monotonic()
             self._end_reservations(now)
-            for key, home in self._bins.copy().items():
-                home.resize(now)
-                if not home.reservations:
+            for key, size_bin in self._bins.copy().items():
+                size_bin.resize(now)
+                if not size_bin.reservations:
                     self._bins.pop(key, None)
             if not self._bins:
                 sweeper.cancel(self.sweep)
 
     def _bins_of(self, pool: object) -> list[_Bin]:
-        return [home for home in self._bins.copy().values() if home.pool is pool]
+        return [size_bin for size_bin in self._bins.copy().values() if size_bin.pool is pool]
 
     def _end_reservations(self, now: float) -> set[_Bin]:
-        """End those that are too old or over the limit. Returns the bins that lost one."""
+        """End the reservations that are too old or over the limit, and return their bins."""
         changed, capacity = set(), self.capacity_bytes
         while self._reservations:
-            oldest, (home, made_at) = next(iter(self._reservations.items()))
+            oldest, (size_bin, made_at) = next(iter(self._reservations.items()))
             if self._reserved_bytes <= capacity and now - made_at < KEEP_SECONDS:
                 break
-            if oldest in self._reservations:  # a signal's handler may just have ended it
+            if oldest in self._reservations:  # A signal handler may just have ended it.
                 del self._reservations[oldest]
-                self._reserved_bytes -= home.block_bytes
-                home.reservations -= 1
-            changed.add(home)
+                self._reserved_bytes -= size_bin.block_bytes
+                size_bin.reservations -= 1
+            changed.add(size_bin)
         return changed

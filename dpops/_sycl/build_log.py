@@ -1,4 +1,4 @@
-"""Why a module did not build. dpctl never asks the driver, so the build is repeated without it."""
+"""Get the log of a failed build. dpctl never fetches it, so the driver's API builds once more."""
 
 import ctypes
 import os
@@ -17,7 +17,9 @@ _ZE_DEVICE_PROPERTIES, _ZE_CONTEXT, _ZE_MODULE = 0x3, 0xD, 0x1B
 
 
 class _Description(ctypes.Structure):
-    """Level Zero's of a module. That of a context, and a device's properties, start alike."""
+    """Level Zero's module descriptor. A context's descriptor and a device's properties start with
+    the same two fields, so this serves for them too.
+    """
 
     _fields_ = (
         ("kind", c_uint32),
@@ -42,8 +44,8 @@ def _opencl_log(name: bytes, spirv: bytes, options: bytes, text: Any) -> None:
     for platform in _listed(partial(cl.clGetPlatformIDs, _MOST_HANDLES)):
         for device in _listed(partial(cl.clGetDeviceIDs, platform, every, _MOST_HANDLES)):
             cl.clGetDeviceInfo(device, _CL_DEVICE_NAME, size, text, None)
-            own_name, text.value = text.value, b""
-            if own_name == name:
+            device_name, text.value = text.value, b""
+            if device_name == name:
                 context = c_void_p(cl.clCreateContext(None, 1, byref(device), None, None, None))
                 program = c_void_p(
                     cl.clCreateProgramWithIL(context, spirv, c_size_t(len(spirv)), None)
@@ -61,9 +63,8 @@ def _level_zero_log(name: bytes, spirv: bytes, options: bytes, text: Any) -> Non
     context, module, log = c_void_p(), c_void_p(), c_void_p()
     for driver in _listed(ze.zeDriverGet, count_first=True):
         for device in _listed(partial(ze.zeDeviceGet, driver), count_first=True):
-            ze.zeDeviceGetProperties(
-                device, byref(properties := _Description(_ZE_DEVICE_PROPERTIES))
-            )
+            properties = _Description(_ZE_DEVICE_PROPERTIES)
+            ze.zeDeviceGetProperties(device, byref(properties))
             if name in bytes(properties):
                 ze.zeContextCreate(driver, byref(_Description(_ZE_CONTEXT)), byref(context))
                 source = _Description(_ZE_MODULE, None, 0, len(spirv), spirv, options)

@@ -31,7 +31,7 @@ else:
 
 
 def bundle_from_address(address: int) -> Any:
-    """What `build_spirv` returns, around a copy of the sycl::kernel_bundle at this address."""
+    """Copy the sycl::kernel_bundle at this address into the type that `build_spirv` returns."""
     exports = sys.modules[BuildError.__module__].__pyx_capi__
     capsule = exports.get("SyclKernelBundle_Make") or exports["SyclProgram_Make"]
     name = PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", pythonapi))(capsule)
@@ -39,17 +39,17 @@ def bundle_from_address(address: int) -> Any:
     return PYFUNCTYPE(py_object, c_void_p)(unwrap(capsule, name))(address)
 
 
-# Without it, every dpnp call waits for its own work, and expects the same of others.
+# Where dpctl has no order manager, each dpnp call waits for its work, and dpops must do the same.
 _orders: Any = getattr(dpctl.utils, "SequentialOrderManager", None)
 IS_ASYNCHRONOUS = _orders is not None
 
 
 def pending_events(queue: dpctl.SyclQueue) -> list[dpctl.SyclEvent]:
-    """A new list of what dpnp has submitted. From dpctl 0.23, only from this thread."""
+    """Return a new list of dpnp's pending events. From dpctl 0.23, it has only this thread's."""
     return _orders[queue].submitted_events if IS_ASYNCHRONOUS else []
 
 
-def hand_over(queue: dpctl.SyclQueue, event: dpctl.SyclEvent) -> None:
+def make_dpnp_follow(queue: dpctl.SyclQueue, event: dpctl.SyclEvent) -> None:
     """Make dpnp's later work follow `event`."""
     order = _orders[queue]
     if hasattr(order, "add_event"):
@@ -59,29 +59,32 @@ def hand_over(queue: dpctl.SyclQueue, event: dpctl.SyclEvent) -> None:
 
 
 def start_ordering(queue: dpctl.SyclQueue) -> None:
-    """Call this under a lock, before any `hand_over`.
+    """Call this under a lock, before any `make_dpnp_follow`.
 
-    Each C++ extension of dpctl sets up a static on first use, and lets go of the GIL meanwhile. A
-    second thread that arrives then waits for the static with the GIL held, for ever.
+    Each C++ extension of dpctl initialises a static on first use, and releases the GIL meanwhile.
+    A second thread that arrives then waits for the static while it holds the GIL, which deadlocks.
     """
     if IS_ASYNCHRONOUS:
-        hand_over(queue, dpctl.SyclEvent())
+        make_dpnp_follow(queue, dpctl.SyclEvent())
 
 
 def outside_references(holder: Any) -> int:
-    """To `holder.queue`, but for that one and the one that dpctl's order manager never drops.
+    """Count the references to `holder.queue`, except the holder's and dpctl's order manager's.
 
-    A queue allows no weak reference, so this is the only sign that its users are gone.
+    The order manager never drops its reference. A queue allows no weak reference, so this count is
+    the only sign that its users are gone.
     """
-    pending_events(holder.queue)  # where each thread has a manager, so that there is at least one
+    # Where each thread has an order manager, this makes sure that at least one exists.
+    pending_events(holder.queue)
+    # The holder has one reference, and the argument of `getrefcount` is another.
     return sys.getrefcount(holder.queue) - 2 - IS_ASYNCHRONOUS
 
 
-# 0 for other makers. The public function asks for a dozen more facts, and raises if one is missing.
-# Another C++ extension, so it too is called under the lock of `start_ordering`'s caller.
+# This gives 0 for other makers. dpctl's public function asks for a dozen more facts, and raises if
+# one is missing. It is in another C++ extension, so call it under the lock of `start_ordering`.
 intel_device_id = intel_device_info_device_id
 address_of = attrgetter("_pointer")
 as_dpnp = dpnp.ndarray._create_from_usm_ndarray
 as_tensor = attrgetter("_array_obj")
-# An extension that is linked to the SYCL runtime.
+# The path of an extension that is linked to the SYCL runtime.
 SYCL_EXTENSION = sys.modules[dpctl.SyclQueue.__module__].__file__

@@ -17,11 +17,11 @@ from dpops._sycl import compat
 from dpops._sycl.build_log import build_log
 from dpops._sycl.layouts import check_struct
 from dpops._sycl.opencl import build_for_context
-from dpops._sycl.submissions import Loaded
+from dpops._sycl.submissions import LoadedKernel
 
 
 def queue_for(device: Any = None) -> dpctl.SyclQueue:
-    """The queue that dpnp uses for this `device=` argument; `dpctl.SyclQueue()` is another one."""
+    """Return the queue that dpnp uses for this `device=`. `dpctl.SyclQueue()` makes another one."""
     if not dpctl.get_devices():
         raise RuntimeError(NO_DEVICE_ADVICE)
     return compat.tensor.Device.create_device(device).sycl_queue
@@ -48,31 +48,29 @@ def describe(device: Any) -> Device:
 
 
 def build_options(kernel: Kernel, backend: str, is_gpu: bool, is_wide: bool = False) -> str:
-    """`is_wide` is for buffers over 4 GB. Without it offsets wrap, and with it all are slower."""
-    level_zero = backend == "level_zero"
-    options = []
+    """`is_wide` is for buffers over 4 GB, whose offsets would wrap. It slows every access."""
+    is_level_zero = backend == "level_zero"
+    prefix, options = "-ze" if is_level_zero else "-cl", []
     if is_wide:
-        options.append(
-            f"{'-ze-opt' if level_zero else '-cl-intel'}-greater-than-4GB-buffer-required"
-        )
-    if is_gpu:  # where a GPU has more registers to give, a kernel that would spill gets them
-        mode = (
-            "256-GRF-per-thread" if "registers" in kernel.requires else "enable-auto-large-GRF-mode"
-        )
-        options.append(f"{'-ze' if level_zero else '-cl'}-intel-{mode}")
-    if "exact_division" in kernel.requires:  # without this, float32 division may be 2.5 ulp off
-        options.append(f"{'-ze' if level_zero else '-cl'}-fp32-correctly-rounded-divide-sqrt")
+        wide_prefix = "-ze-opt" if is_level_zero else "-cl-intel"
+        options.append(f"{wide_prefix}-greater-than-4GB-buffer-required")
+    if is_gpu and "registers" in kernel.requires:
+        options.append(f"{prefix}-intel-256-GRF-per-thread")
+    elif is_gpu:  # If the GPU has a large register file, a kernel that would spill gets it.
+        options.append(f"{prefix}-intel-enable-auto-large-GRF-mode")
+    if "exact_division" in kernel.requires:  # Without this, float32 division may be 2.5 ulp off.
+        options.append(f"{prefix}-fp32-correctly-rounded-divide-sqrt")
     return " ".join(options)
 
 
 class SyclWorkspace(Workspace):
-    """What the queues of one context and device share. It keeps none of them alive."""
+    """What the queues of one context and device share. It keeps none of those queues alive."""
 
     def __init__(self, context: dpctl.SyclContext, device: dpctl.SyclDevice) -> None:
         self.queue = dpctl.SyclQueue(context, device)
         self.device, self.is_gpu = describe(device), device.is_gpu
-        self.kernels: dict[Kernel, Loaded] = {}
-        self.wide_kernels: dict[Kernel, Loaded] = {}
+        self.kernels: dict[Kernel, LoadedKernel] = {}
+        self.wide_kernels: dict[Kernel, LoadedKernel] = {}
         self._building = threading.Lock()
         check_struct(self.queue)
         super().__init__()
@@ -90,14 +88,14 @@ class SyclWorkspace(Workspace):
             memoryview(memory)[:] = data
         return memory, compat.address_of(memory)
 
-    def load(self, kernel: Kernel, is_wide: bool = False) -> Loaded:
+    def load(self, kernel: Kernel, is_wide: bool = False) -> LoadedKernel:
         kernels = self.wide_kernels if is_wide else self.kernels
         with self._building:
             if kernel not in kernels:
                 kernels[kernel] = self._build(kernel, is_wide)
             return kernels[kernel]
 
-    def _build(self, kernel: Kernel, is_wide: bool) -> Loaded:
+    def _build(self, kernel: Kernel, is_wide: bool) -> LoadedKernel:
         device, spirv = self.queue.sycl_device, kernel.path.read_bytes()
         options = build_options(kernel, device.backend.name, device.is_gpu, is_wide)
         shares_context = (
@@ -112,7 +110,7 @@ class SyclWorkspace(Workspace):
                 f"{device.driver_version}. Its log:\n{build_log(device, spirv, options) or 'empty'}"
             ) from error
         entry = bundle.get_sycl_kernel(kernel.name)
-        return Loaded(entry, entry.work_group_size)
+        return LoadedKernel(entry, entry.work_group_size)
 
 
 workspace_for = lru_cache(maxsize=32)(SyclWorkspace)

@@ -21,7 +21,11 @@ from dpops._sycl.devices import SyclWorkspace
 from dpops._sycl.in_flight import InFlight
 from dpops._sycl.pool import Pool
 from dpops._sycl.submissions import prepare
-from dpops._sycl.waiting import turn_to_wait
+from dpops._sycl.waiting import wait_lock_for
+
+# Runs an iterator to its end in C, and keeps nothing. Python raises KeyboardInterrupt only between
+# bytecodes, so Ctrl-C cannot stop an iterator that is made of C functions halfway.
+_exhaust_uninterrupted = deque[Any](maxlen=0).extend
 
 
 class SyclExecutor(Executor):
@@ -34,10 +38,10 @@ class SyclExecutor(Executor):
         target: Target,
         free_memory: Callable[[], None],
     ) -> None:
-        """`free_memory` is the last resort of an allocation."""
+        """`free_memory` is called when an allocation fails, before it is tried once more."""
         self.queue, self.workspace, self.target = queue, workspace, target
-        self._turn = turn_to_wait(queue.sycl_device)
-        self.pool, self.in_flight = Pool(workspace.queue), InFlight(self._turn)
+        self._wait_lock = wait_lock_for(queue.sycl_device)
+        self.pool, self.in_flight = Pool(workspace.queue), InFlight(self._wait_lock)
         self._free_memory, self._submitting = free_memory, threading.RLock()
 
     def run(self, plan: Plan, memories: list[Any], addresses: list[int]) -> list[Any] | Refusal:
@@ -59,12 +63,12 @@ class SyclExecutor(Executor):
         raise MemoryError(f"{device.name} could not allocate {nbytes:,} bytes")
 
     def write(self, memory: Any, values: np.ndarray[Any, Any]) -> None:
-        with self._turn:
+        with self._wait_lock:
             self.workspace.queue.memcpy(memory, values, values.size)
 
     def wait(self) -> None:
-        """For all of the queue's work, dpnp's too."""
-        with self._turn:
+        """Wait for all the work on the queue, including dpnp's."""
+        with self._wait_lock:
             self.queue.wait()
 
     def wrap(self, memory: Any, shape: Shape, dtype: str) -> Any:
@@ -82,18 +86,22 @@ class SyclExecutor(Executor):
         waits = held_bytes is None or not compat.IS_ASYNCHRONOUS
         try:
             with self._submitting:
-                # dpctl may not know of another thread's call, so each follows the one before.
+                # dpctl may not know of another thread's call, so each call follows the last.
                 follows += self.in_flight.last
-                # The queue is out of order, so each launch's event replaces what the next follows.
-                # No bytecode runs in between, so Ctrl-C comes before the first or after the last.
+                # The queue is out of order, so each launch must depend on the one before. They all
+                # share the list `follows`, and the next three lines are this loop:
+                #     for submission in submissions: follows[:] = [queue.submit_async(*submission)]
+                # It runs in C, so that Ctrl-C comes before the first launch or after the last.
                 events = zip(starmap(queue.submit_async, submissions), strict=False)
-                deque(map(follows.__setitem__, repeat(slice(None)), events), maxlen=0)
+                chain_of_launches = map(follows.__setitem__, repeat(slice(None)), events)
+                _exhaust_uninterrupted(chain_of_launches)
                 if not waits:
                     self.in_flight.add(follows[0], held_bytes or 0, [block, memories])
-                    compat.hand_over(queue, follows[0])
+                    compat.make_dpnp_follow(queue, follows[0])
             if waits:
-                with self._turn:
+                with self._wait_lock:
                     follows[0].wait()
         except BaseException:
-            self.wait()  # nothing else may be keeping the memory, or ordering later work
+            # The launches may be running with nothing to keep their memory or order later work.
+            self.wait()
             raise

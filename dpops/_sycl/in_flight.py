@@ -1,8 +1,8 @@
 """Calls that have returned but not finished, and the memory that they keep alive.
 
-dpctl's own way, a host task for each call, doubles the cost of a small call and takes the GIL on
-the runtime's thread. Here each call lets go of what earlier ones held, and so does the sweeper,
-for the calls that nothing follows.
+dpctl keeps memory alive with a host task for each call, which doubles the cost of a small call and
+takes the GIL on the runtime's thread. Here, each call releases the memory of the earlier calls that
+have finished. The sweeper thread does so when no later call comes.
 """
 
 import atexit
@@ -14,25 +14,26 @@ import dpctl
 
 from dpops._sycl import sweeper
 from dpops._sycl.pool import MIN_POOLED_BYTES
-from dpops._sycl.waiting import Turn
+from dpops._sycl.waiting import WaitLock
 
-# A call first waits for the oldest, while the others are this many or hold this much. One is always
-# left, so that the device has work while the host prepares more.
+# While this many calls are in flight, or they keep more than this much memory, a new call waits for
+# the oldest. It never waits for the newest, so the device has work while the host prepares more.
 MOST_CALLS, MOST_BYTES = 16, 64 << 20
 _COMPLETE = dpctl.event_status_type.complete
 
 _busy: set["InFlight"] = set()
-# Reentrant, as letting go of an array can run any destructor.
+# The lock is reentrant, because releasing an array can run any destructor.
 _lock = threading.RLock()
 
 
 class InFlight:
     """The calls on one queue, oldest first."""
 
-    def __init__(self, turn: Turn) -> None:
-        self._turn = turn
+    def __init__(self, wait_lock: WaitLock) -> None:
+        self._wait_lock = wait_lock
+        # Each call's last event, the size of the memory that it keeps alive, and that memory.
         self.calls: deque[tuple[dpctl.SyclEvent, int, list[Any]]] = deque()
-        self.last: tuple[dpctl.SyclEvent, ...] = ()  # the newest's event, if there is one
+        self.last: tuple[dpctl.SyclEvent, ...] = ()  # the newest call's event, if there is a call
         self._nbytes = 0
 
     def add(self, event: dpctl.SyclEvent, nbytes: int, memories: list[Any]) -> None:
@@ -44,7 +45,7 @@ class InFlight:
             self.calls.append((event, nbytes, memories))
 
     def retire(self) -> None:
-        """Let go of finished calls. Each follows the one before, so the last speaks for all."""
+        """Release finished calls. They run in order, so if the last has finished, all have."""
         calls = self.calls
         with _lock:
             if calls and calls[-1][0].execution_status == _COMPLETE:
@@ -58,7 +59,7 @@ class InFlight:
                 sweeper.cancel(self.retire)
 
     def make_room(self) -> None:
-        """Before a call, which may then reuse the memory of earlier ones."""
+        """Enforce the limits before a call, and release pooled blocks so that it can reuse them."""
         calls = self.calls
         while len(calls) >= MOST_CALLS or self._nbytes >= MIN_POOLED_BYTES:
             with _lock:
@@ -66,12 +67,12 @@ class InFlight:
                 if len(calls) < (2 if self._nbytes > MOST_BYTES else MOST_CALLS):
                     return
                 oldest = calls[0][0]
-            with self._turn:
+            with self._wait_lock:
                 oldest.wait()
 
     def finish(self) -> None:
         for event, *_ in self.calls.copy():
-            with self._turn:
+            with self._wait_lock:
                 event.wait()
         self.retire()
 

@@ -1,4 +1,4 @@
-"""Memory that another object owns, through __sycl_usm_array_interface__."""
+"""Use memory that another object owns, through __sycl_usm_array_interface__."""
 
 from functools import lru_cache
 from typing import Any
@@ -28,13 +28,13 @@ class ByteRange:
 
 @lru_cache(maxsize=32)
 def _shared_queue(context: dpctl.SyclContext, device: dpctl.SyclDevice) -> dpctl.SyclQueue:
-    """For memory that names no queue: dpctl would make a new one each time."""
+    """Return a queue for memory that names none. dpctl would make a new one each time."""
     default = queue_for(device)
     return default if default.sycl_context == context else dpctl.SyclQueue(context, device)
 
 
 def import_array(owner: Any) -> Any:
-    """A usm_ndarray over the same memory. dpnp's own import mishandles reversed views."""
+    """Return a usm_ndarray over the same memory. dpnp's import mishandles reversed views."""
     interface = owner.__sycl_usm_array_interface__
     shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
     strides = tuple(interface.get("strides") or contiguous_strides(shape))

@@ -1,6 +1,7 @@
-"""The addresses and layouts of arrays, from the struct that usm_ndarray's C API publishes.
+"""Read the addresses and layouts of arrays from the struct that usm_ndarray's C API publishes.
 
-Its attributes build a dtype and ask the driver on every read, which costs more than a small kernel.
+The Python attributes build a dtype and query the driver on every read, which costs more than a
+small kernel does.
 """
 
 import ctypes
@@ -29,35 +30,38 @@ _USM_TYPES = {
     dpctl.memory.MemoryUSMShared: "shared",
     dpctl.memory.MemoryUSMHost: "host",
 }
-# PyUSMArrayObject in 64-bit words. The dtype's number and the flags share one.
+# Where PyUSMArrayObject has each field, and its size, in 64-bit words. The dtype's number and the
+# flags share a word.
 _TYPE, _DATA, _RANK, _SHAPE, _DTYPE, _BASE, _WORDS = 1, 3, 4, 5, 7, 8, 11
 _C_CONTIGUOUS = 1
 # The struct is not read before `check_struct` has found it as it is described here.
 _is_struct_known = False
-# All of memory. It starts at an object's first field, so that an address is the offset to its own.
+# A view of all of memory. It is shifted so that `id(array)` is the offset of that array's _DATA.
 _MEMORY = memoryview((ctypes.c_char * (sys.maxsize >> 4 << 3)).from_address(8 * _DATA))
 _read_fields = struct.Struct(f"Q{8 * (_DTYPE - _DATA - 1)}xii").unpack_from
 _ALL_WORDS = np.frombuffer(_MEMORY, np.uint64)
-# From here NumPy reads the structs faster than a loop, and up to there their layouts are kept.
+# For this many arrays, NumPy reads the structs faster than a loop. The upper end bounds the memory
+# that their interned layouts take.
 _MANY = range(100, 10_000)
 
 
 class _Interned(list[Layout]):
-    """Equal layouts are the same object, so that a call's key is quick to look up."""
+    """A list of layouts that hashes by identity, so that a call's key is quick to look up."""
 
     __hash__, __eq__ = object.__hash__, object.__eq__  # type: ignore[assignment]
 
 
+# Returns the same list for the same raw fields. The first caller fills it.
 _interned = lru_cache(maxsize=8)(lambda *fields: _Interned())
 
 
 def _words(addresses: Any, number: Any) -> Any:
-    """The words with this number, counted from each of these addresses on the host."""
+    """Read word `number` of the host memory at each of these addresses."""
     return _ALL_WORDS[(addresses >> 3).view(np.int64) + (number - _DATA)]
 
 
 def _fields_agree(array: Any) -> bool:
-    """No pointer is followed before the fields around it have been found in their places."""
+    """Check the struct. The shape's pointer is followed last, once the other fields have agreed."""
     address, dtype, flags = _read_fields(_MEMORY, id(array))
     start = np.array([id(array)], np.uint64)
     rank, shape, base = _words(start, np.c_[[_RANK, _SHAPE, _BASE]])
@@ -85,10 +89,10 @@ def _describe_each(values: Sequence[Any]) -> Description | None:
             array = as_tensor(array)
         elif not isinstance(array, tensor.usm_ndarray):
             return None
-        if (own_queue := array.sycl_queue) is not queue:
-            if queue is not None and own_queue != queue:
+        if (array_queue := array.sycl_queue) is not queue:
+            if queue is not None and array_queue != queue:
                 return None
-            queue = own_queue
+            queue = array_queue
         if _is_struct_known:
             address, dtype, flags = _read_fields(_MEMORY, id(array))
         else:
@@ -104,7 +108,7 @@ def _describe_each(values: Sequence[Any]) -> Description | None:
 
 
 def _describe_many(values: Sequence[Any]) -> Description | None:
-    """None unless they are contiguous dpnp arrays of one rank, on one queue."""
+    """Return None unless the values are contiguous dpnp arrays of one rank, on one queue."""
     if set(map(type, values)) != {dpnp.ndarray}:
         return None
     arrays = list(map(as_tensor, values))

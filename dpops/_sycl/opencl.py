@@ -2,7 +2,7 @@
 
 dpctl builds it for one of them. SYCL then finds the others without a binary and builds again, for
 all devices and with no options, which loses exact division and the large register file. A program
-that already has every binary is left alone, so this one is made through OpenCL itself.
+that already has every binary is left alone, so here the program is built through OpenCL itself.
 """
 
 import ctypes
@@ -53,7 +53,7 @@ def _sycl_functions() -> list[Any]:
 
 
 def build_for_context(queue: dpctl.SyclQueue, spirv: bytes, options: str) -> Any:
-    """As `compat.build_spirv`, for every device of the queue's context."""
+    """Do what `compat.build_spirv` does, but for every device of the queue's context."""
     cl, (native_context, make_bundle) = loader(), _sycl_functions()
     native_context.restype = c_void_p
     context = c_void_p(queue.sycl_context.addressof_ref())

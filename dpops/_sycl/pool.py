@@ -19,7 +19,7 @@ MEMORY_TYPES = {
     "host": dpctl.memory.MemoryUSMHost,
 }
 
-# Intel's CPU runtime maps new pages for blocks from here. Smaller ones are cheaper unpooled.
+# From this size, Intel's CPU runtime maps new pages for a block. Smaller ones are cheaper unpooled.
 MIN_POOLED_BYTES = 16 << 10
 _HUGE_PAGE_BYTES = 2 << 20
 _ALIGNMENT = 128
@@ -44,12 +44,13 @@ def _cache_for(device: dpctl.SyclDevice) -> BlockCache:
 class Pool:
     """The blocks of one queue.
 
-    They belong to `own_queue`, of the same context, so that they do not keep that one alive.
+    They are allocated on `private_queue`, which has the same context, so that idle blocks do not
+    keep the caller's queue alive.
     """
 
-    def __init__(self, own_queue: dpctl.SyclQueue) -> None:
-        device = own_queue.sycl_device
-        self._own_queue, self._largest_bytes = own_queue, device.max_mem_alloc_size
+    def __init__(self, private_queue: dpctl.SyclQueue) -> None:
+        device = private_queue.sycl_device
+        self._private_queue, self._largest_bytes = private_queue, device.max_mem_alloc_size
         self._has_huge_pages = device.is_cpu and hasattr(mmap, "MADV_HUGEPAGE")
         self.cache = _cache_for(device)
 
@@ -62,7 +63,7 @@ class Pool:
             return self._fresh(memory_type, nbytes, queue)
         block = self.cache.take(self, usm_type, size)
         if block.memory is None:
-            block.memory = self._fresh(memory_type, size, self._own_queue)
+            block.memory = self._fresh(memory_type, size, self._private_queue)
         # Views, exports and pending kernels all hold `user`, so the block returns only after them.
         user = ByteRange(None, address_of(block.memory), nbytes, queue)
         user.owner = block.return_after(user)

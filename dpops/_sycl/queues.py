@@ -14,17 +14,17 @@ from dpops._sycl.executor import SyclExecutor
 
 executors: dict[dpctl.SyclQueue, SyclExecutor] = {}
 _changing = threading.RLock()
-# From dpctl 0.23, a thread that polls lets go of what finished work held.
+# From dpctl 0.23, a polling thread releases the memory of finished work. This gives it time to.
 _RELEASE_SECONDS = 0.1
 
 
 def live_executors() -> list[SyclExecutor]:
-    """With finished calls let go of. A queue that nothing else refers to is forgotten."""
+    """Release finished calls, forget the queues that nobody else refers to, and list the rest."""
     with _changing:
         for executor in list(executors.values()):
             executor.in_flight.retire()
-            is_key_only = compat.outside_references(executor) <= 1
-            if is_key_only and not executor.in_flight.calls:
+            is_unused = compat.outside_references(executor) <= 1  # One is the key in `executors`.
+            if is_unused and not executor.in_flight.calls:
                 executor.pool.release()
                 del executors[executor.queue]
         return list(executors.values())
@@ -33,7 +33,7 @@ def live_executors() -> list[SyclExecutor]:
 def _free_memory() -> None:
     for executor in live_executors():
         executor.in_flight.finish()
-        executor.wait()  # dpnp's pending work holds pooled blocks too
+        executor.wait()  # dpnp's pending work holds pooled blocks too.
     time.sleep(_RELEASE_SECONDS)
     for executor in live_executors():
         executor.pool.release()
@@ -42,7 +42,7 @@ def _free_memory() -> None:
 def executor_for(
     queue: dpctl.SyclQueue, device: Device | None = None, tuning: Tuning | None = None
 ) -> SyclExecutor:
-    """The other arguments count for a queue's first use only."""
+    """`device` and `tuning` take effect only on a queue's first use."""
     with _changing:
         if queue not in executors:
             live_executors()
@@ -57,7 +57,7 @@ def executor_for(
 def queue_with(
     like: dpctl.SyclQueue, *, device: Device | None = None, tuning: Tuning | None = None
 ) -> dpctl.SyclQueue:
-    """A new queue on the same device, whose calls are planned for other facts or another row."""
+    """Make a queue on the same device, whose calls are planned for another Device or profile."""
     queue = dpctl.SyclQueue(like.sycl_context, like.sycl_device)
     executor_for(queue, device, tuning)
     return queue

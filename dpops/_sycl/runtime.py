@@ -1,4 +1,4 @@
-"""dpnp's arrays, as the public functions reach them. This module is a `Runtime`."""
+"""The `Runtime` for dpnp's arrays. The module itself implements that protocol."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from dpops._sycl.devices import queue_for
 from dpops._sycl.interop import import_array
 from dpops._sycl.layouts import describe
 from dpops._sycl.queues import executor_for, executors
-from dpops._sycl.waiting import turn_to_wait
+from dpops._sycl.waiting import wait_lock_for
 
 
 def bind(values: Sequence[Any]) -> Binding | None:
@@ -54,6 +54,6 @@ def freeze(array: Any) -> None:
 
 
 def to_host(array: Any) -> np.ndarray[Any, Any]:
-    with turn_to_wait(array.sycl_device):
+    with wait_lock_for(array.sycl_device):
         values: np.ndarray[Any, Any] = tensor.asnumpy(array)
     return values

@@ -1,4 +1,4 @@
-"""From a plan's launches and a run's memory to the arguments that the driver gets."""
+"""Turn a plan's launches and a call's memory into the arguments that the driver gets."""
 
 from ctypes import c_int64
 from operator import add, attrgetter
@@ -19,7 +19,7 @@ _nbytes = attrgetter("nbytes")
 Submission = tuple[Any, list[Any], list[int], list[int], list[Any]]
 
 
-class Loaded(NamedTuple):
+class LoadedKernel(NamedTuple):
     entry: Any  # dpctl's kernel
     max_group_size: int
 
@@ -29,9 +29,9 @@ class Loader(Protocol):
 
     device: Device
     is_gpu: bool
-    kernels: dict[Kernel, Loaded]
+    kernels: dict[Kernel, LoadedKernel]
 
-    def load(self, kernel: Kernel, is_wide: bool = False) -> Loaded: ...
+    def load(self, kernel: Kernel, is_wide: bool = False) -> LoadedKernel: ...
 
     def resident(self, data: bytes) -> Allocation: ...
 
@@ -43,15 +43,19 @@ def prepare(
     addresses: list[int],
     follows: list[Any],
 ) -> tuple[Any, list[Submission]]:
-    """Also returns the one block of memory that holds all the launches' scalars and offsets."""
+    """Return the block that holds all the launches' packed arguments, and the submissions.
+
+    Every submission depends on the events in `follows`, and shares that list rather than a copy.
+    """
     contents, submissions = bytearray(), list[Submission]()
     for kernel, items, group_size, slots, offsets, scalars in launches:
+        # The first two arguments are the block, which is filled in below, and an offset into it.
         arguments, is_wide = [None, c_int64(len(contents))], False
-        numbers = map(add, map(addresses.__getitem__, slots), offsets)
+        pointers = map(add, map(addresses.__getitem__, slots), offsets)
         if not kernel.takes_addresses:
             bases = [getattr(memories[slot], "usm_data", memories[slot]) for slot in slots]
             arguments += bases
-            numbers = map(int.__sub__, numbers, map(address_of, bases))
+            pointers = map(int.__sub__, pointers, map(address_of, bases))
             is_wide = loader.is_gpu and max(map(_nbytes, bases)) > NARROW_BYTES
         loaded = None if is_wide else loader.kernels.get(kernel)
         entry, max_group_size = loaded or loader.load(kernel, is_wide)
@@ -62,7 +66,7 @@ def prepare(
                     f"but {loader.device.name} allows it {max_group_size}"
                 )
             group_size = max_group_size
-        contents += kernel.packing.block_format.pack(*numbers, scalars)
+        contents += kernel.packing.block_format.pack(*pointers, scalars)
         submissions.append((entry, arguments, [round_up(items, group_size)], [group_size], follows))
     block, _ = loader.resident(bytes(contents))
     for submission in submissions:

@@ -9,7 +9,7 @@ from queue import SimpleQueue
 _PERIOD_SECONDS = 0.05
 
 _tasks: set[Callable[[], None]] = set()
-# Not an Event, whose lock is taken in Python code: Ctrl-C there leaves it held for ever.
+# An Event takes its lock in Python code, where Ctrl-C can leave it locked for ever. This does not.
 _wake_ups: SimpleQueue[None] = SimpleQueue()
 _thread: threading.Thread | None = None
 _is_exiting = False

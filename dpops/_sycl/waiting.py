@@ -1,7 +1,7 @@
 """One thread at a time may block in Intel's CPU runtime.
 
-A thread that waits there also runs the runtime's tasks, and can take up another thread's wait. Each
-then waits for the other. Work goes on while a thread waits for its turn.
+A thread that waits there also runs the runtime's tasks, and can pick up another thread's wait. The
+two then deadlock. A lock around every wait prevents that, and kernels still run meanwhile.
 """
 
 import threading
@@ -10,10 +10,10 @@ from typing import Any
 
 import dpctl
 
-Turn = AbstractContextManager[Any]
-# Reentrant, as a signal's handler may make a call.
-_cpu_turn = threading.RLock()
+WaitLock = AbstractContextManager[Any]
+# The lock is reentrant, because a signal handler may call dpops.
+_cpu_lock = threading.RLock()
 
 
-def turn_to_wait(device: dpctl.SyclDevice) -> Turn:
-    return _cpu_turn if device.is_cpu else nullcontext()
+def wait_lock_for(device: dpctl.SyclDevice) -> WaitLock:
+    return _cpu_lock if device.is_cpu else nullcontext()

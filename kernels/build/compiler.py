@@ -1,4 +1,4 @@
-"""Compile one kernel to SPIR-V. The only user of numba-dpex's compiler internals."""
+"""Compile one kernel to SPIR-V. No other module uses numba-dpex's compiler internals."""
 
 import gc
 import pprint
@@ -38,13 +38,14 @@ _REQUIREMENTS = {
 
 @cache
 def _set_up() -> None:
-    cpu_target.target_context.refresh()  # or `range` has no lowering
-    config.DPEX_OPT = 0  # optimised once, in `_lower`
+    cpu_target.target_context.refresh()  # Without this, `range` has no lowering.
+    config.DPEX_OPT = 0  # `_lower` optimises the whole module once instead.
     # numba-dpex would register these again for every function, and so get ever slower.
     dpex_kernel_target.target_context.refresh()
     mathimpl.registry.functions.clear()
     dpnpimpl.registry.functions.clear()
-    # numba formats debugging messages that are off, and announces each call into LLVM.
+    # These save time. numba formats debugging messages even when they are off, and runs callbacks
+    # around each call into LLVM.
     pprint.PrettyPrinter.pformat = lambda *_: ""  # type: ignore[method-assign]
     llvm.ffi.lib._lock._cblist.clear()
     gc.set_threshold(100_000)
@@ -59,10 +60,11 @@ def _link(library: Any, descriptor: Any, context: Any) -> tuple[llvm.ModuleRef, 
 
 
 def _lower(function: Callable[..., None], parameters: list[types.Type], name: str) -> str:
-    """The kernel as the IR of one function, free of anything that varies between builds."""
+    """Return the kernel as the IR of one function, free of anything that varies between builds."""
     _set_up()
     dispatcher = numba_dpex.kernel(function)
-    dispatcher._compiler.check_queue_equivalence_of_args = lambda *_: None  # there are no arrays
+    # The kernels take no arrays, so there are no queues to compare.
+    dispatcher._compiler.check_queue_equivalence_of_args = lambda *_: None
     dispatcher._compiler._compile_to_spirv = _link
     signature = types.void(*parameters)
     module, entry = dispatcher.get_compile_result(signature).kernel_device_ir_module
@@ -70,14 +72,15 @@ def _lower(function: Callable[..., None], parameters: list[types.Type], name: st
     # Integers wrap in these kernels, but numba tells LLVM that they never do.
     module = llvm.parse_assembly(str(module).replace(" nsw ", " "), llvm.create_context())
     module.get_function(entry).name = name
-    module.data_layout += "-n8:16:32:64"  # or LLVM invents widths such as i63, which SPIR-V lacks
+    # Without a list of native widths, LLVM invents ones such as i63, which SPIR-V lacks.
+    module.data_layout += "-n8:16:32:64"
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and symbol.name != name:
             symbol.linkage = "internal"
     passes = llvm.ModulePassManager()
     passes.add_function_inlining_pass(1 << 30)
     builder = llvm.PassManagerBuilder()
-    builder.opt_level, builder.disable_unroll_loops = 2, True  # unrolling is the driver's choice
+    builder.opt_level, builder.disable_unroll_loops = 2, True  # The driver decides what to unroll.
     builder.populate(passes)
     passes.run(module)
 
@@ -91,7 +94,7 @@ def _fix_group_size(text: str, group_size: int) -> str:
 
 
 def _hint_vectors(text: str) -> str:
-    """A CPU's driver then leaves the items apart, where it would run 16 as one vector."""
+    """Add a `vec_type_hint`, which stops a CPU's driver from running 16 items as one vector."""
     text = re.sub(r"(?m)^(define spir_kernel .*) \{$", r"\1 !vec_type_hint !9998 {", text)
     return f"{text}\n!9998 = !{{<4 x float> undef, i32 0}}\n"
 
@@ -103,7 +106,7 @@ def compile_kernel(
     group_size: int | None,
     is_scalar: bool,
 ) -> tuple[bytes, list[str]]:
-    """The SPIR-V module with entry point `name`, and what it requires of a device."""
+    """Return the SPIR-V module with entry point `name`, and what it requires of a device."""
     text = _lower(function, parameters, name)
     if group_size:
         text = _fix_group_size(text, group_size)

@@ -1,8 +1,8 @@
 """A kernel's entry point: how its arguments arrive, and how it shows that it ran.
 
-Each argument that dpctl passes costs a launch time, so they come in a block of memory. A CPU-shaped
-kernel finds addresses there. Every other takes each pointer's allocation as a real argument, so
-that a GPU's driver sees what it uses, and finds offsets in the block.
+Each argument that dpctl passes makes a launch slower, so the arguments come in one block of memory.
+A CPU-shaped kernel finds its addresses there. Any other kernel takes each pointer's allocation as a
+real argument, so that a GPU's driver sees what it uses, and finds only offsets in the block.
 """
 
 import json
@@ -17,15 +17,15 @@ from kernels.intrinsics.groups import global_id
 from kernels.intrinsics.types import CONSTANT, Bytes, Pointer, PointerType, Vector, device_function
 
 
-class Receipt(NamedTuple):
-    """dpctl does not report a kernel that fails, so the last item says that it finished."""
+class CompletionFlag(NamedTuple):
+    """dpctl does not report a kernel that fails, so the last item sets a flag when it finishes."""
 
-    mark: Bytes
-    item: int  # or -1, if the host will not look
+    address: Bytes
+    item: int  # the global id of the item that sets it, or -1 if the host will not look
 
 
 def _resolve(annotation: Any) -> tuple[types.Type, Any]:
-    """A parameter's numba type, and its description for the manifest."""
+    """Return a parameter's numba type, and its description for the manifest."""
     if annotation in (int, float):
         scalar = types.int64 if annotation is int else types.float32
         return scalar, str(scalar)
@@ -49,7 +49,7 @@ def _resolve_all(annotated: Any) -> tuple[list[types.Type], dict[str, Any]]:
 
 
 def describe_parameters(function: Callable[..., None]) -> dict[str, Any]:
-    """Each parameter in order: "int64", "float32", a record's table, a list, or a pointer.
+    """Describe each parameter as "int64", "float32", a pointer, a list, or a dict for a record.
 
     A pointer to words of 4 bytes is "pointer4".
     """
@@ -59,18 +59,21 @@ def describe_parameters(function: Callable[..., None]) -> dict[str, Any]:
 def entry_point(
     function: Callable[..., None], shape: str
 ) -> tuple[Callable[..., None], list[types.Type]]:
-    """The kernel that a driver sees, and its parameters. The receipt follows the function's own."""
-    own, description = _resolve_all(function)
-    load_arguments = argument_loader([types.Tuple(own), _resolve(Receipt)[0]])
+    """Wrap `function` as the kernel that a driver sees, and return that with its parameter types.
+
+    The block holds the function's arguments, and then a CompletionFlag.
+    """
+    parameters, description = _resolve_all(function)
+    load_arguments = argument_loader([types.Tuple(parameters), _resolve(CompletionFlag)[0]])
     body = device_function(function)
     block = [PointerType(types.uint8, CONSTANT), types.int64]
 
     @device_function
     def run(block: Bytes, bases: Any) -> None:
-        arguments, receipt = load_arguments(block, bases)
+        arguments, flag = load_arguments(block, bases)
         body(*arguments)
-        if global_id() == receipt.item:
-            receipt.mark[0] = 1
+        if global_id() == flag.item:
+            flag.address[0] = 1
 
     def by_addresses(block: Bytes, offset: int) -> None:
         run(block + offset, ())
@@ -80,5 +83,5 @@ def entry_point(
 
     if shape == "cpu":
         return by_addresses, block
-    pointers = json.dumps(description).count('"pointer') + 1
+    pointers = json.dumps(description).count('"pointer') + 1  # The flag has one too.
     return by_offsets, [*block, types.UniTuple(PointerType(types.uint8), pointers)]

@@ -1,4 +1,4 @@
-"""Rewrites of what LLVM's optimiser makes and SPIR-V 1.0 does not allow."""
+"""Rewrite the constructs that LLVM's optimiser makes and SPIR-V 1.0 does not allow."""
 
 import re
 
@@ -10,7 +10,11 @@ _VECTOR_SELECT = re.compile(r"(?m)^  (%\S+) = select i1 (\S+), <(\d+) x ")
 
 
 def _named(module: llvm.ModuleRef, name: str) -> str:
-    """LLVM tells equal names apart. With none it numbers the values, which no edit may reorder."""
+    """Give every value this name, to which LLVM adds a unique suffix, and return the IR.
+
+    With an empty name LLVM numbers the values. Numbered values must stay in order, so that text
+    cannot be edited.
+    """
     for function in module.functions:
         for block in function.blocks:
             for value in (block, *block.instructions):
@@ -30,7 +34,7 @@ def _splat_condition(select: re.Match[str]) -> str:
 
 
 def made_legal(module: llvm.ModuleRef) -> str:
-    """A function's variables come first, and a choice between vectors has a condition per lane."""
+    """Move each `alloca` to the entry block, and give each vector `select` a condition per lane."""
     text = _VECTOR_SELECT.sub(_splat_condition, _named(module, "value"))
     variables = "".join(_ALLOCA.findall(text))
     text = _ENTRY.sub(lambda entry: entry[0] + variables, _ALLOCA.sub("", text))

@@ -39,7 +39,7 @@ def self_check():
 
 def planted_faults():
     rig, many = DriverRig(), cases.concat(300, (3,) * 7, "float32")
-    table, read_fields = replay._table, layouts._read_fields
+    table, read_fields = replay._address_table, layouts._read_fields
 
     def is_on_driver():
         return rig.rehearsal.bind([])[0] in rig.rehearsal.gpus
@@ -60,8 +60,8 @@ def planted_faults():
 
     faults = {"none": fault(rig, many)}
     for name, (module, attribute, wrong) in {
-        "signed table": (replay, "_table", signed_table),
-        "shifted table": (replay, "_table", shifted_table),
+        "signed table": (replay, "_address_table", signed_table),
+        "shifted table": (replay, "_address_table", shifted_table),
         "misread address": (layouts, "_read_fields", misread),
         "wrong offset": (submissions, "address_of", base_of),
     }.items():
@@ -80,7 +80,7 @@ def cpu_shaped():
         def on(queue, case=case):
             return case.ours(*[on_queue(array, "device", queue) for array in case.arrays])
 
-        assert is_right(rehearsal.call(partial(on, cpu), on), case.numpys(*case.arrays), 0)
+        assert is_right(rehearsal.call(partial(on, cpu), on), case.reference(*case.arrays), 0)
     return [sum(own.takes_addresses for own in gpu.workspace.kernels) for gpu in rehearsal.gpus]
 
 

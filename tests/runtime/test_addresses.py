@@ -11,22 +11,22 @@ import pytest
 import dpops
 from dpops._core.manifest import KERNELS
 from dpops._core.plan import Addresses, Launch
-from dpops._core.replay import _table
+from dpops._core.replay import _address_table
 from dpops._sycl import compat, devices, layouts, opencl
-from dpops._sycl.submissions import Loaded, prepare
+from dpops._sycl.submissions import LoadedKernel, prepare
 
 HIGH = 0xFFFF_D556_AA4E_0000
 
 
 def test_a_table_holds_high_addresses():
-    table = _table(Addresses((1, 0), (8, 0), b"tail"), [HIGH, 2**63])
+    table = _address_table(Addresses((1, 0), (8, 0), b"tail"), [HIGH, 2**63])
     assert table == struct.pack("2Q", 2**63 + 8, HIGH) + b"tail"
 
 
 @pytest.mark.parametrize("name", ["concat_flat_4_gpu", "concat_flat_1_cpu"])
 def test_a_block_holds_high_addresses_or_their_offsets(name):
     kernel, memory = KERNELS[name], SimpleNamespace(_pointer=HIGH, nbytes=4096)
-    count, loaded = len(kernel.packing.word_bytes), {kernel: Loaded(None, 256)}
+    count, loaded = len(kernel.packing.word_bytes), {kernel: LoadedKernel(None, 256)}
     loader = SimpleNamespace(is_gpu=True, kernels=loaded, resident=lambda data: (data, 0))
     launch = Launch(kernel, 1, 1, (0,) * count, (16,) * count, b"")
     block, _ = prepare(loader, (launch,), [memory], [HIGH + 64], [])

@@ -13,7 +13,7 @@ from dpops._core.replay import Allocation, Binding, Executor, Mailbox, Workspace
 from dpops._core.target import target_for
 from dpops._core.tuning import TUNINGS, Tuning
 from dpops._sycl.devices import build_options
-from dpops._sycl.submissions import Loaded, prepare
+from dpops._sycl.submissions import LoadedKernel, prepare
 from tools.xe import binary
 from tools.xe.compiler import disassembled
 from tools.xe.families import Family
@@ -59,9 +59,8 @@ class Array:
     def __getitem__(self, index: Any) -> "Array":
         entries = index if isinstance(index, tuple) else (index,)
         # With an ellipsis, NumPy gives even a single element as a view.
-        return self._like(
-            self.host[entries if any(own is ... for own in entries) else (*entries, ...)]
-        )
+        has_ellipsis = any(entry is ... for entry in entries)
+        return self._like(self.host[entries if has_ellipsis else (*entries, ...)])
 
     @property
     def T(self) -> "Array":  # noqa: N802
@@ -75,8 +74,8 @@ class XeWorkspace(Workspace):
 
     def __init__(self, family: Family) -> None:
         self.family, self.device = family, family.device
-        self.kernels: dict[Kernel, Loaded] = {}
-        self.wide_kernels: dict[Kernel, Loaded] = {}
+        self.kernels: dict[Kernel, LoadedKernel] = {}
+        self.wide_kernels: dict[Kernel, LoadedKernel] = {}
         super().__init__()
 
     def new_mailbox(self) -> Mailbox:
@@ -89,13 +88,13 @@ class XeWorkspace(Workspace):
         memory = Memory.holding(data)
         return memory, memory.address
 
-    def load(self, kernel: Kernel, is_wide: bool = False) -> Loaded:
+    def load(self, kernel: Kernel, is_wide: bool = False) -> LoadedKernel:
         kernels = self.wide_kernels if is_wide else self.kernels
         if kernel not in kernels:
             options = build_options(kernel, "opencl", is_gpu=True, is_wide=is_wide)
             folder = disassembled(kernel.path, options, self.family.name)
             program = Program(binary.load(folder, kernel.name, self.family))
-            kernels[kernel] = Loaded(program, self.device.max_group_size)
+            kernels[kernel] = LoadedKernel(program, self.device.max_group_size)
         return kernels[kernel]
 
 
@@ -122,7 +121,7 @@ class XeExecutor(Executor):
         addresses: list[int],
         held_bytes: int | None,
     ) -> None:
-        owners = [getattr(own, "usm_data", own) for own in memories if own is not None]
+        owners = [getattr(memory, "usm_data", memory) for memory in memories if memory is not None]
         _, submissions = prepare(self.workspace, launches, memories, addresses, [])
         for program, (block, offset, *bases), (items,), (group_size,), _ in submissions:
             program.launch([block, offset.value, *bases], items, group_size, self.settings, owners)
