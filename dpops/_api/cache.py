@@ -12,40 +12,38 @@ from dpops._core.plan import Addresses, Constant, Plan
 
 
 class PlainTuple(tuple[Any, ...]):
-    """Its maker vouches that it holds only exact integers, strings, None and tuples of those."""
+    """A tuple that goes into a key as it is. It must hold only ints, strs, None or such tuples."""
 
 
-# Options of these types are their own keys: no two that compare equal plan differently.
+# Options of these types go into a key as they are, because equal values give equal plans.
 PLAIN_TYPES = frozenset({type(None), bool, int, str, PlainTuple})
 # Roughly what Python needs for an entry, and for each operand or step in it.
 _ENTRY_BYTES, _MEMBER_BYTES = 1024, 384
 
 
 def fingerprint(value: Any) -> object:
-    """Equal only for values that mean the same, so 1.0 is not 1, and -0.0 is not 0.0."""
+    """Return a key that is equal only for values that mean the same: 1.0 is not 1, nor -0.0 0.0."""
     kind = type(value)
     if kind in (list, tuple):
         return kind, *map(fingerprint, value)
     if kind in (float, complex) or isinstance(value, (np.ndarray, np.generic)):
         array = np.asarray(value)
-        return (
-            object() if array.dtype.hasobject else (kind, array.dtype, array.shape, array.tobytes())
-        )
+        if array.dtype.hasobject:
+            return object()
+        return kind, array.dtype, array.shape, array.tobytes()
     if kind in PLAIN_TYPES or kind is type or isinstance(value, np.dtype):
         return kind, value
-    return object()  # it might change, so nothing ever equals it
+    return object()  # The value might change, so its key equals no other.
 
 
 def weight_of(operands: int, plan: Plan | None = None) -> int:
+    """Estimate the bytes of host memory that a cache entry takes."""
     nbytes = _ENTRY_BYTES + _MEMBER_BYTES * operands
     for need in plan.memory if plan else ():
-        nbytes += (
-            len(need.data)
-            if type(need) is Constant
-            else len(need.tail)
-            if type(need) is Addresses
-            else 0
-        )
+        if type(need) is Constant:
+            nbytes += len(need.data)
+        elif type(need) is Addresses:
+            nbytes += len(need.tail)
     return nbytes + (_MEMBER_BYTES * len(plan.launches) if plan else 0)
 
 
@@ -79,7 +77,8 @@ class PlanCache:
         if nbytes > self.limit_bytes // 2:
             return
         entry = Entry(key, value, nbytes)
-        # Ctrl-C strikes at function calls, so none comes between a change and its count.
+        # Python raises KeyboardInterrupt at function calls. So that Ctrl-C cannot leave `nbytes`
+        # wrong, there is no call between a change to the entries and the update of `nbytes`.
         with self._lock:
             while self.nbytes + nbytes > self.limit_bytes:
                 visited = self._circle[0]
@@ -89,7 +88,7 @@ class PlanCache:
                 else:
                     del self._circle[0], self._entries[visited.key]
                     self.nbytes -= visited.nbytes
-            if key not in self._entries:  # another thread may have planned the same call
+            if key not in self._entries:  # Another thread may have planned the same call.
                 self._entries[key] = entry
                 self.nbytes += nbytes
                 self._circle.append(entry)

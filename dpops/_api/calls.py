@@ -1,4 +1,4 @@
-"""The way of every call: from its operands and options to a key, a plan and a run."""
+"""The path of every call: make a key of its operands and options, find its plan, and run that."""
 
 import importlib
 import logging
@@ -26,7 +26,7 @@ _runtime: Runtime | None = None
 
 
 def use_runtime(runtime: Runtime) -> Runtime:
-    """Before the first call, for arrays other than dpnp's, which is then never imported."""
+    """Use another library's arrays. If this comes before the first call, dpnp is never imported."""
     global _runtime
     _runtime = runtime
     return runtime
@@ -37,22 +37,27 @@ def runtime_in_use() -> Runtime:
 
 
 def public(function: _Function) -> _Function:
+    """Make `help` and pickle name the public module rather than the private one."""
     function.__module__ = function.__module__.partition("._")[0]
     return function
 
 
 class _Extents:
-    """For each operand, the bytes from its first element to its lowest and past its highest."""
+    """The range of bytes that each operand spans, as offsets from its first element."""
 
     def __init__(self, layouts: Sequence[Layout]) -> None:
         self._extents = []
         for shape, strides, dtype, *_ in layouts:
             low, high = reach(shape, strides or contiguous_strides(shape))
             extent = (low * dtype.itemsize, (high + 1) * dtype.itemsize)
+            # An empty array gets an inverted range, which overlaps nothing.
             self._extents.append((1 << 64, -1 << 64) if 0 in shape else extent)
 
     def aliasing(self, addresses: list[int]) -> bytes:
-        """How each operand lies to the last. By address: one allocation can have many handles."""
+        """Return how each operand's memory relates to that of the last, which is `out`.
+
+        Addresses are compared, not objects, because one allocation can have many handles.
+        """
         out = addresses[-1]
         out_low, out_high = self._extents[-1]
         return bytes(
@@ -83,19 +88,24 @@ def execute(
     name: str,
     planner: Planner,
     values: Sequence[Any],
-    admit: Callable[[Operands], None],
+    add_operands: Callable[[Operands], None],
     out: Any,
     options: tuple[Any, ...],
     out_name: str = "out",
 ) -> Any:
-    """`values` are the operands but for `out`. If one is unusual, `admit` takes them in order."""
+    """Run the public function `name`, and plan it first unless its plan is cached.
+
+    `values` are the operands other than `out`, and `options` go to `planner`. Usually all operands
+    are device arrays on one queue. Only otherwise is `add_operands` called, to convert or
+    refuse each of `values` in order.
+    """
     runtime = _runtime or runtime_in_use()
     try:
         binding = runtime.bind(values if out is None else (*values, out))
         if binding:
             arrays = binding[1]
         else:
-            admit(operands := Operands(runtime))
+            add_operands(operands := Operands(runtime))
             if out is not None:
                 operands.data(out_name, out)
             binding, arrays = operands.bind()
@@ -103,17 +113,15 @@ def execute(
 
         settings = options
         if not PLAIN_TYPES.issuperset(map(type, options)):
-            options = tuple(
-                [own if type(own) in PLAIN_TYPES else on_host(runtime, own) for own in options]
-            )
-            settings = tuple(
-                [own if type(own) in PLAIN_TYPES else fingerprint(own) for own in options]
-            )
+            options = tuple([o if type(o) in PLAIN_TYPES else on_host(runtime, o) for o in options])
+            settings = tuple([o if type(o) in PLAIN_TYPES else fingerprint(o) for o in options])
         key: Any = (planner, executor.target, layouts, settings, out is None)
         aliasing = None
         if out is not None:
             if not runtime.is_writable(arrays[-1]):
                 raise ValueError(f"{out_name} is read-only")
+            # The plan also depends on how the operands overlap `out`. So the first key finds the
+            # extents, which give the aliasing, and those two are the plan's key.
             if entry := plans.get(key):
                 extents = entry.value
                 entry.hits += 1
@@ -129,12 +137,9 @@ def execute(
 
         results = executor.run(plan, memories, addresses)
         if isinstance(results, Refusal):
-            own = [arrays[slot] for slot in results.slots]
-            raise results.error(
-                results.explain(
-                    *[a if isinstance(a, np.ndarray) else runtime.to_host(a) for a in own]
-                )
-            )
+            culprits = [arrays[slot] for slot in results.slots]
+            copies = [a if isinstance(a, np.ndarray) else runtime.to_host(a) for a in culprits]
+            raise results.error(results.explain(*copies))
     except Exception as error:
         name_function(error, name)
         raise

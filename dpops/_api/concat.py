@@ -28,10 +28,10 @@ def _listed(name: str, arrays: Any) -> Sequence[Any]:
 
 def _check_pieces(operands: Operands, pieces: Sequence[AnyArray]) -> None:
     for number, piece in enumerate(pieces):
-        if type(piece) in (int, float, complex):  # which has no dtype to be promoted by
+        if type(piece) in (int, float, complex):  # A Python number has no dtype to promote.
             raise TypeError(f"arrays[{number}] must be an array or a list: write [{piece}]")
     if not any(map(operands.is_on_device, pieces)):
-        operands.data("arrays[0]", pieces[0])  # which says how to convert it
+        operands.data("arrays[0]", pieces[0])  # This raises, and says how to convert it.
 
 
 def join(
@@ -43,18 +43,19 @@ def join(
     *,
     takes_host_pieces: bool = False,
 ) -> Any:
-    def admit(operands: Operands) -> None:
+    """Run a planner whose operands are a sequence of arrays."""
+
+    def add_operands(operands: Operands) -> None:
         if takes_host_pieces:
             _check_pieces(operands, values)
+        add = operands.in_its_dtype if takes_host_pieces else operands.data
         for number, value in enumerate(values):
-            (operands.host_floats if takes_host_pieces else operands.data)(
-                f"arrays[{number}]", value
-            )
+            add(f"arrays[{number}]", value)
 
     values = arrays if type(arrays) in (list, tuple) else _listed(name, arrays)
     if not values:
         raise ValueError(f"{name}: arrays must hold at least one array")
-    return execute(name, planner, values, admit, out, options)
+    return execute(name, planner, values, add_operands, out, options)
 
 
 @public
@@ -70,17 +71,19 @@ def concat(
     Parameters
     ----------
     arrays : sequence of dpnp.ndarray
-        Any number of arrays, of the same shape but for `axis`.
+        The arrays to join. There may be any number, and their shapes may differ only along `axis`.
     axis : int or None
-        None flattens the arrays first.
+        The axis to join along. If it is None, the arrays are flattened first.
     dtype : dtype, optional
-        Each array is cast straight to it, under "same_kind". By default, dpnp's promotion.
+        The dtype of the result. Each array is cast directly to it, under "same_kind". By default,
+        the arrays' dtypes are promoted as in dpnp.
     out : dpnp.ndarray, optional
-        Written and returned. It has exactly the result's shape and dtype.
+        The array to write the result to and return. It must have the result's shape and dtype.
 
     Returns
     -------
     dpnp.ndarray
+        The joined array.
 
     Examples
     --------
@@ -111,31 +114,35 @@ def concat_quantized(
 ) -> Array:
     """Join quantized arrays, bringing each to one scale and zero point in the same pass.
 
-    With ``t = ((q - zero_point) * scale) / out_scale``, each step rounded to float32, a float
-    result is ``t``. An integer result is rounded half to even and saturated; NaN gives
-    `out_zero_point`.
+    Each element ``q`` becomes ``t = ((q - zero_point) * scale) / out_scale``, with every step
+    rounded to float32. A float result is ``t`` itself. An integer result is rounded half to even
+    and saturated, and NaN gives `out_zero_point`.
 
     Parameters
     ----------
     arrays : sequence of dpnp.ndarray
-        Of int8, uint8, int32, float16 or float32, and the same shape but for `axis`.
+        The arrays to join, of dtype int8, uint8, int32, float16 or float32. Their shapes may
+        differ only along `axis`.
     scales, zero_points : scalar or sequence
-        One for each array, or one for all.
+        The quantization of the inputs. Give one value for each array, or one for all of them.
     axis : int or None
-        None flattens the arrays first.
+        The axis to join along. If it is None, the arrays are flattened first.
     out_scale : float
+        The scale of the result.
     out_zero_point : int
-        Those of the result.
+        The zero point of the result.
     dtype : dtype, optional
-        One of the five above. By default, that of the arrays.
+        The dtype of the result, which is one of the five above. By default it is the arrays' dtype.
     rounding : {"onnx", "acl"}
-        ``round(t) + out_zero_point``, or ``round(t + out_zero_point)`` as Arm Compute Library.
+        "onnx" computes ``round(t) + out_zero_point``. "acl" computes ``round(t + out_zero_point)``,
+        as Arm Compute Library does.
     out : dpnp.ndarray, optional
-        Written and returned. It has exactly the result's shape and dtype.
+        The array to write the result to and return. It must have the result's shape and dtype.
 
     Returns
     -------
     dpnp.ndarray
+        The joined array.
 
     Examples
     --------

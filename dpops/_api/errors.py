@@ -7,18 +7,16 @@ import numpy as np
 
 
 def name_function(error: Exception, function: str) -> None:
-    """The checks serve several functions, so the name is added as the error passes."""
+    """Start the message with the function's name, which the shared checks do not know."""
     if len(error.args) == 1 and isinstance(error.args[0], str):
         error.args = (f"{function}: {error.args[0]}",)
-        if type(error) is np.exceptions.AxisError:  # it prints a copy of its own
+        if type(error) is np.exceptions.AxisError:  # It keeps a separate copy of the message.
             np.exceptions.AxisError.__init__(error, *error.args)
 
 
 def warn_of_lost_parts(values: Any, x: Any) -> None:
-    """As NumPy's assignment does. A plan is made once, so it cannot."""
-    if (
-        getattr(getattr(values, "dtype", None), "kind", "") == "c"
-        and np.dtype(x.dtype).kind in "iuf"
-    ):
+    """Warn as NumPy's assignment does. A planner cannot, because it runs only on the first call."""
+    is_complex = getattr(getattr(values, "dtype", None), "kind", "") == "c"
+    if is_complex and np.dtype(x.dtype).kind in "iuf":
         message = "casting complex values to real discards the imaginary part"
         warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=3)

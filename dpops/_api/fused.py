@@ -11,7 +11,7 @@ from dpops._api.operands import (
     Reduce,
     Results,
 )
-from dpops._api.segments import Segments, admit_segments, parts_of
+from dpops._api.segments import Segments, add_segments, parts_of
 from dpops._core import promotion
 from dpops._core.builder import Builder
 from dpops._core.layout import View
@@ -37,9 +37,8 @@ def _plan_gather(
 ) -> tuple[View, View | None]:
     x, ids, offsets, records, indices, *rest = builder.operands
     segments = segmented([ids, offsets, records], is_in_order, drops)
-    return reduce_op.gather_reduce(
-        builder, x, indices, rest[0] if rest else None, segments, *options
-    )
+    weights = rest[0] if rest else None
+    return reduce_op.gather_reduce(builder, x, indices, weights, segments, *options)
 
 
 @overload
@@ -97,26 +96,30 @@ def segment_reduce(
     Parameters
     ----------
     x : dpnp.ndarray
-        A row, of any shape, for each position.
+        The data, with one row for each position. The rows may have any shape.
     segments : Segments
+        The segment that each position belongs to.
     reduce : str
-        Any of `scatter`'s, with its rules for NaN and ties, or "logsumexp" for floats.
+        Any reduction of `scatter`, with the same rules for NaN and ties. Floats may also use
+        "logsumexp".
     fill_value : scalar
         The result for an empty segment.
     return_arg : bool
-        For "set", "min", "max", "fmin" and "fmax": also return which position won.
+        If true, also return which position won. This needs "set", "min", "max", "fmin" or "fmax".
     dtype : dtype, optional
-        Of the result. The default is that of `out`, or else of `x`. As in NumPy, integers and
-        bools then add and multiply in 64 bits, and their mean is a float.
+        The dtype of the result. By default it is that of `out`, or else that of `x`. In that last
+        case, as in NumPy, integers and bools add and multiply in 64 bits, and their mean is a
+        float.
     out : dpnp.ndarray, optional
-        Written and returned. It has exactly the result's shape.
+        The array to write the result to and return. It must have the result's shape.
 
     Returns
     -------
     result : dpnp.ndarray
-        With a row for each segment.
+        The reduced rows, one for each segment.
     arg : dpnp.ndarray
-        With `return_arg`: int64, the winning position, or their number in an empty segment.
+        The winning positions as int64, returned only with `return_arg`. An empty segment gives
+        the number of positions.
 
     Examples
     --------
@@ -127,13 +130,14 @@ def segment_reduce(
     [ 6 -1  7] [1 3 2]
     """
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         operands.data("x", x)
-        admit_segments(operands, arrays)
+        add_segments(operands, arrays)
 
-    arrays, facts = parts_of("segment_reduce", segments)
-    options = (*facts, reduce, fill_value, return_arg, dtype)
-    results: Results = execute("segment_reduce", _plan_reduce, (x, *arrays), admit, out, options)
+    arrays, flags = parts_of("segment_reduce", segments)
+    options = (*flags, reduce, fill_value, return_arg, dtype)
+    values = (x, *arrays)
+    results: Results = execute("segment_reduce", _plan_reduce, values, add_operands, out, options)
     return results
 
 
@@ -141,25 +145,26 @@ def segment_reduce(
 def segment_softmax(
     x: DeviceArray, segments: Segments, *, log: bool = False, out: DeviceArray | None = None
 ) -> Array:
-    """Normalise each column of `x` within each segment, with its maximum taken out first.
+    """Compute the softmax of each column of `x` within each segment.
 
-    -inf gives 0. A segment's column that holds NaN, +inf or only -inf gives NaN.
+    The maximum is subtracted first, so large values do not overflow. An element of -inf gives 0.
+    Where a segment's column holds NaN or +inf, or holds only -inf, the result is NaN.
 
     Parameters
     ----------
     x : dpnp.ndarray
-        Floats: a row, of any shape, for each position.
+        The floats to normalise, with one row for each position. The rows may have any shape.
     segments : Segments
-        A dropped position gives 0, or -inf with `log`.
+        The segment that each position belongs to. A dropped position gives 0, or -inf with `log`.
     log : bool
-        Return the logarithm of the softmax.
+        If true, return the logarithm of the softmax.
     out : dpnp.ndarray, optional
-        Written and returned. It has exactly the result's shape and dtype.
+        The array to write the result to and return. It must have the result's shape and dtype.
 
     Returns
     -------
     dpnp.ndarray
-        With the shape and dtype of `x`.
+        The softmax, which has the shape and dtype of `x`.
 
     Examples
     --------
@@ -168,12 +173,12 @@ def segment_softmax(
     [0.5 1.  0.5]
     """
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         operands.data("x", x)
-        admit_segments(operands, arrays)
+        add_segments(operands, arrays)
 
-    arrays, facts = parts_of("segment_softmax", segments)
-    return execute("segment_softmax", _plan_softmax, (x, *arrays), admit, out, (*facts, log))
+    arrays, flags = parts_of("segment_softmax", segments)
+    return execute("segment_softmax", _plan_softmax, (x, *arrays), add_operands, out, (*flags, log))
 
 
 @overload
@@ -238,37 +243,42 @@ def gather_reduce(
     return_arg: bool = False,
     out: DeviceArray | None = None,
 ) -> Results:
-    """``segment_reduce(x[indices] * weights, segments)``, without that array.
+    """Compute ``segment_reduce(x[indices] * weights, segments)`` without storing the gathered rows.
 
     This is a sparse matrix times a dense one, an embedding bag, or a message pass.
 
     Parameters
     ----------
     x : dpnp.ndarray
-        Floats: rows of any shape.
+        The floats to gather rows from. The rows may have any shape.
     indices : array_like
-        An integer for each position: its row of `x`.
+        The row of `x` to read for each of the N positions, as integers.
     segments : Segments
-        Positions that are in the order of their segments are quickest.
+        The segment that each position belongs to. The call is quickest if the positions are
+        ordered by segment.
     reduce : {"add", "mean", "min", "max"}
+        How to combine the rows of a segment.
     weights : array_like, optional
-        Of shape ``(N,)``, or ``(N,) + x.shape[1:j]`` for one weight per head. Weights that
-        are wider than `x` keep their precision, and the result is cast once.
+        The factor for each position, of shape ``(N,)``, or of shape ``(N,) + x.shape[1:j]`` for one
+        weight per head. Weights that are wider than `x` keep their precision, and the result is
+        cast once.
     fill_value : scalar
         The result for a segment in which no index counts.
     mode, wrap_negative
-        As in `gather_nd`. A dropped index does not count, in a mean either.
+        These work as in `gather_nd`. A dropped index is skipped, and a mean does not count it.
     return_arg : bool
-        For "min" and "max": also return which position won.
+        If true, also return which position won. This needs "min" or "max".
     out : dpnp.ndarray, optional
-        Written and returned. It has exactly the result's shape, and the dtype of `x`.
+        The array to write the result to and return. It must have the result's shape, and the dtype
+        of `x`.
 
     Returns
     -------
     result : dpnp.ndarray
-        With a row for each segment.
+        The reduced rows, one for each segment.
     arg : dpnp.ndarray
-        With `return_arg`: int64, the winning position, or their number in an empty segment.
+        The winning positions as int64, returned only with `return_arg`. An empty segment gives
+        the number of positions.
 
     Examples
     --------
@@ -279,17 +289,17 @@ def gather_reduce(
      [20. 40.]]
     """
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         operands.data("x", x)
-        admit_segments(operands, arrays)
+        add_segments(operands, arrays)
         operands.indices(indices, may_be_tuple=False)
         if weights is not None:
             operands.updates(weights, name="weights", reduce=promotion.weighing(reduce))
 
-    arrays, facts = parts_of("gather_reduce", segments)
+    arrays, flags = parts_of("gather_reduce", segments)
     values = (x, *arrays, indices) if weights is None else (x, *arrays, indices, weights)
-    options = (*facts, reduce, fill_value, mode, wrap_negative, return_arg)
-    results: Results = execute("gather_reduce", _plan_gather, values, admit, out, options)
+    options = (*flags, reduce, fill_value, mode, wrap_negative, return_arg)
+    results: Results = execute("gather_reduce", _plan_gather, values, add_operands, out, options)
     return results
 
 
@@ -304,23 +314,24 @@ def gather_dot(
     wrap_negative: bool = True,
     out: DeviceArray | None = None,
 ) -> Array:
-    """``(a[a_indices] * b[b_indices]).sum(-1)``, without those arrays.
+    """Compute ``(a[a_indices] * b[b_indices]).sum(-1)`` without storing the gathered rows.
 
     This gives edge scores, and the gradient of `gather_reduce`'s weights.
 
     Parameters
     ----------
     a, b : dpnp.ndarray
-        Of one float dtype, with at least two axes, and alike in all but the first.
+        The arrays to gather rows from. They must have the same float dtype and at least two axes,
+        and their shapes may differ only in the first axis.
     a_indices, b_indices : array_like
-        Integers that broadcast together, to a shape ``S``.
+        The rows to read from `a` and `b`, as integers. They are broadcast together to shape ``S``.
     mode, wrap_negative, out
-        As in `gather_nd`. A dropped index gives 0.
+        These work as in `gather_nd`. A dropped index gives 0.
 
     Returns
     -------
     dpnp.ndarray
-        Of shape ``S + a.shape[1:-1]``.
+        The dot products, of shape ``S + a.shape[1:-1]``.
 
     Examples
     --------
@@ -329,11 +340,11 @@ def gather_dot(
     [ 5. 11. 25.]
     """
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         operands.data("a", a)
         operands.anywhere("a_indices", a_indices, "int64")
         operands.data("b", b)
         operands.anywhere("b_indices", b_indices, "int64")
 
     values = (a, a_indices, b, b_indices)
-    return execute("gather_dot", dot.gather_dot, values, admit, out, (mode, wrap_negative))
+    return execute("gather_dot", dot.gather_dot, values, add_operands, out, (mode, wrap_negative))

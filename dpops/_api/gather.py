@@ -2,7 +2,7 @@ from typing import Any
 
 from dpops._api.calls import execute, public
 from dpops._api.operands import AnyArray, Array, DeviceArray, Mode, Operands
-from dpops._api.segments import Segments, admit_segments, parts_of
+from dpops._api.segments import Segments, add_segments, parts_of
 from dpops._core.builder import Builder
 from dpops._core.layout import View
 from dpops._indices.segments import segmented
@@ -19,11 +19,12 @@ def _plan_nd(
 
 
 def _plan_segments(
-    builder: Builder, batch_dims: Any, axis: Any, mode: Any, fill_value: Any, *facts: bool
+    builder: Builder, batch_dims: Any, axis: Any, mode: Any, fill_value: Any, *flags: bool
 ) -> tuple[View]:
     x, *views = builder.operands
-    segments = segmented(views, *facts)
+    segments = segmented(views, *flags)
     indexing = segments.indexing(x.shape, batch_dims, axis, mode)
+    # The Segments has checked its ids already, so the mode is "drop" and negatives do not wrap.
     return (gather(builder, x, indexing, "drop", False, fill_value),)
 
 
@@ -49,33 +50,33 @@ def gather_nd(
     Parameters
     ----------
     x : dpnp.ndarray
-        Any dtype, rank and strides.
+        The array to read. It may have any dtype, rank and strides.
     indices : array_like, tuple of array_like, or Segments
-        Integers of shape ``S + (k,)``, or a tuple of k arrays that broadcast to ``S``.
-        A `Segments` stands for ``(ids,)``, and is not checked again.
+        The coordinates, as integers of shape ``S + (k,)`` or as a tuple of k arrays that broadcast
+        to ``S``. A `Segments` stands for ``(ids,)``, and its ids are not checked again.
     batch_dims : int
         The number of leading axes that ``S`` and `x` share.
     axis : int, optional
-        The first of the k axes that the coordinates address. By default, `batch_dims`.
+        The first of the k axes that the coordinates address. By default it is `batch_dims`.
     mode : {"raise", "clip", "wrap", "fill", "drop"}
-        What happens to a coordinate that is out of range; the last two give `fill_value`.
-        Only "raise" waits for the device.
+        What to do with a coordinate that is out of range. Both "fill" and "drop" give
+        `fill_value`. Only "raise" makes the call wait for the device.
     wrap_negative : bool
-        Add the axis's length once to a negative index, before `mode` applies.
+        If true, the axis's length is added once to a negative index, before `mode` applies.
     fill_value : scalar
         The result where an index is dropped.
     out : dpnp.ndarray, optional
-        Written and returned. It has exactly the result's shape and dtype.
+        The array to write the result to and return. It must have the result's shape and dtype.
 
     Returns
     -------
     dpnp.ndarray
-        Of shape ``x.shape[:axis] + S[batch_dims:] + x.shape[axis + k:]``.
+        The gathered values, of shape ``x.shape[:axis] + S[batch_dims:] + x.shape[axis + k:]``.
 
     Raises
     ------
     IndexError
-        With ``mode="raise"``, naming the first index that is out of range.
+        If `mode` is "raise" and an index is out of range. The message names the first such index.
 
     Examples
     --------
@@ -87,22 +88,21 @@ def gather_nd(
      [6 0]]
     """
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         operands.data("x", x)
         if isinstance(indices, Segments):
-            admit_segments(operands, arrays)
+            add_segments(operands, arrays)
         else:
             operands.indices(indices, may_be_tuple=True)
 
     if isinstance(indices, Segments):
-        arrays, facts = parts_of("gather_nd", indices)
-        rules = (batch_dims, axis, mode, fill_value, *facts)
-        return execute("gather_nd", _plan_segments, (x, *arrays), admit, out, rules)
+        arrays, flags = parts_of("gather_nd", indices)
+        rules = (batch_dims, axis, mode, fill_value, *flags)
+        return execute("gather_nd", _plan_segments, (x, *arrays), add_operands, out, rules)
     is_tuple = isinstance(indices, tuple)
     options = (is_tuple, batch_dims, axis, mode, wrap_negative, fill_value)
-    return execute(
-        "gather_nd", _plan_nd, (x, *indices) if is_tuple else (x, indices), admit, out, options
-    )
+    values = (x, *indices) if is_tuple else (x, indices)
+    return execute("gather_nd", _plan_nd, values, add_operands, out, options)
 
 
 @public
@@ -121,18 +121,19 @@ def gather_elements(
     Parameters
     ----------
     x : dpnp.ndarray
-        Any dtype, rank and strides.
+        The array to read. It may have any dtype, rank and strides.
     indices : array_like
-        Integers, with the rank of `x`. Off `axis`, a smaller size means the leading corner.
+        The indices along `axis`, as integers with the rank of `x`. On other axes `indices` may be
+        shorter than `x`. Only the first entries of `x` are then used.
     axis : int
         The axis that the indices address.
     mode, wrap_negative, fill_value, out
-        As in `gather_nd`.
+        These work as in `gather_nd`.
 
     Returns
     -------
     dpnp.ndarray
-        With the shape of `indices`.
+        The gathered values, which have the shape of `indices`.
 
     Examples
     --------
@@ -142,9 +143,9 @@ def gather_elements(
      [5 5]]
     """
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         operands.data("x", x)
         operands.indices(indices, may_be_tuple=False)
 
     options = (axis, mode, wrap_negative, fill_value)
-    return execute("gather_elements", _plan_elements, (x, indices), admit, out, options)
+    return execute("gather_elements", _plan_elements, (x, indices), add_operands, out, options)

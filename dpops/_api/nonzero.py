@@ -60,25 +60,25 @@ def nonzero(
     Parameters
     ----------
     x : dpnp.ndarray
-        Any dtype, rank and strides.
+        The input array. It may have any dtype, rank and strides.
     size : int, optional
-        Return exactly this many columns, truncating or padding. The call then does not wait
-        for the device.
+        If given, the result is truncated or padded to exactly this many columns. The call then
+        does not wait for the device.
     fill_value : int, optional
-        The padding. By default each axis's length, which is out of range, so that a later
-        gather or scatter raises or drops it.
+        The value to pad with. By default it is each axis's length, which is out of range, so that a
+        later gather or scatter raises or drops it.
     dtype : {"int64", "int32"}
-        int32 is refused if a coordinate might not fit.
+        The dtype of the coordinates. int32 is refused if a coordinate might not fit.
     return_count : bool
-        Also return the true number of non-zero elements.
+        If true, also return the number of non-zero elements, whatever `size` is.
 
     Returns
     -------
     coordinates : dpnp.ndarray
-        Of shape ``(x.ndim, N)``. Its transpose, or ``tuple`` of it, indexes `gather_nd` and
-        `scatter`.
+        The coordinates, of shape ``(x.ndim, N)``. To use them as the indices of `gather_nd` or
+        `scatter`, pass ``coordinates.T`` or ``tuple(coordinates)``.
     count : dpnp.ndarray
-        With `return_count`: int64, of rank 0.
+        The count as an int64 of rank 0, returned only with `return_count`.
 
     Examples
     --------
@@ -91,12 +91,11 @@ def nonzero(
     [2 3] 3
     """
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         operands.data("x", x)
 
-    return execute(
-        "nonzero", _plan_nonzero, (x,), admit, None, (size, fill_value, dtype, return_count)
-    )
+    options = (size, fill_value, dtype, return_count)
+    return execute("nonzero", _plan_nonzero, (x,), add_operands, None, options)
 
 
 @overload
@@ -144,24 +143,26 @@ def compress(
     Parameters
     ----------
     condition : array_like
-        One axis, or with ``axis=None`` the shape of `x`. A short one counts as false at its end.
+        Which slices to keep. It has one axis or, with ``axis=None``, may have the shape of `x`.
+        If it is shorter than the axis, the missing entries count as false.
     x : dpnp.ndarray
-        Any dtype, rank and strides.
+        The input array. It may have any dtype, rank and strides.
     axis : int, optional
         The axis to select along. By default `x` is flattened.
     size : int, optional
-        Keep exactly this many slices, truncating or padding. The call then does not wait for
-        the device, unless `condition` is longer than the axis.
+        If given, the result is truncated or padded to exactly this many slices. The call then does
+        not wait for the device, unless `condition` is longer than the axis.
     fill_value : scalar
-        The padding.
+        The value to pad with.
     return_count : bool
-        Also return the number of true conditions.
+        If true, also return the number of true conditions.
 
     Returns
     -------
     kept : dpnp.ndarray
+        The selected slices, in their original order.
     count : dpnp.ndarray
-        With `return_count`: int64, of rank 0.
+        The count as an int64 of rank 0, returned only with `return_count`.
 
     Raises
     ------
@@ -178,9 +179,9 @@ def compress(
     [ 5  6 -1]
     """
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         operands.data("x", x)
         operands.anywhere("condition", condition)
 
     options = (axis, size, fill_value, return_count)
-    return execute("compress", _plan_compress, (x, condition), admit, None, options)
+    return execute("compress", _plan_compress, (x, condition), add_operands, None, options)

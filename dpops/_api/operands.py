@@ -1,4 +1,4 @@
-"""Operands in any form but the usual one: on the host, from another library, or unfit."""
+"""The slow path for operands: upload host data, import other libraries' arrays, refuse the rest."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 
     Array: TypeAlias = ndarray
 else:
-    Array = Any  # a dpnp array, which is not imported for this: see `calls.use_runtime`
+    Array = Any  # dpnp must not be imported here: see `calls.use_runtime`.
 # A dpnp array, a usm_ndarray, or any object with __sycl_usm_array_interface__.
 DeviceArray = Any
-# That, or a NumPy array, a list or a scalar.
+# A DeviceArray, a NumPy array, a list or a scalar.
 AnyArray = Any
-# Not NumPy's alias, which `help` would spell out over several lines.
+# `help` would spell out NumPy's alias of this name over several lines.
 DTypeLike = str | type | np.dtype[Any]
 HostArray = np.ndarray[Any, Any]
 Mode = Literal["raise", "clip", "wrap", "drop", "fill"]
@@ -33,7 +33,7 @@ _NO_BFLOAT16 = "dpnp has no bfloat16, so convert it to float32, or move its bits
 
 
 def on_host(runtime: Runtime, value: Any) -> Any:
-    """A setting such as a scale, which may come as a device array or as a list with some."""
+    """Copy to the host any device array in an option, such as a scale or a list of scales."""
     if value is None or isinstance(value, (int, float, str, type)):
         return value
     if isinstance(value, (list, tuple)):
@@ -44,7 +44,7 @@ def on_host(runtime: Runtime, value: Any) -> Any:
 
 
 def _advice(name: str, value: Any) -> str:
-    """How to get this onto a device."""
+    """Say how to get this value onto a device."""
     if name == "out":
         return "make it with dpnp.empty"
     if _is_bfloat16(value):
@@ -64,19 +64,29 @@ def _is_bfloat16(value: Any) -> bool:
     return str(getattr(value, "dtype", "")).endswith("bfloat16")
 
 
+def _narrowed_for(device: Device, array: HostArray) -> HostArray:
+    return array.astype(dtypes.nearest_supported(array.dtype, device), copy=False)
+
+
 class Operands:
-    """The arrays of one call, in order. Those on a device decide its queue."""
+    """Collects the arrays of one call, in order. Those on a device decide the call's queue.
+
+    There is a method to add each kind of operand. Host data is converted and uploaded in `bind`,
+    once the device is known.
+    """
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._on_device: dict[str, Any] = {}
-        self._on_host: dict[int, Callable[[Device], HostArray]] = {}  # by place among all
+        # For each host operand, by its index among all operands: a function that converts it.
+        self._on_host: dict[int, Callable[[Device], HostArray]] = {}
 
     def is_on_device(self, value: AnyArray) -> bool:
         return self._runtime.device_array(value) is not None
 
     def data(self, name: str, value: DeviceArray) -> None:
-        if not self._admit(name, value):
+        """Add an operand that must be on a device."""
+        if not self._add_if_on_device(name, value):
             kind = type(value).__name__
             raise TypeError(f"{name} must be on a device, got {kind}: {_advice(name, value)}")
 
@@ -86,8 +96,8 @@ class Operands:
         self.data("x", x)
 
     def anywhere(self, name: str, value: AnyArray, if_empty: Any = None) -> None:
-        """`if_empty` is the dtype of an empty list, which NumPy calls float."""
-        if not self._admit(name, value):
+        """Add a device array or host data. An empty list gets the dtype `if_empty`, not float."""
+        if not self._add_if_on_device(name, value):
             array = self._numbers(name, value)
             if if_empty and not array.size and not hasattr(value, "dtype"):
                 array = array.astype(if_empty)
@@ -113,11 +123,11 @@ class Operands:
         reduce: str = "set",
         return_arg: bool = False,
     ) -> None:
-        """Those from the host are cast here, so that a device without fp64 never sees a double.
+        """Add updates. Host data is cast here, so that a device without fp64 never sees a double.
 
         The result has the dtype of `x`, or else the one `asked` for, or else that of `out`.
         """
-        if self._admit(name, value):
+        if self._add_if_on_device(name, value):
             return
         array, is_weak = self._numbers(name, value), not isinstance(value, (np.ndarray, np.generic))
         on_device = self._on_device
@@ -128,7 +138,7 @@ class Operands:
             elif (like := on_device.get("x", on_device.get("out"))) is not None:
                 dtype = like.dtype
             else:
-                return array.astype(dtypes.nearest_supported(array.dtype, device), copy=False)
+                return _narrowed_for(device, array)
             if is_weak and (dtype.kind in "biu" or not array.size):
                 return dtypes.weakly_cast(name, array, dtype)
             dtypes.castable(name, array.dtype, dtype)
@@ -141,7 +151,7 @@ class Operands:
     def values(
         self, value: AnyArray, x: DeviceArray, *, assigns: bool, reduce: str = "set"
     ) -> None:
-        """For a part of `x`. With `assigns`, those from the host are cast as NumPy would."""
+        """Add values for a part of `x`. With `assigns`, host data is cast as NumPy assigns it."""
         if assigns and self._runtime.device_array(value) is None:
             array, like = on_host(self._runtime, value), self._runtime.device_array(x)
             self._numbers("values", array)
@@ -149,27 +159,23 @@ class Operands:
         else:
             self.updates(value, name="values", reduce=reduce)
 
-    def host_floats(self, name: str, value: AnyArray) -> None:
-        """Those from the host lose their precision only on a device without fp64."""
-        if not self._admit(name, value):
+    def in_its_dtype(self, name: str, value: AnyArray) -> None:
+        """Add an operand that keeps its dtype, unless it is host data that the device lacks."""
+        if not self._add_if_on_device(name, value):
             array = self._numbers(name, value)
-            self._add_from_host(
-                lambda device: array.astype(
-                    dtypes.nearest_supported(array.dtype, device), copy=False
-                )
-            )
+            self._add_from_host(lambda device: _narrowed_for(device, array))
 
     def bind(self) -> tuple[Binding, list[Any]]:
-        """Also each operand as it came: an array on the device or on the host."""
+        """Upload the host data. Return the binding, and each operand as a device or host array."""
         binding = self._runtime.bind(list(self._on_device.values()))
         if binding is None:
             self._runtime.check_queues(self._on_device)
         assert binding
-        executor, memories, addresses, own_layouts = binding
+        executor, memories, addresses, device_layouts = binding
         arrays = memories.copy()
         if not self._on_host:
             return binding, arrays
-        layouts = list(own_layouts)
+        layouts = list(device_layouts)
         for place, make in self._on_host.items():
             values = make(executor.target.device)
             memory, address = executor.upload(values)
@@ -179,7 +185,7 @@ class Operands:
             layouts.insert(place, (values.shape, None, values.dtype, 0, None))
         return (executor, memories, addresses, tuple(layouts)), arrays
 
-    def _admit(self, name: str, value: Any) -> bool:
+    def _add_if_on_device(self, name: str, value: Any) -> bool:
         array = self._runtime.device_array(value)
         if array is not None:
             self._on_device[name] = array

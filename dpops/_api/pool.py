@@ -22,7 +22,7 @@ def pool_size(queue: dpctl.SyclQueue | None = None) -> int:
     Parameters
     ----------
     queue : dpctl.SyclQueue, optional
-        By default, the sum over all queues.
+        The queue whose idle memory to count. By default, all queues are counted.
 
     Returns
     -------
@@ -45,7 +45,7 @@ def release_pool(queue: dpctl.SyclQueue | None = None) -> None:
     Parameters
     ----------
     queue : dpctl.SyclQueue, optional
-        By default, all queues.
+        The queue whose idle memory to free. By default, that of all queues is freed.
 
     Examples
     --------
@@ -63,7 +63,7 @@ def release_pool(queue: dpctl.SyclQueue | None = None) -> None:
 def pool_limit() -> int:
     """Return the most bytes that dpops may hold idle on each device.
 
-    Whatever this limit is, it holds no more than an eighth of a device's memory.
+    Whatever this limit is, dpops holds no more than an eighth of a device's memory.
 
     Returns
     -------
@@ -84,8 +84,8 @@ def set_pool_limit(nbytes: int) -> None:
     Parameters
     ----------
     nbytes : int
-        1 GiB at the start. 0 turns the pool off. A device's queues share the limit, and it counts
-        only up to an eighth of the device's memory.
+        The new limit, which is 1 GiB at the start. A limit of 0 turns the pool off. All queues of
+        a device share the limit, and it is capped at an eighth of the device's memory.
 
     Examples
     --------

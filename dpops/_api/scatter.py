@@ -11,7 +11,7 @@ from dpops._api.operands import (
     Reduce,
     Results,
 )
-from dpops._api.segments import Segments, admit_segments, parts_of
+from dpops._api.segments import Segments, add_segments, parts_of
 from dpops._core import checks
 from dpops._core.builder import Builder
 from dpops._core.layout import Shape, View
@@ -22,7 +22,7 @@ from dpops._ops.scatter import Options
 
 
 def _old_values(builder: Builder, shape: Any) -> tuple[View | Shape, Shape, list[View]]:
-    """`x`, its shape, and the operands after it."""
+    """Return `x`, its shape and the other operands. If `x` is a shape, it is not an operand."""
     if shape is None:
         return builder.operands[0], builder.operands[0].shape, builder.operands[1:]
     shape = tuple([checks.non_negative("each length in the shape x", length) for length in shape])
@@ -61,9 +61,8 @@ def _plan_elements(
     builder: Builder, shape: Any, axis: Any, *options: Any
 ) -> tuple[View, View | None]:
     x, shape, (indices, updates) = _old_values(builder, shape)
-    return scatter_op.scatter(
-        builder, x, element_indexing(shape, indices, axis), updates, Options(*options)
-    )
+    indexing = element_indexing(shape, indices, axis)
+    return scatter_op.scatter(builder, x, indexing, updates, Options(*options))
 
 
 @overload
@@ -145,49 +144,57 @@ def scatter(
     Parameters
     ----------
     x : dpnp.ndarray or tuple of int
-        The old values. With a shape, the result is 0 wherever no update lands.
+        The old values, or the shape of the result. Given a shape, the result is 0 wherever no
+        update lands.
     indices : array_like, tuple of array_like, or Segments
-        As in `gather_nd`.
+        The coordinates to update, in any form that `gather_nd` takes.
     updates : array_like
-        Broadcast to the shape that `gather_nd` would return. They must cast to the result's dtype
-        under "same_kind". Wider ones are reduced in the promoted type, and the result is cast once.
+        The new values, which are broadcast to the shape that `gather_nd` would return. They must
+        cast to the result's dtype under "same_kind". Updates that are wider than the result are
+        reduced in the promoted type, and the result is cast once.
     reduce : {"set", "add", "sub", "mul", "min", "max", "fmin", "fmax", "mean", "and", "or", "xor"}
-        With "set", the last update in row-major order wins, whole. "min" and "max" propagate
-        NaN; "fmin" and "fmax" ignore it. In an integer result, sums and products wrap and a mean
-        is the exact floor. Sums of float32 and float16 do not drift, however many updates meet.
-        The last three are bitwise.
+        How to combine the values that land on one element. With "set", the last update in
+        row-major order wins, and its slice is never mixed with another's. "min" and "max" propagate
+        NaN, while "fmin" and "fmax" ignore it. In an integer result, sums and products wrap and a
+        mean is the exact floor. Sums of float32 and float16 do not drift, however many updates
+        land on one element. "and", "or" and "xor" are bitwise.
     batch_dims, axis, wrap_negative
-        As in `gather_nd`.
+        These work as in `gather_nd`.
     include_self : bool, optional
         If false, an element that receives an update ignores its old value. The default is true
-        for an array and false for a shape.
+        if `x` is an array, and false if it is a shape.
     mode : {"raise", "clip", "wrap", "drop", "fill"}
-        What happens to a coordinate that is out of range; the last two skip the update.
-        -1 is in range unless ``wrap_negative=False``. Only "raise" waits for the device.
+        What to do with a coordinate that is out of range. Both "drop" and "fill" skip the update.
+        An index of -1 is in range unless ``wrap_negative=False``. Only "raise" makes the call wait
+        for the device.
     deterministic : bool
-        The same call on the same device gives the same bits. False allows any order, which is
-        faster for float sums on a GPU. It loses no update, but a long sum may then drift.
+        If true, the same call on the same device gives the same bits. If false, the updates may be
+        applied in any order, which is faster for float sums on a GPU. No update is lost, but a long
+        sum may then drift.
     return_arg : bool
-        For "set", "min", "max", "fmin" and "fmax": also return which update won.
+        If true, also return which update won. This needs "set", "min", "max", "fmin" or "fmax".
     dtype : dtype, optional
-        Of the result, where `x` is a shape. With an array, it must be that array's. The default is
-        that of `out`, or else of the updates. As in NumPy, integers and bools then add and
-        multiply in 64 bits, and their mean is a float.
+        The dtype of the result. If `x` is an array, this must be its dtype. If `x` is a shape, the
+        default is the dtype of `out`, or else that of the updates. In that last case, as in NumPy,
+        integers and bools add and multiply in 64 bits, and their mean is a float.
     out : dpnp.ndarray, optional
-        Written and returned. ``out=x`` works in place, in time proportional to the updates.
+        The array to write the result to and return. With ``out=x`` the call works in place, and
+        takes time in proportion to the updates.
 
     Returns
     -------
     result : dpnp.ndarray
-        With the shape of `x`.
+        The updated values, which have the shape of `x`.
     arg : dpnp.ndarray
-        With `return_arg`: int64, the winner's flat position in ``S``, or the number of positions
-        where no update won. Ties go to the old value, then to the earliest update.
+        Each winner's flat position in ``S`` (see `gather_nd`) as int64, returned only with
+        `return_arg`. Where no update won, it is the number of positions. Ties go to the old value,
+        and then to the earliest update.
 
     Raises
     ------
     IndexError
-        With ``mode="raise"``, naming the first index that is out of range. Nothing is written.
+        If `mode` is "raise" and an index is out of range. The message names the first such index,
+        and nothing is written.
 
     Examples
     --------
@@ -199,17 +206,17 @@ def scatter(
     [100 106 120]
     """
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         if shape is None:
             operands.old_values(x)
         if is_segmented:
-            admit_segments(operands, arrays)
+            add_segments(operands, arrays)
         else:
             operands.indices(indices, may_be_tuple=True)
         operands.updates(updates, dtype, reduce=reduce, return_arg=return_arg)
 
     shape, is_segmented = x if isinstance(x, tuple) else None, isinstance(indices, Segments)
-    form: tuple[Any, ...]
+    form: tuple[Any, ...]  # the options that say how the planner should read `arrays`
     if is_segmented:
         arrays, form = parts_of("scatter", indices)
     else:
@@ -220,7 +227,7 @@ def scatter(
     rules = (reduce, include_self, mode, wrap_negative, deterministic, return_arg, dtype)
     planner = _plan_segments if is_segmented else _plan_nd
     options = (shape, *form, batch_dims, axis, *rules)
-    results: Results = execute("scatter", planner, values, admit, out, options)
+    results: Results = execute("scatter", planner, values, add_operands, out, options)
     return results
 
 
@@ -299,24 +306,25 @@ def scatter_elements(
     Parameters
     ----------
     x : dpnp.ndarray or tuple of int
-        The old values. With a shape, the result is 0 wherever no update lands.
+        The old values, or the shape of the result. Given a shape, the result is 0 wherever no
+        update lands.
     indices : array_like
-        Integers, with the rank of `x`. On other axes `indices` may be shorter than `x`. Only the
-        first entries of `x` are then used.
+        The indices along `axis`, as integers with the rank of `x`. On other axes `indices` may be
+        shorter than `x`. Only the first entries of `x` are then used.
     updates : array_like
-        Broadcast to the shape of `indices`.
+        The new values, which are broadcast to the shape of `indices`.
     axis : int
         The axis that the indices address.
     reduce, include_self, mode, wrap_negative, deterministic, return_arg, dtype, out
-        As in `scatter`.
+        These work as in `scatter`.
 
     Returns
     -------
     result : dpnp.ndarray
-        With the shape of `x`.
+        The updated values, which have the shape of `x`.
     arg : dpnp.ndarray
-        With `return_arg`: int64, the winner's position along `axis`, or ``indices.shape[axis]``
-        where no update won.
+        Each winner's position along `axis` as int64, returned only with `return_arg`. Where no
+        update won, it is ``indices.shape[axis]``.
 
     Examples
     --------
@@ -328,7 +336,7 @@ def scatter_elements(
     [[9 0 4]] [[1 3 2]]
     """
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         if shape is None:
             operands.old_values(x)
         operands.indices(indices, may_be_tuple=False)
@@ -336,16 +344,9 @@ def scatter_elements(
 
     shape = x if isinstance(x, tuple) else None
     values = (x, indices, updates) if shape is None else (indices, updates)
-    options = (
-        shape,
-        axis,
-        reduce,
-        include_self,
-        mode,
-        wrap_negative,
-        deterministic,
-        return_arg,
-        dtype,
+    rules = (reduce, include_self, mode, wrap_negative, deterministic, return_arg, dtype)
+    options = (shape, axis, *rules)
+    results: Results = execute(
+        "scatter_elements", _plan_elements, values, add_operands, out, options
     )
-    results: Results = execute("scatter_elements", _plan_elements, values, admit, out, options)
     return results

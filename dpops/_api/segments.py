@@ -9,39 +9,43 @@ from dpops._api.operands import AnyArray, Array, Mode, Operands
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.layout import View
-from dpops._indices import segments as making
+from dpops._indices import segments as planners
 from dpops._primitives.copy import copy
 from dpops._primitives.rising import differences
 
-# The arrays that a call binds, and the options that `making.segmented` takes with them.
+# A Segments' arrays (ids, offsets, records) and its flags (is_in_order, drops), which are the
+# arguments of `planners.segmented`. Ids that are in order also serve as the records.
 Parts = tuple[tuple[Any, ...], tuple[bool, bool]]
 
 
 def _run(name: str, planner: Planner, value: AnyArray, *options: Any) -> Any:
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         operands.anywhere(name, value, "int64")
 
-    return execute("Segments", planner, (value,), admit, None, options)
+    return execute("Segments", planner, (value,), add_operands, None, options)
 
 
-def _plan_attribute(builder: Builder, name: str, *facts: bool) -> tuple[View]:
-    segments = making.segmented(builder.operands, *facts)
+def _plan_attribute(builder: Builder, name: str, *flags: bool) -> tuple[View]:
+    segments = planners.segmented(builder.operands, *flags)
     if name == "counts":
         return (differences(builder, segments.offsets),)
     if name == "order":
-        return (making.listed_positions(builder, segments.runs),)
-    own = segments.ids if name == "ids" else segments.offsets
-    copy(builder, out := builder.empty(own.shape, INT64, result=True), own)
+        return (planners.listed_positions(builder, segments.runs),)
+    source = segments.ids if name == "ids" else segments.offsets
+    out = builder.empty(source.shape, INT64, result=True)
+    copy(builder, out, source)
     return (out,)
 
 
 def _attribute(name: str, doc: str) -> "cached_property[Array]":
-    """A copy, so that nothing a caller does to it can send a kernel astray."""
+    """Make a property that returns a copy, so that no caller can corrupt what the kernels trust."""
 
     def make(segments: "Segments") -> Array:
-        arrays, facts = parts_of(name, segments)
-        admit = partial(admit_segments, arrays=arrays)
-        array: Array = execute("Segments", _plan_attribute, arrays, admit, None, (name, *facts))
+        arrays, flags = parts_of(name, segments)
+        add_operands = partial(add_segments, arrays=arrays)
+        array: Array = execute(
+            "Segments", _plan_attribute, arrays, add_operands, None, (name, *flags)
+        )
         runtime_in_use().freeze(array)
         return array
 
@@ -51,26 +55,27 @@ def _attribute(name: str, doc: str) -> "cached_property[Array]":
 
 @public
 class Segments:
-    """Which of `size` segments each of N positions belongs to: checked and sorted once.
+    """An assignment of N positions to `size` segments, which is checked and sorted only once.
 
-    It is immutable, and keeps its own copy on the device. Making one waits for the device.
-    `scatter` and `gather_nd` take it in place of ``(ids,)``.
+    A Segments is immutable, and keeps a copy of the ids on the device. Making one waits for the
+    device. `scatter` and `gather_nd` accept it in place of ``(ids,)``.
 
     Parameters
     ----------
     ids : array_like
-        N integers in any order. Those that are already in order are not sorted.
+        The segment of each position, as N integers in any order. Ordered ids skip the sort.
     size : int
         The number of segments.
     mode : {"raise", "clip", "wrap", "drop", "fill"}
-        As in `scatter`. A dropped position is in no segment, so "drop" suits padding of -1.
+        What to do with an id that is out of range, as in `scatter`. A dropped position is in no
+        segment, so "drop" suits ids that are padded with -1.
     wrap_negative : bool
         If true, a negative id counts from the end. By default it is out of range.
 
     Raises
     ------
     IndexError
-        With ``mode="raise"``, naming the first id that is out of range.
+        If `mode` is "raise" and an id is out of range. The message names the first such id.
 
     Examples
     --------
@@ -84,18 +89,22 @@ class Segments:
     def __init__(
         self, ids: AnyArray, size: int, *, mode: Mode = "raise", wrap_negative: bool = False
     ) -> None:
-        own, falls = _run("ids", making.checked_ids, ids, size, mode, wrap_negative)
+        checked, needs_sort = _run("ids", planners.checked_ids, ids, size, mode, wrap_negative)
         drops, size = mode in ("drop", "fill"), operator.index(size)
-        made = _run("ids", making.sorted_ids, own, size, bool(falls), drops)
-        offsets, records = made if falls else (made, own)
-        vars(self)["_parts"] = (own, offsets, records), (not falls, drops)
+        results = _run("ids", planners.sorted_ids, checked, size, bool(needs_sort), drops)
+        offsets, records = results if needs_sort else (results, checked)
+        vars(self)["_parts"] = (checked, offsets, records), (not needs_sort, drops)
 
     @classmethod
     def from_offsets(cls, offsets: AnyArray) -> "Segments":
-        """From CSR's ``indptr``: ``size + 1`` integers that go from 0 to N and never fall."""
-        own, positions = _run("offsets", making.checked_offsets, offsets)
-        ids, segments = _run("offsets", making.ids_of_offsets, own, positions), cls.__new__(cls)
-        vars(segments)["_parts"] = (ids, own, ids), (True, False)
+        """Make a Segments from offsets, such as the ``indptr`` of a CSR matrix.
+
+        The offsets are ``size + 1`` integers that start at 0, end at N and never decrease.
+        """
+        checked, positions = _run("offsets", planners.checked_offsets, offsets)
+        ids = _run("offsets", planners.ids_of_offsets, checked, positions)
+        segments, is_in_order, drops = cls.__new__(cls), True, False
+        vars(segments)["_parts"] = (ids, checked, ids), (is_in_order, drops)
         return segments
 
     @property
@@ -108,7 +117,7 @@ class Segments:
         "offsets", "Where each segment starts in `order`, and where the last ends."
     )
     counts = _attribute("counts", "The number of positions in each segment.")
-    order = _attribute("order", "The positions by segment, then by position. The dropped are last.")
+    order = _attribute("order", "The positions, stably sorted by segment. Dropped ones come last.")
 
     def __setattr__(self, name: str, value: Any = None) -> None:
         raise AttributeError(f"a Segments is immutable, so {name} cannot be changed")
@@ -147,6 +156,6 @@ def parts_of(function: str, segments: Any) -> Parts:
     return parts
 
 
-def admit_segments(operands: Operands, arrays: tuple[Any, ...]) -> None:
+def add_segments(operands: Operands, arrays: tuple[Any, ...]) -> None:
     for name, array in zip(("segments", "its offsets", "its order"), arrays, strict=True):
         operands.data(name, array)

@@ -1,4 +1,4 @@
-"""NumPy 2's functions of these names, for dpnp arrays: its arguments, results and error types."""
+"""Functions for dpnp arrays that have NumPy 2's names, arguments, results and error types."""
 
 from dpops.numpy._counting import bincount, repeat, unique
 from dpops.numpy._joining import concatenate, stack

@@ -13,13 +13,13 @@ from dpops._ops import unique as unique_op
 def _run(function: str, planner: Planner, arrays: dict[str, AnyArray], *options: Any) -> Any:
     """The first array is the data, and the others may come from the host."""
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         (name, data), *others = arrays.items()
         operands.data(name, data)
         for name, value in others:
             operands.anywhere(name, value, "int64")
 
-    return execute(function, planner, tuple(arrays.values()), admit, None, options)
+    return execute(function, planner, tuple(arrays.values()), add_operands, None, options)
 
 
 def _listed(array: Array) -> list[int]:
@@ -37,19 +37,20 @@ def bincount(
     *,
     size: int | None = None,
 ) -> Array:
-    """As `numpy.bincount`. With weights it gives float64, or float32 on a device without that.
+    """Count the occurrences of each value, as `numpy.bincount` does.
 
-    `size` fixes the number of bins, so that the call need not wait for the device. Values outside
-    them are then dropped.
+    With `weights` the result is float64, or float32 on a device that lacks float64. `size` fixes
+    the number of bins, so that the call need not wait for the device. Values outside the bins are
+    then dropped.
 
     >>> print(dpops.numpy.bincount(dpnp.asarray([1, 3, 1]), minlength=5))
     [0 2 0 1 0]
     """
 
-    def admit(operands: Operands) -> None:
+    def add_operands(operands: Operands) -> None:
         operands.data("x", x)
         if weights is not None:
-            operands.host_floats("weights", weights)
+            operands.in_its_dtype("weights", weights)
 
     least = checks.non_negative("bincount: minlength", minlength)
     if size is None:
@@ -60,11 +61,11 @@ def bincount(
     elif least > checks.non_negative("bincount: size", size):
         raise ValueError(f"bincount: minlength {least} exceeds size {size}")
     values = (x,) if weights is None else (x, weights)
-    return execute("bincount", bincount_op.count, values, admit, None, (size,))
+    return execute("bincount", bincount_op.count, values, add_operands, None, (size,))
 
 
 def _check_host_counts(repeats: AnyArray) -> None:
-    """Any that are not integers are refused later, as on the device."""
+    """Refuse negative counts from the host. The planner refuses counts that are not integers."""
     runtime = runtime_in_use()
     if runtime.device_array(repeats) is not None:
         return
@@ -73,6 +74,7 @@ def _check_host_counts(repeats: AnyArray) -> None:
     except (TypeError, ValueError):
         return
     if counts.dtype.kind in "iu":
+        # An axis that is only broadcast is checked once.
         counts = counts[(*[slice(None if stride else 1) for stride in counts.strides], ...)]
         if (bad := counts[counts.astype(np.int64) < 0]).size:
             rule = "not be negative" if bad[0] < 0 else "be under 2**63"
@@ -83,10 +85,10 @@ def _check_host_counts(repeats: AnyArray) -> None:
 def repeat(
     a: DeviceArray, repeats: AnyArray, axis: int | None = None, *, size: int | None = None
 ) -> Array:
-    """As `numpy.repeat`.
+    """Repeat each element of an array, as `numpy.repeat` does.
 
     `size` fixes the result's length along the axis, by truncating or by padding with zeros, so that
-    the call need not wait for the device. A negative count on the device is then taken for 0.
+    the call need not wait for the device. A negative count on the device then counts as 0.
 
     >>> print(dpops.numpy.repeat(dpnp.asarray([7, 8, 9]), [2, 0, 1], size=4))
     [7 7 9 0]
@@ -166,7 +168,9 @@ def unique(
     equal_nan: bool = True,
     sorted: bool = True,
 ) -> Array | tuple[Array, ...]:
-    """As `numpy.unique`, for all but complex dtypes. The values are sorted, whatever `sorted` is.
+    """Find the distinct elements of an array, as `numpy.unique` does.
+
+    Complex dtypes are not supported. The values are always sorted, whatever `sorted` is.
 
     >>> print(*dpops.numpy.unique(dpnp.asarray([30, 10, 30]), True, True, True))
     [10 30] [1 0] [1 0 1] [1 2]

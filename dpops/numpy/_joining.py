@@ -52,7 +52,9 @@ def concatenate(
     dtype: Any = None,
     casting: _Casting = "same_kind",
 ) -> Array:
-    """As `numpy.concatenate`. Beside a device array, lists and NumPy arrays are uploaded.
+    """Join arrays along an existing axis, as `numpy.concatenate` does.
+
+    At least one array must be on a device. Any lists and NumPy arrays among them are uploaded.
 
     >>> print(dpops.numpy.concatenate([[0], dpnp.asarray([1, 2]), dpnp.asarray([3])]))
     [0 1 2 3]
@@ -70,7 +72,7 @@ def stack(
     dtype: Any = None,
     casting: _Casting = "same_kind",
 ) -> Array:
-    """As `numpy.stack`: join arrays of one shape along a new axis.
+    """Join arrays of one shape along a new axis, as `numpy.stack` does.
 
     >>> print(*dpops.numpy.stack([dpnp.asarray([1, 2]), dpnp.asarray([3, 4])], axis=1))
     [1 3] [2 4]

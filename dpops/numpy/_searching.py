@@ -13,7 +13,8 @@ def _plan_flat(builder: Builder) -> tuple[View]:
 
 
 def _plan_all(builder: Builder) -> tuple[View, View | None]:
-    return nonzero_op.nonzero(builder, builder.operands[0], None, None, INT64, False)
+    size, fill_value, return_count = None, None, False
+    return nonzero_op.nonzero(builder, builder.operands[0], size, fill_value, INT64, return_count)
 
 
 def _plan_by_axis(builder: Builder) -> tuple[View, View | None]:
@@ -29,7 +30,7 @@ def _search(name: str, planner: Planner, a: DeviceArray) -> Any:
 
 @public
 def nonzero(a: DeviceArray) -> tuple[Array, ...]:
-    """As `numpy.nonzero`: for each axis, the coordinates of the elements that are not zero.
+    """Return the coordinates of the non-zero elements, an array per axis, as `numpy.nonzero` does.
 
     >>> print(*dpops.numpy.nonzero(dpnp.asarray([[0, 3], [4, 5]])))
     [0 1 1] [1 0 1]
@@ -40,7 +41,7 @@ def nonzero(a: DeviceArray) -> tuple[Array, ...]:
 
 @public
 def flatnonzero(a: DeviceArray) -> Array:
-    """As `numpy.flatnonzero`: where the flattened array is not zero.
+    """Return the indices at which the flattened array is non-zero, as `numpy.flatnonzero` does.
 
     >>> print(dpops.numpy.flatnonzero(dpnp.asarray([[0, 3], [4, 0]])))
     [1 2]
@@ -50,7 +51,7 @@ def flatnonzero(a: DeviceArray) -> Array:
 
 @public
 def argwhere(a: DeviceArray) -> Array:
-    """As `numpy.argwhere`: a row of coordinates for each element that is not zero.
+    """Return a row of coordinates for each non-zero element, as `numpy.argwhere` does.
 
     >>> print(dpops.numpy.argwhere(dpnp.asarray([[0, 3], [0, 0]])))
     [[0 1]]
