@@ -1,6 +1,6 @@
-"""Calls on made-up data, each with NumPy's way to the same result.
+"""Calls on made-up data, each with a reference that computes the same result in NumPy.
 
-The numbers are small and whole, so that a sum is the same in any order.
+The values are small integers, so that a sum is the same in any order.
 """
 
 from collections.abc import Callable
@@ -25,11 +25,11 @@ _UFUNCS: dict[str, np.ufunc] = {
 class Case(NamedTuple):
     operation: str
     arrays: tuple[Array, ...]
-    ours: Callable[..., Any]  # of the arrays, on the device
-    numpys: Callable[..., Any]
-    tolerance: float = 0.0
-    detail: str = ""
-    other_dtypes: tuple[str, ...] = ()  # that the device must have
+    ours: Callable[..., Any]  # takes the arrays on the device, and calls dpops
+    reference: Callable[..., Any]  # takes the arrays on the host, and gives the expected result
+    tolerance: float = 0.0  # the relative error allowed
+    detail: str = ""  # what tells this case from others in a report
+    other_dtypes: tuple[str, ...] = ()  # what the device must support beside the arrays' dtypes
 
     def __str__(self) -> str:
         arrays = ", ".join(f"{array.dtype}{list(array.shape)}" for array in self.arrays[:4])
@@ -41,7 +41,7 @@ def _ids(length: int, count: Any, seed: int = 1) -> Array:
 
 
 def _data(shape: Any, dtype: str, seed: int = 2) -> Array:
-    """Mostly ones, so that products stay small too."""
+    """Most values are 1, so that products stay small too."""
     choices = np.array([1] * 10 + [-1, -1, -1, 0, 2, 2]).astype(dtype)
     values: Array = choices[np.random.default_rng(seed).integers(0, 16, shape, "uint8")]
     return values
@@ -56,7 +56,7 @@ def _reduced(x: Array, ids: Array, updates: Array, reduce: str) -> Array:
         (result := x.copy())[ids] = updates
         return result
     wide = {"f": "float64", "c": "complex128", "u": "uint64", "i": "int64"}
-    if reduce == "mean" and x.dtype == "uint64":  # a sum of these would wrap
+    if reduce == "mean" and x.dtype == "uint64":  # A sum in uint64 would wrap.
         wide["u"] = "object"
     result = x.astype(wide.get(x.dtype.kind, x.dtype))
     _UFUNCS[reduce].at(result, ids, updates.astype(result.dtype))
@@ -119,35 +119,35 @@ def wider_max(rows: int, count: int, dtype: str, updates_dtype: str) -> Case:
 
 
 def columns(size: int, dtype: str) -> Case:
-    """By a Segments, along the second axis of new zeros."""
+    """Scatter by a Segments along the second axis of a new array of zeros."""
 
     def ours(ids: Any, updates: Any) -> Any:
         index = dpops.Segments(ids, size)
         return dpops.scatter((3, size), index, updates, reduce="add", axis=1, dtype=dtype)
 
-    def numpys(ids: Array, updates: Array) -> Array:
+    def reference(ids: Array, updates: Array) -> Array:
         return _reduced(np.zeros((size, 3), dtype), ids, updates.T, "add").T
 
-    return Case("scatter", (_ids(size, 9000), _data((3, 9000), dtype)), ours, numpys)
+    return Case("scatter", (_ids(size, 9000), _data((3, 9000), dtype)), ours, reference)
 
 
 def concat(rows: int, widths: tuple[int, ...], dtype: str) -> Case:
     arrays = tuple([_data((rows, width), dtype, seed) for seed, width in enumerate(widths)])
-    return Case("concat", arrays, lambda *own: dpops.concat(own, 1), lambda *own: np.hstack(own))
+    return Case("concat", arrays, lambda *xs: dpops.concat(xs, 1), lambda *xs: np.hstack(xs))
 
 
 def quantized(rows: int, dtype: str) -> Case:
     return Case(
         "concat_quantized",
         (_data((rows, 3), "int8") + 1, _data((rows, 6), "int8") + 1),
-        lambda *own: dpops.concat_quantized(own, [2, 3], axis=1, dtype=dtype),
+        lambda *xs: dpops.concat_quantized(xs, [2, 3], axis=1, dtype=dtype),
         lambda a, b: np.hstack([2 * a, 3 * b]).astype(dtype),
         other_dtypes=(dtype,),
     )
 
 
 def transpose(shape: tuple[int, int], dtype: str, to: str) -> Case:
-    """It is also cast, as NumPy's assignment would."""
+    """Assign a transposed array, which is also cast to the dtype `to`."""
     return Case(
         "at",
         (_data(shape[::-1], to), np.abs(_data(shape, "int8")).astype(dtype)),
@@ -188,8 +188,8 @@ def repeat(size: int, width: int, dtype: str) -> Case:
 
 def segments(size: int, count: int) -> Case:
     def ours(ids: Any, offsets: Any) -> Any:
-        own = dpops.Segments(ids, size)
-        return own.order, own.counts, dpops.Segments.from_offsets(offsets).ids
+        made = dpops.Segments(ids, size)
+        return made.order, made.counts, dpops.Segments.from_offsets(offsets).ids
 
     counts = np.bincount(ids := _ids(size, count), minlength=size)
     return Case(
@@ -201,29 +201,29 @@ def segments(size: int, count: int) -> Case:
 
 
 def gather_reduce(reduce: str, rows: int, count: int, width: int, dtype: str) -> Case:
-    """With "arg" for a max that also names its winner. No segment is empty."""
+    """`reduce` may be "arg", for a max that also returns its winner. No segment is empty."""
 
     def ours(x: Any, indices: Any, ids: Any, weights: Any) -> Any:
-        options: dict[str, Any] = {"reduce": own_reduce, "return_arg": reduce == "arg"}
-        own = dpops.Segments(ids, rows)
-        result: Any = dpops.gather_reduce(x, indices, own, weights=weights, **options)
+        options: dict[str, Any] = {"reduce": reduction, "return_arg": reduce == "arg"}
+        made = dpops.Segments(ids, rows)
+        result: Any = dpops.gather_reduce(x, indices, made, weights=weights, **options)
         return result[0] if reduce == "arg" else result
 
-    def numpys(x: Array, indices: Array, ids: Array, weights: Array) -> Array:
+    def reference(x: Array, indices: Array, ids: Array, weights: Array) -> Array:
         messages = x[indices] * weights[:, None]
-        if own_reduce == "max":
+        if reduction == "max":
             return _reduced(np.full_like(x, -np.inf), ids, messages, "max")
         counts = np.bincount(ids)[:, None] if reduce == "mean" else 1
         return (_reduced(np.zeros_like(x), ids, messages, "add") / counts).astype(dtype)
 
-    own_reduce, ids = reduce.replace("arg", "max"), np.arange(count) * rows // count
+    reduction, ids = reduce.replace("arg", "max"), np.arange(count) * rows // count
     arrays = _data((rows, width), dtype), _ids(rows, count), ids, _data(count, dtype)
     tolerance = _rounding(dtype) if reduce == "mean" else 0.0
-    return Case("gather_reduce", arrays, ours, numpys, tolerance, reduce)
+    return Case("gather_reduce", arrays, ours, reference, tolerance, reduce)
 
 
 def softmax(size: int, count: int, width: int, dtype: str) -> Case:
-    def numpys(x: Array, ids: Array) -> Array:
+    def reference(x: Array, ids: Array) -> Array:
         terms = np.exp(x.astype("float64"))
         totals = _reduced(np.zeros((size, width)), ids, terms, "add")
         result: Array = (terms / totals[ids]).astype(dtype)
@@ -233,7 +233,7 @@ def softmax(size: int, count: int, width: int, dtype: str) -> Case:
         "segment_softmax",
         (_data((count, width), dtype), _ids(size, count)),
         lambda x, ids: dpops.segment_softmax(x, dpops.Segments(ids, size)),
-        numpys,
+        reference,
         2 * _rounding(dtype),
     )
 

@@ -75,7 +75,7 @@ def main() -> int:
     try:
         queue = queue_for(options.device)
         if not options.command:
-            executor_for(queue)  # which reads any tuning file
+            executor_for(queue)  # This reads the tuning file, so a bad one is reported here.
     except (
         RuntimeError,
         ValueError,

@@ -8,10 +8,10 @@ from dpops._tools import cases
 from dpops._tools.cases import Case
 
 _WORDS = ("uint8", "int16", "int32", "int64")
-_WHOLE = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
+_INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
 _FLOATS = ("float16", "float32", "float64")
-_NUMBERS = (*_WHOLE, *_FLOATS, "complex64", "complex128")
-# Rows of bytes: each width of word, long ones, and a long one that no word divides.
+_NUMBERS = (*_INTEGERS, *_FLOATS, "complex64", "complex128")
+# These row sizes cover each width of word, long rows, and a long row that only bytes divide.
 _ROW_BYTES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 48, 256, 301)
 
 
@@ -78,7 +78,7 @@ def all_cases() -> Iterator[Case]:
 
 
 def reachable_kernels(shape: str, lacks: frozenset[str]) -> set[str]:
-    """The names of those that the cases must launch, on a device that lacks these aspects."""
+    """Name the kernels that the cases must launch, on a device that lacks these aspects."""
     names = {kernel.name for kernel in FAMILIES[shape].values() if not kernel.requires & lacks}
-    # It only moves data, but only complex128 is as wide, and dpnp needs fp64 for that.
+    # pack_bits_16 needs no fp64 itself, but its only input is complex128, for which dpnp does.
     return names - {f"pack_bits_16_{shape}"} if "fp64" in lacks else names

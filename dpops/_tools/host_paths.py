@@ -24,8 +24,8 @@ def _joined(detail: str, arrays: list[Array], view: Callable[[Any], Any] = lambd
     return Case(
         "concat",
         tuple(arrays),
-        lambda *own: dpops.concat([*map(view, own)]),
-        lambda *own: np.concatenate([*map(view, own)]),
+        lambda *xs: dpops.concat([*map(view, xs)]),
+        lambda *xs: np.concatenate([*map(view, xs)]),
         detail=detail,
     )
 
@@ -41,11 +41,11 @@ def _many_inputs() -> Iterator[Case]:
         yield Case(
             "concat",
             (np.zeros((6, 5 * count), "int32"), *arrays),
-            lambda out, *own: dpops.concat(own, 1, out=out),
-            lambda _, *own: np.hstack(own),
+            lambda out, *xs: dpops.concat(xs, 1, out=out),
+            lambda _, *xs: np.hstack(xs),
             detail=f"of {count} into out",
         )
-    # Its table is too large to be kept for the next call.
+    # This case's table of addresses is too large to be kept for the next call.
     rows = _counting(9000, 2)
     yield Case("stack", (rows,), lambda x: dpops.numpy.stack([x[k] for k in range(9000)]), np.copy)
 
@@ -55,13 +55,13 @@ def _into_views() -> Iterator[Case]:
         dpops.gather_nd(x, (ids,), out=out[1::2, ::-1])
         return out
 
-    def numpys(x: Array, ids: Array, out: Array) -> Array:
+    def reference(x: Array, ids: Array, out: Array) -> Array:
         (out := out.copy())[1::2, ::-1] = x[ids]
         return out
 
     x, ids = _counting(3000, 3), _counting(3000)[::-1].copy()
     out = -_counting(6000, 3)
-    yield Case("gather_nd", (x, ids, out), gathered_into, numpys, detail="into a view")
+    yield Case("gather_nd", (x, ids, out), gathered_into, reference, detail="into a view")
     yield Case(
         "gather_nd",
         (x, ids),
@@ -129,7 +129,7 @@ def _chained(x: Any, ids: Any) -> Any:
 
 
 def _divided(x: Any) -> Any:
-    """It is exact only if the driver's compiler was given its options."""
+    """The division is exact only if the driver's compiler was given its options."""
     return dpops.concat_quantized([x], 1, out_scale=0.37)
 
 

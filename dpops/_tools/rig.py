@@ -1,4 +1,4 @@
-"""Where cases are run, checked and timed, under any tuning profile."""
+"""Test rigs, which run, check and time cases under any tuning profile."""
 
 import time
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ from dpops._tools.cases import Array, Case
 
 
 class Rig(ABC):
-    """It notes the plans that its executor runs, and the names of the kernels that it launches."""
+    """Wraps an executor, and records the plans that it runs and the kernels that it launches."""
 
     def __init__(self, executor: Any) -> None:
         self.plans: list[Plan] = []
@@ -27,15 +27,15 @@ class Rig(ABC):
         self._executor, run, submit = executor, executor.run, executor.submit
         self.device, self.tuning = executor.target.device, executor.target.tuning
 
-        def noted_run(plan: Plan, *others: Any) -> Any:
+        def recording_run(plan: Plan, *others: Any) -> Any:
             self.plans.append(plan)
             return run(plan, *others)
 
-        def noted_submit(launches: tuple[Launch, ...], *others: Any) -> None:
+        def recording_submit(launches: tuple[Launch, ...], *others: Any) -> None:
             self.launched.update([launch.kernel.name for launch in launches])
             submit(launches, *others)
 
-        executor.run, executor.submit = noted_run, noted_submit
+        executor.run, executor.submit = recording_run, recording_submit
 
     @abstractmethod
     def to_device(self, array: Array, usm_type: str) -> Any: ...
@@ -43,8 +43,8 @@ class Rig(ABC):
     def use(self, tuning: Tuning) -> None:
         self._executor.target = target_for(self.device, tuning)
 
-    def can_hold(self, case: Case) -> bool:
-        dtypes = [*(own.dtype for own in case.arrays), *map(np.dtype, case.other_dtypes)]
+    def supports(self, case: Case) -> bool:
+        dtypes = [*(array.dtype for array in case.arrays), *map(np.dtype, case.other_dtypes)]
         return all(nearest_supported(dtype, self.device) == dtype for dtype in dtypes)
 
     def upload(self, case: Case, usm_type: str = "device") -> list[Any]:
@@ -59,7 +59,7 @@ def on_queue(array: Array, usm_type: str, queue: dpctl.SyclQueue) -> Any:
 
 
 class QueueRig(Rig):
-    """On a queue of its own, so that no other call is planned for its tuning profile."""
+    """A rig on a private queue, so that no other call is planned for its tuning profile."""
 
     def __init__(self, like: dpctl.SyclQueue, tuning: Tuning | None = None) -> None:
         self.queue = queue_with(like, tuning=tuning)
@@ -82,7 +82,9 @@ def is_right(result: Any, expected: Any, tolerance: float, usm_type: str = "devi
         return all(is_right(*pair, tolerance, usm_type) for pair in pairs)
     runtime = runtime_in_use()
     array = runtime.device_array(result)
-    own = runtime.to_host(array)
-    if (own.shape, own.dtype, array.usm_type) != (expected.shape, expected.dtype, usm_type):
+    actual = runtime.to_host(array)
+    if (actual.shape, actual.dtype, array.usm_type) != (expected.shape, expected.dtype, usm_type):
         return False
-    return bool(np.allclose(own, expected, tolerance, 0) if tolerance else (own == expected).all())
+    if tolerance:
+        return bool(np.allclose(actual, expected, rtol=tolerance, atol=0))
+    return bool((actual == expected).all())

@@ -27,20 +27,20 @@ Trial = tuple[Case, str]
 
 
 def all_trials() -> Iterator[Trial]:
-    """They use no kernel of dpnp's, so a stand-in for a GPU can run them too."""
+    """These trials use no kernel of dpnp's, so a stand-in for a GPU can run them too."""
     yield from product(all_cases(), _USM_TYPES[:1])
     yield from product(host_paths(), _USM_TYPES)
 
 
 def fault(rig: Rig, case: Case, usm_type: str = "device") -> str:
-    """What went wrong, or nothing."""
+    """Run the case, and describe what went wrong. The text is empty if the result is right."""
     rig.plans.clear()
     try:
         result = rig.result_of(case, usm_type)
-        if is_right(result, case.numpys(*case.arrays), case.tolerance, usm_type):
+        if is_right(result, case.reference(*case.arrays), case.tolerance, usm_type):
             return ""
         problem = "WRONG"
-    except Exception as error:  # a driver may fail in any way, and the other cases still count
+    except Exception as error:  # A driver may fail in any way, and the other cases must still run.
         problem = f"FAILED, {type(error).__name__}: {error}"
     kernels = {launch.kernel.name for plan in rig.plans for launch in plan.launches}
     return f"{case} in {usm_type} memory: {problem} [{' '.join(sorted(kernels))}]"
@@ -48,7 +48,7 @@ def fault(rig: Rig, case: Case, usm_type: str = "device") -> str:
 
 def check(rig: Rig, trials: Iterable[Trial], quick: bool = False) -> bool:
     profiles = [rig.tuning] if quick else [rig.tuning, eager(rig.tuning)]
-    runs = [(*trial, profile) for trial in trials if rig.can_hold(trial[0]) for profile in profiles]
+    runs = [(*trial, profile) for trial in trials if rig.supports(trial[0]) for profile in profiles]
     counts, faults = Counter[str](), list[tuple[str, str]]()
     for case, usm_type, profile in tqdm(runs, "checking", unit=" calls", leave=False, disable=None):
         rig.use(profile)
@@ -83,13 +83,13 @@ def _assigned(x: Any, ids: Any, updates: Any) -> None:
 
 
 def _timed() -> list[tuple[Case, Callable[..., Any]]]:
-    """Each with dpnp's way to do it."""
+    """Return the cases to time, each with the equivalent call in dpnp."""
     rows = 1 << 16
     return [
         (cases.nonzero((rows, 64), "bool"), dpnp.nonzero),
         (cases.gather(rows, rows, 64, "float32"), lambda x, ids: x[ids[:, 0]]),
         (cases.scatter("set", rows, rows, 64, "float32"), _assigned),
-        (cases.concat(rows, (3, 5), "float32"), lambda *own: dpnp.concatenate(own, axis=1)),
+        (cases.concat(rows, (3, 5), "float32"), lambda *xs: dpnp.concatenate(xs, axis=1)),
     ]
 
 

@@ -23,13 +23,13 @@ from dpops._tools.rig import QueueRig, is_right
 # A value must gain this much on the calls that it changes, twice in a row, and slow none by much.
 _LEAST_GAIN, _WORST_LOSS = 1.04, 0.8
 _ROUNDS = 5
-# Of the time allowed, the part for trying values. The rest is for the last comparison.
+# This fraction of the time allowed is for trying values. The rest is for the last comparison.
 _SEARCH_SHARE = 0.8
 SIZES = (30_011, 410_017, 3_700_001)
 
 
 class WrongResultError(RuntimeError):
-    """Not a slow value but a bug, so no file is written."""
+    """A profile gave a wrong result. That is a bug in dpops, so no tuning file is written."""
 
 
 class _Trial(NamedTuple):
@@ -59,7 +59,7 @@ def workloads(sizes: tuple[int, ...]) -> Iterator[Case]:
 
 
 def _checked_plans(rig: QueueRig, trial: _Trial, profile: Tuning, known: list[Any]) -> Any:
-    """What the call does under this profile. The result is checked unless that is `known`."""
+    """Return the call's plans under this profile, and check its result unless they are `known`."""
     rig.use(profile)
     rig.plans.clear()
     result = trial.call()
@@ -70,7 +70,7 @@ def _checked_plans(rig: QueueRig, trial: _Trial, profile: Tuning, known: list[An
 
 
 def _gains(rig: QueueRig, trials: list[_Trial], old: Tuning, new: Tuning) -> list[float]:
-    """The profiles take turns, so that a drift in the machine's speed meets both."""
+    """Return each trial's speed-up. The profiles alternate, so that drift affects both alike."""
     gains = []
     for trial in trials:
         times: dict[Tuning, list[float]] = {old: [], new: []}
@@ -83,6 +83,7 @@ def _gains(rig: QueueRig, trials: list[_Trial], old: Tuning, new: Tuning) -> lis
 
 
 def _changed(rig: QueueRig, trials: list[_Trial], old: Tuning, new: Tuning) -> list[_Trial]:
+    """Return the trials whose plans differ between the two profiles."""
     changed = []
     for trial in trials:
         rig.use(old)
@@ -104,9 +105,9 @@ def _is_better(rig: QueueRig, trials: list[_Trial], old: Tuning, new: Tuning) ->
 
 
 def _search(rig: QueueRig, trials: list[_Trial], deadline: float) -> tuple[Tuning, list[str]]:
-    """Each number moves by fours and then by twos, for as long as that gains.
+    """Scale each number by factors of 4 and then of 2, for as long as that gains.
 
-    Also returns those that there was no time for.
+    Return the best profile, and the names of the numbers that there was no time to try.
     """
     profile, allowed = rig.tuning, ranges(rig.tuning)
     for name in tqdm([*allowed], "tuning", unit=" numbers", leave=False, disable=None):
@@ -130,9 +131,8 @@ def tune(queue: dpctl.SyclQueue, path: Path, seconds: float, sizes: tuple[int, .
     for case in tqdm([*workloads(sizes)], "preparing", unit=" calls", leave=False, disable=None):
         if trials and time.monotonic() > deadline:
             break
-        trials.append(
-            _Trial(case, partial(case.ours, *rig.upload(case)), case.numpys(*case.arrays))
-        )
+        call = partial(case.ours, *rig.upload(case))
+        trials.append(_Trial(case, call, expected=case.reference(*case.arrays)))
         _checked_plans(rig, trials[-1], rig.tuning, [])
     profile, skipped = _search(rig, trials, deadline)
 

@@ -26,7 +26,7 @@ def test_the_hosts_paths_are_checked_without_fp64_too(queue):
     rig.device = rig.device._replace(lacks=frozenset({"fp64"}))
     rig.use(rig.tuning)
     for case in host_paths():
-        assert rig.can_hold(case)
+        assert rig.supports(case)
         assert fault(rig, case) == ""
         for plan in rig.plans:
             needs.update(map(type, plan.memory))
@@ -34,7 +34,7 @@ def test_the_hosts_paths_are_checked_without_fp64_too(queue):
                 readers.update(launch.kernel.name.split("_")[0] for launch in plan.launches)
     assert needs >= {Addresses, CountedBuffer}
     assert readers >= {"concat", "copy", "cast"}
-    assert not all(map(rig.can_hold, all_cases()))
+    assert not all(map(rig.supports, all_cases()))
 
 
 @pytest.mark.parametrize(

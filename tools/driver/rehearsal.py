@@ -52,8 +52,8 @@ class Rehearsal:
         self._noted = deque[tuple[Any, Any]]()
         for gpu in self.gpus:
             check_arguments(gpu)
-        for own in (executor, *self.gpus):
-            self._relay_answers(own)
+        for each_executor in (executor, *self.gpus):
+            self._relay_answers(each_executor)
         self.plan_for(self.gpus[0].target.tuning)
 
     def plan_for(self, tuning: Tuning, device: Device | None = None) -> None:

@@ -29,5 +29,5 @@ class DriverRig(XeRig):
     def result_of(self, case: Case, usm_type: str = "device") -> Any:
         return self.rehearsal.call(
             lambda: case.ours(*self.upload(case, usm_type)),
-            lambda queue: case.ours(*[on_queue(own, usm_type, queue) for own in case.arrays]),
+            lambda queue: case.ours(*[on_queue(array, usm_type, queue) for array in case.arrays]),
         )

@@ -115,8 +115,8 @@ define {kind} @_Z17__spirv_GroupIAddii{code}(i32 %scope, i32 %operation, {kind} 
   %last = icmp eq i32 %lane, 31
   br i1 %last, label %publish, label %collect
 publish:
-  %own = getelementptr {kind}, ptr addrspace(3) @warp_sums_{kind}, i32 %warp
-  store {kind} %sum5, ptr addrspace(3) %own
+  %warp_slot = getelementptr {kind}, ptr addrspace(3) @warp_sums_{kind}, i32 %warp
+  store {kind} %sum5, ptr addrspace(3) %warp_slot
   br label %collect
 collect:
   call void @llvm.nvvm.barrier0()

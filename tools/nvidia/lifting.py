@@ -25,16 +25,16 @@ def block_words(kernel: Kernel) -> int:
 def entry(kernel: Kernel, signature: str) -> str:
     """A function of `%block` that calls `@body`. Whole addresses become bases at offset 0."""
     words, pointers = block_words(kernel), len(kernel.packing.word_bytes)
-    lines = [f"define {signature} {{", f"%own = alloca [{words} x i64], align 8"]
+    lines = [f"define {signature} {{", f"%block_copy = alloca [{words} x i64], align 8"]
     for n in range(words):
         lines += (
             f"%from{n} = getelementptr i64, ptr %block, i64 {n}",
             f"%word{n} = load {'ptr addrspace(1)' if n < pointers else 'i64'}, ptr %from{n}",
-            f"%to{n} = getelementptr i64, ptr %own, i64 {n}",
+            f"%to{n} = getelementptr i64, ptr %block_copy, i64 {n}",
             f"store i64 {0 if n < pointers else f'%word{n}'}, ptr %to{n}",
         )
     bases = "".join(f", ptr addrspace(1) %word{n}" for n in range(pointers))
-    return "\n".join((*lines, f"call void @body(ptr %own, i64 0{bases})", "ret void }"))
+    return "\n".join((*lines, f"call void @body(ptr %block_copy, i64 0{bases})", "ret void }"))
 
 
 def body(kernel: Kernel) -> str:

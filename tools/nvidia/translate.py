@@ -45,7 +45,11 @@ def _write(name: str) -> None:
 
 def main(pattern: str = "") -> None:
     PTX_FOLDER.mkdir(parents=True, exist_ok=True)
-    names = [n for n, own in KERNELS.items() if own.shape != "cpu" and re.search(pattern, n)]
+    names = [
+        name
+        for name, kernel in KERNELS.items()
+        if kernel.shape != "cpu" and re.search(pattern, name)
+    ]
     with ProcessPoolExecutor() as processes:
         list(processes.map(_write, names))
     print(f"translated {len(names)} modules into {PTX_FOLDER}")

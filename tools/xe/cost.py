@@ -51,9 +51,8 @@ def pipe_and_cycles(form: Form) -> tuple[str, int]:
 
 def tally(program: Program) -> Counter[str]:
     totals, numbers, records = Counter[str](), program.code.form_numbers, program.records
-    columns = [
-        np.bincount(numbers, own) for own in (program.runs, records["lanes"], records["lines"])
-    ]
+    weights = (program.runs, records["lanes"], records["lines"])
+    columns = [np.bincount(numbers, column) for column in weights]
     for form, (runs, lanes, lines) in zip(
         program.code.forms, np.array(columns, int).T.tolist(), strict=True
     ):
@@ -122,7 +121,7 @@ def main() -> int:
             print(problem)
             return 1
         total = sum(map(tally, runtime.programs), Counter[str]())
-        nbytes = read_bytes + _nbytes(case.numpys(*case.arrays))
+        nbytes = read_bytes + _nbytes(case.reference(*case.arrays))
         seconds = (
             nbytes / _BYTES_PER_SECOND,
             max(total[pipe] for pipe in _PIPES) / _ENGINES / _HERTZ,

@@ -41,7 +41,7 @@ def _granule_bits(code: Code) -> list[int]:
     # Every kernel stores one byte in the mailbox to tell the host that it ran. That is not watched.
     if sizes[0].count(1) == 1:
         sizes[0].remove(1)
-    return [min(own, default=8).bit_length() - 1 for own in sizes]
+    return [min(widths, default=8).bit_length() - 1 for widths in sizes]
 
 
 class Program:
@@ -73,11 +73,12 @@ class Program:
     def _shared_payload(
         self, arguments: Sequence[Memory | int], group_size: int, spans: list[Memory]
     ) -> bytearray:
-        fields = self.binary.info["payload_arguments"]
-        payload = bytearray(round_up(max(own["offset"] + own["size"] for own in fields), 32))
-        for own in fields:
-            argument = arguments[own.get("arg_index", 0)]
-            match own["arg_type"], own.get("addrmode"), argument:
+        entries = self.binary.info["payload_arguments"]
+        end = max(entry["offset"] + entry["size"] for entry in entries)
+        payload = bytearray(round_up(end, 32))
+        for entry in entries:
+            argument = arguments[entry.get("arg_index", 0)]
+            match entry["arg_type"], entry.get("addrmode"), argument:
                 case "arg_bypointer", "stateless", Memory():
                     value = struct.pack("Q", argument.address)
                 case "arg_bypointer", "bindless", Memory():
@@ -90,11 +91,11 @@ class Program:
                     value = struct.pack("3I", group_size, 1, 1)
                 # The constants' address is null, so that any use of them is out of bounds.
                 case "global_id_offset" | "const_base", None, _:
-                    value = bytes(own["size"])
+                    value = bytes(entry["size"])
                 case _:
                     value = b""
-            require(len(value) == own["size"], f"{self.binary.name} has the argument {own}")
-            payload[own["offset"] : own["offset"] + len(value)] = value
+            require(len(value) == entry["size"], f"{self.binary.name} has the argument {entry}")
+            payload[entry["offset"] : entry["offset"] + len(value)] = value
         return payload
 
     def _thread_payloads(self, group_size: int) -> bytes:
