@@ -29,7 +29,7 @@ def _bound(value: Any) -> int | None:
 
 
 def _range_as_array(item: range) -> Any:
-    """NumPy would first make a Python integer of each."""
+    """`np.asarray` would first make a Python integer of each element."""
     if not item:
         return np.empty(0, INT64)
     if (furthest := max(item[0], item[-1], key=abs)).bit_length() > 63:
@@ -41,7 +41,7 @@ def _range_as_array(item: range) -> Any:
 
 
 def _as_array(item: Any) -> Any:
-    """An array on the device or the host, or an integer."""
+    """One item of an index, as an integer or as an array on the device or the host."""
     runtime = runtime_in_use()
     if (array := runtime.device_array(item)) is not None:
         return array
@@ -54,10 +54,10 @@ def _as_array(item: Any) -> Any:
     if is_foreign and not (
         hasattr(item, "__array__") and item.__dlpack_device__()[0] == DLPACK_HOST
     ):
-        Operands(runtime).data("index", item)  # which says how to convert it
+        Operands(runtime).data("index", item)  # This raises, and says how to convert it.
     try:
         array = np.asarray(item)
-    except TypeError:  # a list may hold device arrays
+    except TypeError:  # A list may hold device arrays.
         array = np.asarray(on_host(runtime, item))
     if not array.size and not isinstance(item, np.ndarray):
         return array.astype(INT64)
@@ -68,13 +68,14 @@ def _as_array(item: Any) -> Any:
 
 
 def _parsed(index: Any) -> tuple[list[Entry], list[Any]]:
+    """An entry for each item of the index, and the arrays that the ARRAY entries stand for."""
     entries: list[Entry] = []
     arrays = []
     for item in index if isinstance(index, tuple) else (index,):
         if type(item) is slice:
             entries.append((_bound(item.start), _bound(item.stop), _bound(item.step)))
         elif item is None or item is ...:
-            entries.append(item and ELLIPSIS)
+            entries.append(None if item is None else ELLIPSIS)
         elif type(item) is int or type(item := _as_array(item)) is int:
             entries.append(item)
         else:
@@ -86,11 +87,11 @@ def _parsed(index: Any) -> tuple[list[Entry], list[Any]]:
 def _plan_hits(builder: Builder) -> tuple[View, None]:
     (mask,) = builder.operands
     with_axis = mask if mask.shape else mask.at(0, (1,), (0,))
-    return nonzero(builder, with_axis, None, None, INT64, False)[0], None
+    return nonzero(builder, with_axis, None, None, INT64, return_count=False)[0], None
 
 
 def _shape_of(values: AnyArray) -> tuple[int, ...]:
-    """That of a list is judged by its first items. It is checked when it is uploaded."""
+    """A nested list's shape is taken from its first items. The upload checks the rest."""
     if isinstance(values, int | float | complex):
         return ()
     if isinstance(values, list | tuple):
@@ -101,7 +102,7 @@ def _shape_of(values: AnyArray) -> tuple[int, ...]:
     return np.shape(values) if array is None else tuple(array.shape)
 
 
-def _differ_by_hit(values: AnyArray, x: DeviceArray, entries: list[Entry], mask: Any) -> bool:
+def _values_vary_by_hit(values: AnyArray, x: DeviceArray, entries: list[Entry], mask: Any) -> bool:
     shape = _shape_of(values)
     if prod(shape) == 1:
         return False
@@ -134,7 +135,7 @@ def _refuse_use(*operands: Any, **options: Any) -> NoReturn:
 class _NamesItsMethods:
     __slots__ = ()
 
-    if not TYPE_CHECKING:  # or a type checker would accept any name
+    if not TYPE_CHECKING:  # A type checker would otherwise accept any name.
 
         def __getattr__(self, name: str) -> NoReturn:
             raise AttributeError(
@@ -165,7 +166,7 @@ class _Indexed(_NamesItsMethods):
             for number, array in enumerate(arrays):
                 operands.anywhere(f"index array {number}", array)
 
-        entries, arrays = self._resolved(None)
+        entries, arrays = self._entries_and_arrays(None)
         options = (entries, mode, wrap_negative, fill_value)
         return execute("at", at_op.get, (self._x, *arrays), admit, None, options)
 
@@ -271,19 +272,21 @@ class _Indexed(_NamesItsMethods):
                 operands.anywhere(f"index array {number}", array)
             operands.values(values, x, assigns=reduce == "set", reduce=reduce)
 
-        x, (entries, arrays) = self._x, self._resolved(values)
-        own, out = ((x, *arrays, values), None) if copy else ((*arrays, values), x)
-        return execute(
-            "at", at_op.update, own, admit, out, (entries, reduce, mode, wrap_negative), "x"
-        )
+        x, (entries, arrays) = self._x, self._entries_and_arrays(values)
+        inputs, out = ((x, *arrays, values), None) if copy else ((*arrays, values), x)
+        options = (entries, reduce, mode, wrap_negative)
+        return execute("at", at_op.update, inputs, admit, out, options, "x")
 
-    def _resolved(self, values: AnyArray) -> tuple[PlainTuple, list[Any]]:
-        """A mask becomes its hits, unless it is the only array and all meet the same values."""
+    def _entries_and_arrays(self, values: AnyArray) -> tuple[PlainTuple, list[Any]]:
+        """Parse the index, and replace its masks by the coordinates of their hits.
+
+        A mask stays a mask if it is the only array, and every hit gets the same values.
+        """
         try:
             entries, arrays = _parsed(self._index)
             is_lone_mask = len(arrays) == 1 and arrays[0].dtype.kind == "b"
             if is_lone_mask and (
-                values is None or not _differ_by_hit(values, self._x, entries, arrays[0])
+                values is None or not _values_vary_by_hit(values, self._x, entries, arrays[0])
             ):
                 return PlainTuple(entries), arrays
         except (TypeError, ValueError, IndexError, MemoryError) as error:
@@ -298,7 +301,7 @@ class _Indexed(_NamesItsMethods):
 
 def _hits(mask: Any) -> Any:
     if isinstance(mask, np.ndarray):
-        # The copy refuses a vast broadcast at once, where a search of it would never end.
+        # The copy refuses a vast broadcast at once, whereas searching one would never end.
         return np.argwhere(np.ascontiguousarray(mask)).T
     return execute(
         "at", _plan_hits, (mask,), lambda operands: operands.data("a mask", mask), None, ()
