@@ -24,7 +24,7 @@ def _checked(builder: Builder, x: View) -> View:
 
 
 def extent(builder: Builder) -> tuple[View]:
-    """Its extremes are the values', as int64; there are none for an empty `x`."""
+    """A short int64 array with the same minimum and maximum as `x`. It is empty if `x` is."""
     x = _checked(builder, builder.operands[0])
     if x.dtype.kind == "u":
         x = packed_once(builder, x, INT64 if x.dtype.itemsize > 2 else INT32)
@@ -36,10 +36,8 @@ def count(builder: Builder, size: Any) -> tuple[View]:
     if len(builder.operands) == 1:
         updates, dtype = builder.constant(np.ones((), INT64)), INT64
     else:
-        updates, dtype = (
-            builder.operands[1],
-            dtypes.nearest_supported(np.dtype("float64"), builder.device),
-        )
+        updates = builder.operands[1]
+        dtype = dtypes.nearest_supported(np.dtype("float64"), builder.device)
         if updates.shape != x.shape:
             raise ValueError(f"weights must have the shape {x.shape} of x, got {updates.shape}")
         dtypes.castable("weights", updates.dtype, dtype)

@@ -1,4 +1,4 @@
-"""compress: the row of each hit of the condition."""
+"""compress: keep the rows at which the condition is not zero."""
 
 from math import prod
 from typing import Any
@@ -8,43 +8,54 @@ import numpy as np
 from dpops._core import checks, dtypes
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
-from dpops._core.layout import View, merge_axes, widest_word
+from dpops._core.layout import Shape, View, merge_axes, widest_word
 from dpops._core.manifest import CONSTANTS
 from dpops._core.plan import MAILBOX, Refusal
 from dpops._ops.hits import Hits
 from dpops._primitives.bitmap import as_elements, count_hits
 
 
-def _source_record(builder: Builder, x: View, axes: range) -> tuple[Any, ...]:
-    """The fields of the kernels' `Kept` that describe `x`, whose rows lie along these axes."""
+def _source_fields(builder: Builder, x: View, axes: range) -> dict[str, Any]:
+    """The fields of the kernels' `Compaction` that describe `x`. `axes` number its rows."""
     itemsize, first, end = x.dtype.itemsize, axes.start, axes.stop
     shape, strides = x.shape, tuple([stride * itemsize for stride in x.strides])
-    batch_axes, row_axes, word_axes = (
-        merge_axes(shape[:first], strides[:first]),
-        merge_axes(shape[first:end], strides[first:end]),
-        merge_axes((*shape[end:], itemsize), (*strides[end:], 1)),
-    )
-    run_bytes = 1
+    batch_axes = merge_axes(shape[:first], strides[:first])
+    row_axes = merge_axes(shape[first:end], strides[first:end])
+    word_axes = merge_axes((*shape[end:], itemsize), (*strides[end:], 1))
+    contiguous_bytes = 1
     if word_axes and word_axes[-1][1] == 1:
-        word_axes, run_bytes = word_axes[:-1], word_axes[-1][0]
-    word_bytes = run_bytes or 1  # a CPU copies at any alignment
+        word_axes, contiguous_bytes = word_axes[:-1], word_axes[-1][0]
+    word_bytes = contiguous_bytes or 1  # A CPU copies at any alignment.
     if builder.on_gpu:
         steps = [stride for _, stride in batch_axes + row_axes + word_axes]
-        word_bytes = widest_word(run_bytes, x.low_bits, *steps)
-    if word_bytes < run_bytes:
-        word_axes += ((run_bytes // word_bytes, word_bytes),)
+        word_bytes = widest_word(contiguous_bytes, x.low_bits, *steps)
+    if word_bytes < contiguous_bytes:
+        word_axes += ((contiguous_bytes // word_bytes, word_bytes),)
 
     table: list[int] = []
-    fields: list[int] = []
-    for own in (batch_axes, row_axes, word_axes):
-        inner, *outer = own[::-1] or [(1, 0)]
-        fields += *inner, len(table)
-        table += sum(outer, ())
+
+    def describe(merged: tuple[Shape, ...]) -> dict[str, int]:
+        """The kernels' `Axes`. All but the innermost are appended to the table."""
+        (length, stride), *outer = merged[::-1] or [(1, 0)]
+        start = len(table)
+        table.extend(sum(outer, ()))
+        return {"length": length, "stride": stride, "outer": start}
+
     words = prod(shape[end:]) * itemsize // word_bytes
-    batches = prod(shape[:first]) if words else 0
-    lines = row_axes[-2] if len(row_axes) > 1 else (1, 0)
-    listed = builder.constant(np.array(table, INT64)) if table else None
-    return listed, not table, *fields, *lines, batches, words, word_bytes
+    lines, line_stride = row_axes[-2] if len(row_axes) > 1 else (1, 0)
+    return {
+        "source": x,
+        "batch_axes": describe(batch_axes),
+        "row_axes": describe(row_axes),
+        "word_axes": describe(word_axes),
+        "table": builder.constant(np.array(table, INT64)) if table else None,
+        "is_even": not table,
+        "lines": lines,
+        "line_stride": line_stride,
+        "batches": prod(shape[:first]) if words else 0,
+        "words": words,
+        "word_bytes": word_bytes,
+    }
 
 
 def compress_axes(
@@ -56,17 +67,18 @@ def compress_axes(
     filler: View | None = None,
     return_count: bool = False,
 ) -> tuple[View, View | None]:
-    """These axes become one. `condition` has no more elements than they have, in any shape."""
+    """Replace `axes` by one axis of hits. `condition` has any shape, but no more elements."""
     before, after = x.shape[: axes.start], x.shape[axes.stop :]
     hits = Hits(builder, condition, before, after, x.dtype, size, return_count)
-    source = _source_record(builder, x, axes)
-    family = f"compress_{source[-1]}" if builder.on_gpu else "compress"
-    kept = (hits.out, x, filler or x, *source, hits.past_cache_columns)
-    hits.write(family, [kept], splits_tiles=True)
+    compaction = _source_fields(builder, x, axes)
+    compaction.update(out=hits.out, filler=filler or x, past_cache_columns=hits.past_cache_columns)
+    family = f"compress_{compaction['word_bytes']}" if builder.on_gpu else "compress"
+    hits.write(family, [compaction], splits_tiles=True)
     return hits.out, hits.count
 
 
 def _cut_to_length(builder: Builder, condition: View, axis: int, length: int) -> View:
+    """As in NumPy, a condition may be longer than its axis if the excess is all false."""
     strides = condition.strides
     extra = condition.at(length * strides[0], (condition.size - length,), strides)
     count_hits(builder, as_elements(builder, extra), MAILBOX)

@@ -1,4 +1,4 @@
-"""concat."""
+"""concat: the rules for shapes and dtypes, and the choice between its kernels and a copy."""
 
 from collections.abc import Iterator
 from math import prod
@@ -21,13 +21,13 @@ from dpops._primitives.copy import copy_all, packed_all
 
 
 class Joined(NamedTuple):
-    inputs: list[View]  # those that are not empty
-    axis: int | None  # None if some must still be flattened
+    inputs: list[View]  # Empty inputs are left out.
+    axis: int | None  # It is None if the inputs are joined flat, and one has no flat view.
     shape: Shape
 
 
 def join(inputs: list[View], axis: Any) -> Joined:
-    """The shape rules, for at least one input."""
+    """Check the shapes of one or more inputs, and find the result's."""
     if axis is None:
         inputs = [view for view in inputs if 0 not in view.shape]
         shape: Shape = (sum([view.size for view in inputs]),)
@@ -53,8 +53,8 @@ def join(inputs: list[View], axis: Any) -> Joined:
     return Joined([view for view in inputs if view.shape[axis]], axis, (*before, length, *after))
 
 
-def _places(out: View, joined: Joined) -> Iterator[tuple[View, View]]:
-    """Each input, after the part of `out` that it goes to."""
+def _copies(out: View, joined: Joined) -> Iterator[tuple[View, View]]:
+    """For each input, the part of `out` that it goes to, and the input itself."""
     at, axis = 0, joined.axis
     step = out.strides[axis or 0]
     for view in joined.inputs:
@@ -66,7 +66,7 @@ def _places(out: View, joined: Joined) -> Iterator[tuple[View, View]]:
 
 
 def _are_narrow(builder: Builder, out: View, joined: Joined, axis: int) -> bool:
-    """Whether copying input after input would write each line of the result several times.
+    """Whether copying input after input would write each cache line of `out` several times.
 
     Packing is then the cheaper way, unless it would write out a broadcast.
     """
@@ -79,12 +79,12 @@ def _are_narrow(builder: Builder, out: View, joined: Joined, axis: int) -> bool:
     )
 
 
-def _as_pieces(builder: Builder, out: View, joined: Joined, is_alike: bool) -> Pieces | None:
-    """Among narrow inputs, those that need a cast or have no rows are packed first."""
+def _as_pieces(builder: Builder, out: View, joined: Joined, needs_no_cast: bool) -> Pieces | None:
+    """None if a copy is better. Narrow inputs are first packed if they need a cast or lack rows."""
     inputs, axis, _ = joined
     if axis is None or not out.is_contiguous:
         return None
-    pieces = as_pieces(inputs, axis) if is_alike else None
+    pieces = as_pieces(inputs, axis) if needs_no_cast else None
     if pieces or not _are_narrow(builder, out, joined, axis):
         return pieces
     awkward = [
@@ -96,20 +96,20 @@ def _as_pieces(builder: Builder, out: View, joined: Joined, is_alike: bool) -> P
     return as_pieces([copies.get(view, view) for view in inputs], axis)
 
 
-def _result_dtype(builder: Builder, own: list[DType], asked: Any) -> DType:
+def _result_dtype(builder: Builder, distinct: list[DType], asked: Any) -> DType:
     if asked is not None:
         return dtypes.supported("dtype", asked, builder.device)
-    return own[0] if len(own) == 1 else dtypes.promoted(own, builder.device)
+    return distinct[0] if len(distinct) == 1 else dtypes.promoted(distinct, builder.device)
 
 
 def concat(
     builder: Builder, inputs: list[View], axis: Any, dtype: Any, casting: Any = "same_kind"
 ) -> View:
     all_dtypes = [view.dtype for view in inputs]
-    own_dtypes = list(dict.fromkeys(all_dtypes))
-    dtype = _result_dtype(builder, own_dtypes, dtype)
-    for own in own_dtypes:
-        dtypes.castable(f"arrays[{all_dtypes.index(own)}]", own, dtype, casting)
+    distinct_dtypes = list(dict.fromkeys(all_dtypes))
+    dtype = _result_dtype(builder, distinct_dtypes, dtype)
+    for source in distinct_dtypes:
+        dtypes.castable(f"arrays[{all_dtypes.index(source)}]", source, dtype, casting)
     if casting == "unsafe":
         inputs = [copyable_as(builder, view, dtype) for view in inputs]
     joined, out = join(inputs, axis), builder.out
@@ -117,8 +117,8 @@ def concat(
     is_direct = out and is_clear_of_inputs(builder)
     written = out if out and is_direct else destination(builder, joined.shape, dtype)
     if 0 not in joined.shape:
-        if pieces := _as_pieces(builder, written, joined, own_dtypes == [dtype]):
+        if pieces := _as_pieces(builder, written, joined, distinct_dtypes == [dtype]):
             copy_pieces(builder, written, pieces)
         else:
-            copy_all(builder, _places(written, joined))
+            copy_all(builder, _copies(written, joined))
     return deliver(builder, written)

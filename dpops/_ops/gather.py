@@ -39,55 +39,52 @@ def gather_rows(
     locator: Locator,
     check_first: int = 0,
 ) -> None:
-    """Fill contiguous `out` with rows. A source is a first row and the bytes to the next.
+    """Fill contiguous `out` with rows. A source is its first row and its stride in bytes.
 
-    Each position takes its cell's row of `source` or, if dropped, its own row of `fallback`.
+    A position gets its cell's row of `source`. If position `p` is dropped, it gets row `p` of
+    `fallback`. Nothing is written if one of the first `check_first` positions is out of range.
     """
+    (start, cell_bytes), (fallback_start, fallback_stride) = source, fallback
     common: dict[str, Any] = {
         "out": out,
-        "source": (*source, *fallback),
+        "source": {
+            "start": start,
+            "cell_bytes": cell_bytes,
+            "fallback": fallback_start,
+            "fallback_stride": fallback_stride,
+        },
         "check_first": check_first,
         "locator": locator,
     }
     options: dict[str, Any] = {"row_bytes": row_bytes}
     if builder.on_gpu:
-        addresses = (out.low_bits, source[0].low_bits, fallback[0].low_bits)
-        unit = widest_word(row_bytes, source[1], fallback[1], *addresses)
+        addresses = (out.low_bits, start.low_bits, fallback_start.low_bits)
+        unit = widest_word(row_bytes, cell_bytes, fallback_stride, *addresses)
         if suits_teams(builder, unit, row_bytes):
-            rows = out.nbytes // row_bytes
-            launch_teams(
-                builder,
-                "gather_unaligned",
-                rows,
-                row_bytes,
-                row_bytes,
-                row_bytes=row_bytes,
-                **common,
-            )
+            rows, arguments = out.nbytes // row_bytes, common | options
+            launch_teams(builder, "gather_unaligned", rows, row_bytes, row_bytes, **arguments)
             return
         family, options = f"gather_words_{unit}", {}
         if unit < row_bytes:
             family, words = f"gather_rows_{unit}", row_bytes // unit
             share = min(FAMILIES["gpu"][family].tile, (_TILE_CELLS - 1) * words)
             options = {"row_words": words, "share": share}
-    elif row_bytes == widest_word(row_bytes):  # a CPU copies at any alignment
+    elif row_bytes == widest_word(row_bytes):  # A CPU copies at any alignment.
         family, unit = f"gather_words_{row_bytes}", row_bytes
     elif _are_short(builder, row_bytes, source_rows):
         family, unit = "gather_short_rows", row_bytes
     else:
         family, unit = "gather_rows", 1
-        options = {
-            "row_bytes": row_bytes,
-            "past_cache": out.nbytes >= builder.tuning.past_cache_bytes,
-        }
+        options["past_cache"] = out.nbytes >= builder.tuning.past_cache_bytes
     unit_bytes = max(2 * unit, CACHE_LINE_BYTES * unit // row_bytes)
     launch(builder, family, out.nbytes // unit, unit_bytes=unit_bytes, **common, **options)
 
 
 def picked_rows(builder: Builder, x: View, ids: View) -> View:
     """`x[ids % len(x)]` in scratch, with its axes in the order that they have in memory."""
-    indices = CheckedIndices(builder, nd_indexing(x.shape, (ids,), 0, None), "wrap", True)
-    order = memory_order(indices.indexing, x)
+    indexing = nd_indexing(x.shape, (ids,), 0, None)
+    indices = CheckedIndices(builder, indexing, "wrap", wrap_negative=True)
+    order = memory_order(indexing, x)
     walk = walk_over(indices, x, order)
     picked, cells = builder.empty(walk.shape, x.dtype), address_cells(builder, indices, x, walk)
     source = (cells.start, cells.cell_bytes)
@@ -98,25 +95,30 @@ def picked_rows(builder: Builder, x: View, ids: View) -> View:
 def _arrange(builder: Builder, indices: CheckedIndices, x: View) -> tuple[View, Shape]:
     """The array to read, and the order of axes in which to read it and to write the result.
 
-    Where `x` and the result differ in order, the smaller is transposed, in a pass of its own.
+    Where `x` and the result differ in order, the smaller is transposed, in a separate pass.
     """
     indexing = indices.indexing
-    plain, own = tuple(range(len(indexing.gathered_shape))), memory_order(indexing, x)
-    if own != plain and builder.out and builder.out.transposed(own).is_contiguous:
-        return x, own
+    c_order, x_order = tuple(range(len(indexing.gathered_shape))), memory_order(indexing, x)
+    if x_order != c_order and builder.out and builder.out.transposed(x_order).is_contiguous:
+        return x, x_order
     size = prod(indexing.gathered_shape)
     if x.is_contiguous or size * x.dtype.itemsize <= builder.tuning.small_bytes:
-        return x, plain
-    has_rows = walk_over(indices, x, own).row_rank >= len(indexing.row)
-    if own == plain and (has_rows or builder.on_gpu):
-        return x, plain
+        return x, c_order
+    has_rows = walk_over(indices, x, x_order).row_rank >= len(indexing.row)
+    if x_order == c_order and (has_rows or builder.on_gpu):
+        return x, c_order
     if x.once().size <= size * (2 if indexing.row else 1):
-        return packed_once(builder, x), plain
-    return x, own
+        return packed_once(builder, x), c_order
+    return x, x_order
 
 
 def gather(
-    builder: Builder, x: View, indexing: Indexing, mode: Any, wrap_negative: bool, fill_value: Any
+    builder: Builder,
+    x: View,
+    indexing: Indexing,
+    mode: Any,
+    wrap_negative: bool,
+    fill_value: Any = 0,
 ) -> View:
     shape = indexing.gathered_shape
     checks.output(builder.out, shape, x.dtype)
@@ -132,7 +134,7 @@ def gather(
     x, order = _arrange(builder, indices, x)
     written = destination(builder, shape, x.dtype, order)
     cells, check_first = address_cells(builder, indices, x, walk_over(indices, x, order)), 0
-    if written is builder.out:
+    if written is builder.out:  # A bad index must leave `out` unchanged.
         groups_are_few = not builder.on_gpu or written.nbytes <= builder.tuning.few_bytes
         if groups_are_few and cells.can_check_first(builder):
             check_first = cells.positions

@@ -16,9 +16,10 @@ _GROUP_BYTES = 16 << 10
 
 
 class Hits:
-    """The result has a column for each hit of `mask`, or `size` columns.
+    """Counts the hits of `mask`, and allocates `out`, of shape (*before, columns, *after).
 
-    `before` and `after` are the result's other axes.
+    There is a column for each hit, unless `size` fixes their number. A small input is counted and
+    written by one launch, into a result that has room for any count.
     """
 
     def __init__(
@@ -31,35 +32,37 @@ class Hits:
         size: int | None,
         return_count: bool,
     ) -> None:
-        self._plan, self._size = builder, size
+        self._builder, self._size = builder, size
         self._column_bytes = column_bytes = prod(before + after) * dtype.itemsize
         self._x = x = as_elements(builder, mask)
         self.past_cache_columns = ceil_div(builder.tuning.past_cache_bytes, column_bytes or 1)
         most = x.size if size is None else size
-        is_whole = (
+        is_single_launch = (
             x.bits <= CONSTANTS["single_launch_bits"]
             and most * column_bytes <= builder.tuning.small_bytes
         )
 
         self.count = builder.empty((), INT64, result=True) if return_count else None
-        self._total = self.count or (None if is_whole else builder.empty((), INT64))
-        self._bitmap = None
-        if not is_whole:
+        self._total, self._bitmap = self.count, None
+        if not is_single_launch:
+            self._total = self.count or builder.empty((), INT64)
             report = MAILBOX if size is None else None
             self._bitmap = count_hits(builder, x, self._total, report, column_bytes // 2)
         if size is not None:
             self.out = builder.empty((*before, size, *after), dtype, result=True)
             return
-        self.out = builder.counted((*before, COUNT, *after), dtype, most if is_whole else None)
-        if not is_whole:
+        capacity = most if is_single_launch else None
+        self.out = builder.counted((*before, COUNT, *after), dtype, capacity)
+        if not is_single_launch:
             builder.wait()
 
-    def write(self, family: str, results: list[Any], *, splits_tiles: bool) -> None:
-        """A launch for each record of `results`. Some writers split the hits of a tile."""
-        builder, x, bitmap = self._plan, self._x, self._bitmap
+    def write(self, family: str, results: list[dict[str, Any]], *, splits_tiles: bool) -> None:
+        """Launch the writer for each record. With `splits_tiles`, groups share a tile's hits."""
+        builder, x, bitmap = self._builder, self._x, self._bitmap
         tiles = ceil_div(x.bits, bitmap.tile_bits) if bitmap else 1
         strips = self._strips(tiles, max(self._size or 0, x.size if splits_tiles else 0))
-        columns = (-1 if self._size is None else self._size, strips, tiles * strips)
+        size = -1 if self._size is None else self._size
+        columns = {"size": size, "strips": strips, "groups": tiles * strips}
         if bitmap:
             share, starts = bitmap.tile_bits, bitmap.starts
             source: dict[str, Any] = {"bitmap": bitmap.words, "lead": x.lead, "starts": starts}
@@ -86,8 +89,8 @@ class Hits:
             builder.wait()
 
     def _strips(self, tiles: int, columns: int) -> int:
-        """Tiles are cut only as far as it takes to fill the device."""
-        tuning = self._plan.tuning
-        least_bytes = _GROUP_BYTES if self._plan.on_gpu else 2 * tuning.min_share_bytes
-        most = self._plan.device.compute_units * tuning.shares_per_unit
+        """How many groups share each tile: no more than it takes to fill the device."""
+        tuning = self._builder.tuning
+        least_bytes = _GROUP_BYTES if self._builder.on_gpu else 2 * tuning.min_share_bytes
+        most = self._builder.device.compute_units * tuning.shares_per_unit
         return ceil_div(min(most, columns * self._column_bytes // least_bytes) or 1, tiles)

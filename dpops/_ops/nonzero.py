@@ -15,7 +15,8 @@ from dpops._ops.hits import Hits
 _AXES: int = CONSTANTS["axes_per_launch"]
 
 
-def _four(values: Shape, first: int) -> Shape:
+def _for_launch(values: Shape, first: int) -> Shape:
+    """The values for one launch's axes, which start at `first`, padded with ones."""
     return (values[first : first + _AXES] + (1,) * _AXES)[:_AXES]
 
 
@@ -38,7 +39,7 @@ def nonzero(
     *,
     is_flat: bool = False,
 ) -> tuple[View, View | None]:
-    """The coordinates and, if asked for, the count. `is_flat` takes all the axes for one."""
+    """The coordinates and, if asked for, the count. `is_flat` treats `x` as having one axis."""
     shape = (x.size,) if is_flat else x.shape
     rank = len(shape)
     pads_with_lengths = size is not None and fill_value is None
@@ -52,30 +53,26 @@ def nonzero(
         return builder.empty((rank, 0), dtype, result=True), None
 
     hits = Hits(builder, x, (rank,), (), dtype, size, return_count)
-    wide = x.size + 64 >= builder.tuning.narrow_elements
-    tables = []
+    results = []
     for first in range(0, rank or 1, _AXES):
-        lengths = _four(shape, first)
-        reciprocals = [0xFFFFFFFF // (length or 1) for length in lengths]
-        axes, inner = min(_AXES, rank - first), prod(shape[first + _AXES :])
-        tables.append(
-            (
-                hits.out,
-                first,
-                axes,
-                *lengths,
-                *reciprocals,
-                inner,
-                *_four(pads, first),
-                wide,
-                hits.past_cache_columns,
-            )
-        )
-    hits.write(f"nonzero_int{8 * dtype.itemsize}", tables, splits_tiles=False)
+        lengths = _for_launch(shape, first)
+        coordinates = {
+            "start": hits.out,
+            "first_axis": first,
+            "axes": min(_AXES, rank - first),
+            "lengths": lengths,
+            "reciprocals": [0xFFFFFFFF // (length or 1) for length in lengths],
+            "inner": prod(shape[first + _AXES :]),
+            "pads": _for_launch(pads, first),
+            "needs_64_bits": x.size + 64 >= builder.tuning.narrow_elements,
+            "past_cache_columns": hits.past_cache_columns,
+        }
+        results.append(coordinates)
+    hits.write(f"nonzero_int{8 * dtype.itemsize}", results, splits_tiles=False)
     return hits.out, hits.count
 
 
 def flat_nonzero(builder: Builder, x: View, size: int | None = None) -> View:
-    """The hits' numbers in row-major order, with one axis. The padding is the size of `x`."""
-    hits, _ = nonzero(builder, x, size, None, INT64, False, is_flat=True)
+    """The hits' flat indices in row-major order. With `size`, they are padded with `x.size`."""
+    hits, _ = nonzero(builder, x, size, None, INT64, return_count=False, is_flat=True)
     return hits.at(0, hits.shape[1:], (1,))

@@ -1,4 +1,4 @@
-"""Standing in for an `out` that a kernel cannot write directly."""
+"""Scratch for a result that a kernel cannot write straight to `out`, and the copy from it."""
 
 from dpops._core.builder import Builder
 from dpops._core.layout import DType, Shape, View, inverse, permuted
@@ -10,9 +10,9 @@ def is_clear_of_inputs(builder: Builder) -> bool:
 
 
 def destination(builder: Builder, shape: Shape, dtype: DType, order: Shape = ()) -> View:
-    """Where to write a result that is contiguous with its axes in `order`. See `deliver`.
+    """Where to write a result that is contiguous with its axes in `order`.
 
-    That is `out`, if it lies so and is clear of the inputs.
+    This is `out` if it has that layout and overlaps no input. Pass it to `deliver` afterwards.
     """
     out = builder.out
     if list(order) == sorted(order):
@@ -25,7 +25,7 @@ def destination(builder: Builder, shape: Shape, dtype: DType, order: Shape = ())
 
 
 def deliver(builder: Builder, written: View, dtype: DType | None = None) -> View:
-    """The call's result. `dtype` is its own, where `written` is wider scratch."""
+    """The call's result, copied from `written` if that is scratch. The copy casts to `dtype`."""
     if written is builder.out or builder.is_result(written):
         return written
     out = builder.out or builder.empty(

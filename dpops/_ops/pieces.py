@@ -1,7 +1,7 @@
-"""The engine of concat: inputs become pieces of rows, and one launch moves them all."""
+"""The engine of concat. Each input is a piece of every result row, and one launch moves all."""
 
 from array import array
-from itertools import accumulate, chain
+from itertools import accumulate
 from math import prod
 from typing import Any, NamedTuple
 
@@ -25,9 +25,9 @@ _GROUP_SIZE: int = CONSTANTS["group_size"]
 
 
 class Pieces(NamedTuple):
-    inputs: list[View]  # none is empty
-    row_bytes: list[int]  # from one row of each to its next
-    widths: list[int]  # in elements
+    inputs: list[View]  # None of them is empty.
+    row_bytes: list[int]  # Each input's stride from row to row.
+    widths: list[int]  # The length of each input's rows, in elements.
     rows: int
 
 
@@ -39,7 +39,7 @@ def row_stride(shape: Shape, strides: Shape, axis: int) -> int | None:
 
 
 def as_pieces(inputs: list[View], axis: int) -> Pieces | None:
-    """For inputs that are not empty, and agree in shape but for `axis`. None if one has no rows."""
+    """The inputs are not empty, and differ only along `axis`. None if one has no `row_stride`."""
     shape = inputs[0].shape
     rows, inner = prod(shape[:axis]), prod(shape[axis + 1 :])
     widths = [view.shape[axis] * inner for view in inputs]
@@ -58,35 +58,37 @@ def as_pieces(inputs: list[View], axis: int) -> Pieces | None:
     return Pieces(inputs, row_bytes, widths, rows)
 
 
-def _record(builder: Builder, pieces: Pieces, ends: list[int]) -> tuple[Any, ...]:
-    count, direct, table = len(ends), [(None, 0, 0)] * _DIRECT, None
+def _record(builder: Builder, pieces: Pieces, ends: list[int]) -> dict[str, Any]:
+    """The kernels' `Pieces`. `ends` has the result's column after each piece."""
+    count, table = len(ends), None
+    direct: list[dict[str, Any] | None] = [None] * _DIRECT
     if count <= _DIRECT:
-        direct[:count] = zip(pieces.inputs, pieces.row_bytes, ends, strict=True)
+        direct[:count] = [
+            {"start": start, "row_bytes": row_bytes, "end": end}
+            for start, row_bytes, end in zip(pieces.inputs, pieces.row_bytes, ends, strict=True)
+        ]
     else:
         table = builder.addresses(pieces.inputs, array("q", pieces.row_bytes + ends).tobytes())
-    return (count, *chain(*direct), table, pieces.rows, ends[-1])
+    rows, columns = pieces.rows, ends[-1]
+    return {"size": count, "direct": direct, "table": table, "rows": rows, "columns": columns}
 
 
 def move_pieces(
     builder: Builder, out: View, pieces: Pieces, mover: str, word_bytes: int, options: Any
 ) -> None:
-    """Write contiguous `out`, whose columns are words of `word_bytes`."""
+    """Write contiguous `out`, whose columns are words. `mover` ends the kernel family's name."""
     itemsize = out.dtype.itemsize
     ends = [end * itemsize // word_bytes for end in accumulate(pieces.widths)]
     rows, columns = pieces.rows, ends[-1]
     tuning, row_bytes = builder.tuning, columns * word_bytes
-    arguments: dict[str, Any] = {
-        "out": out,
-        "pieces": _record(builder, pieces, ends),
-        "options": options,
-    }
+    record = _record(builder, pieces, ends)
+    arguments: dict[str, Any] = {"out": out, "pieces": record, "options": options}
     if not builder.on_gpu:
         arguments["past_cache"] = rows * row_bytes >= tuning.past_cache_bytes
 
     if rows < tuning.tall_rows or row_bytes * tuning.staged_rows > CONSTANTS["stage_bytes"]:
-        launch(
-            builder, f"concat_flat_{mover}", rows * columns, unit_bytes=2 * word_bytes, **arguments
-        )
+        family = f"concat_flat_{mover}"
+        launch(builder, family, rows * columns, unit_bytes=2 * word_bytes, **arguments)
     elif builder.on_gpu:
         strips = ceil_div(columns, _GROUP_SIZE)
         strip_columns = ceil_div(columns, strips)
@@ -98,25 +100,24 @@ def move_pieces(
 
 
 def copy_pieces(builder: Builder, out: View, pieces: Pieces) -> None:
-    word_bytes = 1  # a CPU copies at any alignment
+    word_bytes = 1  # A CPU copies at any alignment.
     if builder.on_gpu:
         width_bytes = widest_word(*pieces.widths) * out.dtype.itemsize
         low_bits = {view.low_bits for view in pieces.inputs}
         word_bytes = widest_word(width_bytes, out.low_bits, *low_bits, *pieces.row_bytes)
-    run_bytes = out.nbytes // (pieces.rows * len(pieces.widths))
-    if word_bytes < 4 and suits_teams(builder, word_bytes, run_bytes // 2):
+    # Teams are sized for half of the average piece's row.
+    span_bytes = out.nbytes // (pieces.rows * len(pieces.widths)) // 2
+    if word_bytes < 4 and suits_teams(builder, word_bytes, span_bytes):
         ends = [end * out.dtype.itemsize for end in accumulate(pieces.widths)]
         record = _record(builder, pieces, ends)
-        launch_teams(
-            builder, "concat_unaligned", 1, out.nbytes, run_bytes // 2, out=out, pieces=record
-        )
+        launch_teams(builder, "concat_unaligned", 1, out.nbytes, span_bytes, out=out, pieces=record)
     else:
-        move_pieces(builder, out, pieces, str(word_bytes), word_bytes, ())
+        move_pieces(builder, out, pieces, str(word_bytes), word_bytes, options=None)
 
 
 def copy_array(builder: Builder, out: View, source: View) -> None:
-    """Between arrays of one shape and dtype that do not overlap."""
+    """Copy between arrays of one shape and dtype that do not overlap."""
     if not (out.is_contiguous and source.is_contiguous):
         copy(builder, out, source)
     elif out.size:
-        copy_pieces(builder, out, Pieces([source], [0], [source.size], 1))
+        copy_pieces(builder, out, Pieces([source], row_bytes=[0], widths=[source.size], rows=1))

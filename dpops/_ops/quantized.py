@@ -28,13 +28,13 @@ def _float32s(name: str, values: Any, count: int) -> np.ndarray[Any, Any]:
     return np.broadcast_to(array, (count,))
 
 
-def _quantized_dtype(name: str, dtype: DType) -> None:
+def _check_quantized(name: str, dtype: DType) -> None:
     if dtype not in _QUANTIZED:
         raise TypeError(f"{name} must be one of {', '.join(map(str, _QUANTIZED))}, got {dtype}")
 
 
 def _as_pieces(builder: Builder, joined: Joined) -> Pieces:
-    """Inputs that have no rows are first copied."""
+    """Inputs whose rows are not contiguous and evenly spaced are packed first."""
     inputs, axis = joined.inputs, joined.axis
     if axis is not None and (pieces := as_pieces(inputs, axis)):
         return pieces
@@ -58,15 +58,15 @@ def concat_quantized(
     dtype: Any,
     rounding: Any,
 ) -> View:
-    own_dtypes, count = {view.dtype for view in inputs}, len(inputs)
-    for source_dtype in own_dtypes:
-        _quantized_dtype("the dtype of each array", source_dtype)
-    if dtype is None and len(own_dtypes) > 1:
+    input_dtypes, count = {view.dtype for view in inputs}, len(inputs)
+    for source_dtype in input_dtypes:
+        _check_quantized("the dtype of each array", source_dtype)
+    if dtype is None and len(input_dtypes) > 1:
         raise TypeError(
-            f"dtype is needed for arrays of several dtypes: {sorted(map(str, own_dtypes))}"
+            f"dtype is needed for arrays of several dtypes: {sorted(map(str, input_dtypes))}"
         )
     dtype = inputs[0].dtype if dtype is None else dtypes.supported("dtype", dtype, builder.device)
-    _quantized_dtype("dtype", dtype)
+    _check_quantized("dtype", dtype)
     zero_first = checks.choice("rounding", rounding, ("onnx", "acl")) == "acl"
     settings = [
         _float32s("scales", scales, count),
@@ -77,7 +77,7 @@ def concat_quantized(
     if divisor == 0:
         raise ValueError(f"out_scale must not be zero in float32, got {out_scale!r}")
     _float32s("out_zero_point", out_zero_point, 1)
-    zero = 0  # a float result has none
+    zero = 0  # A float result has no zero point.
     if dtype.kind != "f":
         zero = dtypes.scalar("out_zero_point", np.ravel(out_zero_point)[0], dtype).item()
 
@@ -85,11 +85,13 @@ def concat_quantized(
     checks.output(builder.out, joined.shape, dtype)
     written = destination(builder, joined.shape, dtype)
     if written.size:
-        table = builder.constant(
-            np.stack(settings, axis=1)[[0 not in view.shape for view in inputs]]
-        )
-        options = (table, divisor, zero if zero_first else 0, 0 if zero_first else zero)
-        move_pieces(
-            builder, written, _as_pieces(builder, joined), dtype.name, dtype.itemsize, options
-        )
+        is_joined = [0 not in view.shape for view in inputs]
+        options = {
+            "table": builder.constant(np.stack(settings, axis=1)[is_joined]),
+            "out_scale": divisor,
+            "zero_before_rounding": zero if zero_first else 0,
+            "zero_after_rounding": 0 if zero_first else zero,
+        }
+        pieces = _as_pieces(builder, joined)
+        move_pieces(builder, written, pieces, dtype.name, dtype.itemsize, options)
     return deliver(builder, written)

@@ -1,6 +1,9 @@
-"""unique: sort the rows by their keys, mark where they change, and describe each group."""
+"""unique: sort the rows by their keys, mark where they change, and describe each run.
 
-from itertools import compress
+`extent`, `group` and `describe` are three plans, as each needs a number from the one before.
+"""
+
+from itertools import compress, product
 from math import prod
 from typing import Any
 
@@ -22,7 +25,7 @@ from dpops._primitives.fill import full
 from dpops._primitives.sort import sort
 
 
-def _oriented(builder: Builder, x: View, axis: Any) -> tuple[View, int]:
+def _along_axis(builder: Builder, x: View, axis: Any) -> tuple[View, int]:
     if axis is None:
         return flattened(builder, x), 0
     return x, checks.axis_number(axis, len(x.shape))
@@ -33,6 +36,7 @@ def _position_bits(rows: int) -> int:
 
 
 def extent(builder: Builder, axis: Any) -> tuple[View]:
+    """A short array that includes the lowest and the highest key."""
     (x,) = builder.operands
     if x.dtype.kind == "c":
         raise TypeError(f"ar of dtype {x.dtype} is not supported: complex numbers are not sorted")
@@ -53,58 +57,49 @@ def _as_rows(builder: Builder, x: View, axis: int) -> View:
 def group(
     builder: Builder, axis: Any, lowest: int, key_bits: int, equal_nan: bool
 ) -> tuple[View, ...]:
-    """The sorted records, a byte for each that starts a group, and the numbers of those.
+    """The sorted records, a byte for each that says whether it starts a run, and those starts.
 
-    A record has room for only some bits of a key, so each round sorts by more, from the last.
+    A record has room for only some bits of a key. So the sort goes in rounds, from the least
+    significant bits of the last column to the most significant bits of the first.
     """
-    x, axis = _oriented(builder, builder.operands[0], axis)
-    rows = (
-        _as_rows(builder, x, axis)
-        if x.size
-        else builder.constant(np.zeros((), BYTE)).broadcast_to((x.shape[axis], 1))
-    )
+    x, axis = _along_axis(builder, builder.operands[0], axis)
+    if x.size:
+        rows = _as_rows(builder, x, axis)
+    else:
+        rows = builder.constant(np.zeros((), BYTE)).broadcast_to((x.shape[axis], 1))
     (count, columns), itemsize = rows.shape, rows.dtype.itemsize
-    runs = Runs(builder.empty((count,), INT64, result=True), count, _position_bits(count), 0)
+    records = builder.empty((count,), INT64, result=True)
+    runs = Runs(records=records, size=count, position_bits=_position_bits(count), cell_count=0)
     room = 63 - runs.position_bits
-    rounds = [
-        (own, shift) for own in range(columns)[::-1] for shift in range(0, key_bits or 1, room)
-    ]
+    rounds = [*product(reversed(range(columns)), range(0, key_bits or 1, room))]
     for number, (column, shift) in enumerate(rounds):
-        bits, keys = (
-            min(room, key_bits - shift),
-            keys_of(rows.at(column * rows.strides[1], *rows[3:5])),
-        )
-        digit, unit_bytes = (lowest, shift, (1 << bits) - 1), CACHE_LINE_BYTES if number else 16
+        bits = min(room, key_bits - shift)
         launch(
             builder,
             f"key_records_{itemsize}",
             count,
-            unit_bytes=unit_bytes,
-            keys=keys,
-            digit=digit,
+            unit_bytes=CACHE_LINE_BYTES if number else 16,
+            keys=keys_of(rows.at(column * rows.strides[1], rows.shape, rows.strides)),
+            digit={"lowest": lowest, "shift": shift, "mask": (1 << bits) - 1},
             runs=runs,
             is_first=not number,
         )
-        runs = runs._replace(
-            records=sort(builder, runs.records, runs.position_bits, bits, result=True)
-        )
+        records = sort(builder, runs.records, runs.position_bits, bits, result=True)
+        runs = runs._replace(records=records)
 
-    keys, heads, is_whole = (
-        keys_of(rows),
-        builder.empty((count,), BYTE, result=True),
-        len(rounds) == 1,
-    )
-    lone_key = -1  # NumPy takes NaNs for equal only among single numbers
+    keys, heads = keys_of(rows), builder.empty((count,), BYTE, result=True)
+    is_one_round = len(rounds) == 1
+    unequal_key = -1  # NumPy treats NaNs as equal only in an array of one axis.
     if rows.dtype.kind == "f" and not (equal_nan and len(x.shape) == 1):
-        lone_key = min(keys["nan_rank"] - lowest * is_whole, (1 << 63) - 1)
+        unequal_key = min(keys["nan_rank"] - lowest * is_one_round, (1 << 63) - 1)
     launch(
         builder,
         f"mark_heads_{itemsize}",
         count,
         unit_bytes=16,
         keys=keys,
-        columns=0 if is_whole else columns,
-        lone_key=lone_key,
+        columns=0 if is_one_round else columns,
+        unequal_key=unequal_key,
         runs=runs,
         heads=heads,
     )
@@ -112,10 +107,11 @@ def group(
 
 
 def describe(builder: Builder, axis: Any, *wanted: bool) -> list[View]:
-    """The values, and those that are wanted of the first positions, the inverse and the counts."""
+    """The unique values, then whichever are `wanted` of the first indices, inverse and counts."""
     given, records, heads, starts = builder.operands
-    (x, along), (_, has_inverse, has_counts) = _oriented(builder, given, axis), wanted
-    runs = Runs(records, records.size, _position_bits(records.size), starts.size)
+    (x, along), (_, has_inverse, has_counts) = _along_axis(builder, given, axis), wanted
+    size, bits = records.size, _position_bits(records.size)
+    runs = Runs(records=records, size=size, position_bits=bits, cell_count=starts.size)
     firsts = inverse = counts = builder.empty(starts.shape, INT64, result=True)
     if has_counts:
         counts = builder.empty(starts.shape, INT64, result=True)
@@ -142,5 +138,6 @@ def describe(builder: Builder, axis: Any, *wanted: bool) -> list[View]:
             heads=heads,
             out=inverse,
         )
-    values = gather(builder, x, nd_indexing(x.shape, (firsts,), 0, along), "drop", False, 0)
+    indexing = nd_indexing(x.shape, (firsts,), 0, along)
+    values = gather(builder, x, indexing, "drop", wrap_negative=False)
     return [values, *compress((firsts, inverse, counts), wanted)]

@@ -17,7 +17,8 @@ from dpops._ops.segments.tables import readable_table
 from dpops._primitives.fill import fill
 
 _GROUP_WORDS: int = CONSTANTS["group_size"] * CONSTANTS["words_per_item"]
-# A team reads this much at a time, where rows are that long, and an item up to this many words.
+# A team reads _TEAM_BYTES at a time if the rows are that long. It grows, up to _LARGEST_TEAM items,
+# so that each item reads about _ITEM_WORDS of a head.
 _TEAM_BYTES, _ITEM_WORDS, _LARGEST_TEAM = 128, 4, 32
 
 
@@ -46,26 +47,22 @@ def gather_dot(builder: Builder, mode: Any, wrap_negative: bool) -> tuple[View]:
     if is_empty:
         return (deliver(builder, fill(builder, out, 0)),)
 
-    both, sides = list[View](), list[Any]()
-    for number, table in enumerate((a, b)):
-        rows, own_picks = readable_table(builder, table, indices, number, a.dtype)
-        both.append(rows)
-        sides += (rows, row_bytes(rows), *own_picks)
+    tables: list[View] = []
+    dots: dict[str, Any] = {"out": out, "heads": heads, "width": width}
+    for number, (side, table) in enumerate({"a": a, "b": b}.items()):
+        rows, row_picks = readable_table(builder, table, indices, number, a.dtype)
+        tables.append(rows)
+        dots[side] = {"start": rows, "row_bytes": row_bytes(rows), "picks": row_picks}
     family, head_bytes = f"dots_{NAMES[a.dtype]}", width * a.dtype.itemsize
     if builder.on_gpu:
-        words = width // (lanes := gpu_lanes(width, *both))
+        lanes = gpu_lanes(width, *tables)
+        dots["width"] = words = width // lanes
         team = max(min(words, _TEAM_BYTES * words // head_bytes), words // _ITEM_WORDS)
         team_bits = (min(team, _LARGEST_TEAM) - 1).bit_length()
-        dots, share = (out, *sides, heads, words), _GROUP_WORDS >> team_bits
+        share = _GROUP_WORDS >> team_bits
         launch(builder, f"{family}_{lanes}", out.size, share=share, dots=dots, team_bits=team_bits)
     else:
         unit_bytes = 2 * max(heads * head_bytes, 32)
-        launch(
-            builder,
-            family,
-            out.size // heads,
-            unit_bytes=unit_bytes,
-            dots=(out, *sides, heads, width),
-        )
+        launch(builder, family, out.size // heads, unit_bytes=unit_bytes, dots=dots)
     indices.confirm()
     return (deliver(builder, out),)

@@ -17,9 +17,9 @@ _HEADER_BYTES: int = CONSTANTS["carry_header_bytes"]
 
 
 class Messages(NamedTuple):
-    x: View  # as rows
-    picks: tuple[Any, ...]
-    weights: View | None = None  # positions by heads
+    x: View  # It has two axes, and contiguous rows.
+    picks: Any  # The kernels' `Picks`, which give each position a row of `x`.
+    weights: View | None = None  # Shape (positions, heads). A head's columns share a weight.
 
     @property
     def head_width(self) -> int:
@@ -46,7 +46,7 @@ class Messages(NamedTuple):
         }
 
 
-def share_lanes(builder: Builder, name: str, messages: Messages) -> int:
+def merge_path_lanes(builder: Builder, name: str, messages: Messages) -> int:
     """The longest vector that fits a head in a CPU's kernel for this fold, or 0 if none runs."""
     family = f"merge_path_{name}_{NAMES[messages.x.dtype]}"
     fitting = (
@@ -55,7 +55,7 @@ def share_lanes(builder: Builder, name: str, messages: Messages) -> int:
     return next(fitting, 0)
 
 
-def fold_in_shares(
+def fold_merge_path(
     builder: Builder,
     name: str,
     messages: Messages,
@@ -64,12 +64,9 @@ def fold_in_shares(
     options: Any,
     filler: View | None = None,
 ) -> None:
-    """On a CPU. `filler` is the row of an empty segment."""
-    x, lanes, steps = (
-        messages.x,
-        share_lanes(builder, name, messages),
-        segments.positions + segments.size,
-    )
+    """Fold on a CPU, and then join the items' carries. An empty segment gets the row `filler`."""
+    x, lanes = messages.x, merge_path_lanes(builder, name, messages)
+    steps = segments.positions + segments.size
     step_bytes = max(x.shape[1] * x.dtype.itemsize, 16)
     share = ceil_div(steps, share_count(builder, steps * step_bytes))
     items = ceil_div(steps, share)
@@ -77,18 +74,19 @@ def fold_in_shares(
     family = f"merge_path_{name}_{NAMES[x.dtype]}_{lanes}"
     state_bytes = kernel_of(builder, family).state.itemsize
     carry_bytes = round_up(_HEADER_BYTES + vectors * state_bytes, CACHE_LINE_BYTES)
-    carries = builder.empty((2 * items, carry_bytes), BYTE)
-    shares = (
-        segments.offsets,
-        carries,
-        carry_bytes,
-        filler,
-        filler.nbytes if filler else 0,
-    )
+    shares = {
+        "offsets": segments.offsets,
+        "carries": builder.empty((2 * items, carry_bytes), BYTE),
+        "carry_bytes": carry_bytes,
+        "filler": filler,
+        "filler_bytes": filler.nbytes if filler else 0,
+        "items_to_join": 0,
+    }
     common: dict[str, Any] = {
-        "rows": messages.record(builder, out, out.dtype.itemsize, 1),
+        "rows": messages.record(builder, out, cell_bytes=out.dtype.itemsize, lanes=1),
         "options": options,
         "runs": segments.runs,
     }
-    launch(builder, family, steps, share=share, shares=(*shares, 0), **common)
-    launch(builder, family, int(items > 1), share=1, shares=(*shares, items), **common)
+    launch(builder, family, steps, share=share, shares=shares, **common)
+    if items > 1:
+        launch(builder, family, 1, share=1, shares=shares | {"items_to_join": items}, **common)

@@ -1,4 +1,4 @@
-"""gather_reduce, and segment_reduce, which is the same with no indices or else a scatter."""
+"""gather_reduce, and segment_reduce, which takes the same kernels on a CPU or else scatter's."""
 
 from math import prod
 from typing import Any
@@ -27,7 +27,7 @@ from dpops._ops.reductions import (
 )
 from dpops._ops.scatter import Options, scatter
 from dpops._ops.scatter.call import result_dtype
-from dpops._ops.segments.messages import Messages, fold_in_shares, share_lanes
+from dpops._ops.segments.messages import Messages, fold_merge_path, merge_path_lanes
 from dpops._ops.segments.rows import as_rows, check_floats, check_rows, gpu_lanes, has_rows
 from dpops._ops.segments.softmax import segment_logsumexp
 from dpops._ops.segments.tables import readable_table
@@ -48,7 +48,7 @@ def _check_weights(weights: View, x: View, positions: int) -> None:
 
 
 def _by_head(builder: Builder, weights: View, shape: Shape, positions: int, dtype: DType) -> View:
-    """As positions by heads. Trailing axes along which the weights are equal belong to a head."""
+    """The weights with shape (positions, heads). Trailing broadcast axes lie within a head."""
     if weights.dtype != dtype:
         weights = packed_once(builder, weights, dtype)
     weights = weights.broadcast_to((positions, *shape[1 : len(weights.shape)]))
@@ -77,9 +77,9 @@ def _fold_messages(
             return ranking_record(reduction, dtype, segments.positions, include_self=False, arg=arg)
         return arithmetic_record(reduction, include_self=False)
 
-    if share_lanes(builder, name, messages):
+    if merge_path_lanes(builder, name, messages):
         row = constant_row(builder, width, dtype, filler)
-        fold_in_shares(builder, name, messages, segments, out, settings(), row)
+        fold_merge_path(builder, name, messages, segments, out, settings(), row)
         return
     rows = as_rows(builder, fill(builder, out, filler))
     lanes = 1 if arg else gpu_lanes(messages.head_width, messages.x, rows)
@@ -96,9 +96,9 @@ def _results(
     shape = (segments.size, *x.shape[1:])
     checks.output(builder.out, shape, x.dtype)
     arg = full(builder, shape, INT64, segments.positions, result=True) if return_arg else None
-    return destination(builder, shape, working) if working == x.dtype else builder.empty(
-        shape, working
-    ), arg
+    if working == x.dtype:
+        return destination(builder, shape, working), arg
+    return builder.empty(shape, working), arg
 
 
 def gather_reduce(
@@ -125,9 +125,8 @@ def gather_reduce(
         weighing = promotion.weighing(reduce)
         working = promotion.working_dtype(x.dtype, weights.dtype, weighing, builder.device)
     filler = dtypes.scalar("fill_value", fill_value, x.dtype)
-    indices = CheckedIndices(
-        builder, row_indexing(indices=(given, x.shape[0])), mode, wrap_negative
-    )
+    indexing = row_indexing(indices=(given, x.shape[0]))
+    indices = CheckedIndices(builder, indexing, mode, wrap_negative)
     out, arg = _results(builder, x, segments, return_arg, working)
     is_empty = not (x.size and out.size and given.size)
     if is_empty or segments.drops or out is builder.out:
@@ -135,18 +134,16 @@ def gather_reduce(
     if is_empty:
         return deliver(builder, fill(builder, out, filler), x.dtype), arg
 
-    rows, own_picks = readable_table(builder, x, indices, 0, working)
+    rows, row_picks = readable_table(builder, x, indices, 0, working)
     by_head = weights and _by_head(builder, weights, x.shape, segments.positions, working)
-    reduction = reduction_for(reduce, working)
-    _fold_messages(
-        builder, Messages(rows, own_picks, by_head), segments, out, reduction, arg, filler
-    )
+    messages, reduction = Messages(rows, row_picks, by_head), reduction_for(reduce, working)
+    _fold_messages(builder, messages, segments, out, reduction, arg, filler)
     indices.confirm()
     return deliver(builder, out, x.dtype), arg
 
 
-def _walks_shares(builder: Builder, x: View, segments: Segmented, reduction: Reduction) -> bool:
-    """On a CPU, where the kernel for floats reads whole cache lines and needs no copy."""
+def _suits_merge_path(builder: Builder, x: View, segments: Segmented, reduction: Reduction) -> bool:
+    """Whether a CPU's fused kernel can read `x` without a copy, and wastes no cache lines."""
     is_fused = x.dtype.kind == "f" and reduction.kernel in ("add", "min") and reduction.sign > 0
     is_read_well = not segments.runs.position_bits or x.nbytes >= 64 * segments.positions
     return (
@@ -175,21 +172,16 @@ def segment_reduce(
         return segment_logsumexp(builder, x, segments, dtype, filler), None
     reduction = checked_reduction(reduce, dtype, return_arg)
     dtypes.castable("x", x.dtype, dtype)
-    if (
-        x.size
-        and segments.size
-        and dtype == x.dtype
-        and _walks_shares(builder, x, segments, reduction)
-    ):
+    is_empty = not (x.size and segments.size)
+    if not is_empty and dtype == x.dtype and _suits_merge_path(builder, x, segments, reduction):
         out, arg = _results(builder, x, segments, return_arg, dtype)
         messages = Messages(as_rows(builder, x), picks(None, segments.positions))
         _fold_messages(builder, messages, segments, out, reduction, arg, filler)
         return deliver(builder, out), arg
 
     shape = (segments.size, *x.shape[1:])
-    start = (
-        builder.constant(np.asarray(filler)).broadcast_to(shape) if any(filler.tobytes()) else shape
-    )
+    is_zero = not any(filler.tobytes())  # Given only a shape, scatter starts from zeros.
+    start = shape if is_zero else builder.constant(np.asarray(filler)).broadcast_to(shape)
     indexing = nd_indexing(shape, (segments.ids,), 0, None)
     options = Options(
         reduce,

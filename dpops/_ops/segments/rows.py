@@ -29,7 +29,7 @@ def has_rows(x: View) -> bool:
 
 
 def as_rows(builder: Builder, x: View) -> View:
-    """With two axes. This copies `x` only if its rows are not contiguous."""
+    """`x` with two axes. It is copied only if its rows are not contiguous."""
     if not has_rows(x):
         x = packed(builder, x)
     return x.at(0, (x.shape[0], prod(x.shape[1:])), (x.strides[0] * (x.shape[0] > 1), 1))
@@ -40,7 +40,7 @@ def row_bytes(rows: View) -> int:
 
 
 def gpu_lanes(head_width: int, *arrays: View) -> int:
-    """A vector's, if every head of these rows starts at a multiple of one."""
+    """The lanes of a GPU's vector if every head of these arrays is aligned to one, or else 1."""
     lanes = vector_lanes(arrays[0].dtype)
     for rows in arrays:
         itemsize = rows.dtype.itemsize

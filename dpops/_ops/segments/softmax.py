@@ -1,6 +1,7 @@
-"""segment_softmax: a fold that keeps a peak and a scale for each segment, and one more pass.
+"""segment_softmax: a fold that finds each segment's peak and scale, then a pass that normalises.
 
-A logsumexp is that fold alone.
+The peak is the maximum, and the scale comes from the sum of exp(x - peak). A logsumexp is that
+fold alone.
 """
 
 from typing import Any
@@ -14,7 +15,7 @@ from dpops._indices.locator import picks
 from dpops._indices.segments import Segmented
 from dpops._ops.fold_runs import FoldKernel, fold_runs
 from dpops._ops.output import deliver, destination
-from dpops._ops.segments.messages import Messages, fold_in_shares, share_lanes
+from dpops._ops.segments.messages import Messages, fold_merge_path, merge_path_lanes
 from dpops._ops.segments.rows import as_rows, check_floats, check_rows, gpu_lanes, row_bytes
 from dpops._primitives.copy import packed
 from dpops._primitives.fill import constant_row, fill
@@ -32,9 +33,9 @@ def _fold_peaks(
     """`options` are the kernels' `Softmax`. With no `filler`, empty segments are left alone."""
     width, name = rows.shape[1], NAMES[rows.dtype]
     messages = Messages(rows, picks(None, segments.positions))
-    if share_lanes(builder, "softmax", messages):
+    if merge_path_lanes(builder, "softmax", messages):
         row = None if filler is None else constant_row(builder, width, out.dtype, filler)
-        fold_in_shares(builder, "softmax", messages, segments, out, options, row)
+        fold_merge_path(builder, "softmax", messages, segments, out, options, row)
         return
     if filler is not None:
         fill(builder, out, filler)
@@ -50,15 +51,14 @@ def _fold_peaks(
         "width": width // lanes,
         "sign": 1,
     }
-    fold_runs(
-        builder, FoldKernel(f"messages_softmax_{name}_{lanes}", record, options), segments.runs
-    )
+    fold = FoldKernel(f"messages_softmax_{name}_{lanes}", record, options)
+    fold_runs(builder, fold, segments.runs)
 
 
 def segment_logsumexp(
     builder: Builder, x: View, segments: Segmented, dtype: DType, filler: Any
 ) -> View:
-    """For an `x` with a row for each position, and a result of this dtype."""
+    """`x` has a row for each position, and `dtype` is the result's."""
     check_floats("x", x)
     dtypes.castable("x", x.dtype, dtype)
     if dtype.kind != "f":
@@ -69,18 +69,11 @@ def segment_logsumexp(
         return deliver(builder, fill(builder, destination(builder, shape, dtype), filler))
     working = promotion.working_dtype(dtype, x.dtype, "logsumexp", builder.device)
     rows = as_rows(builder, x if x.dtype == working else packed(builder, x, working))
-    kept = max(working, FLOAT32)
-    out = destination(builder, shape, dtype) if kept == dtype else builder.empty(shape, kept)
+    stored = max(working, FLOAT32)
+    out = destination(builder, shape, dtype) if stored == dtype else builder.empty(shape, stored)
     lanes = gpu_lanes(rows.shape[1], rows, as_rows(builder, out))
-    _fold_peaks(
-        builder,
-        rows,
-        segments,
-        out,
-        {"log": True, "is_logsumexp": True, "scale_bytes": 0},
-        lanes,
-        filler,
-    )
+    options = {"log": True, "is_logsumexp": True, "scale_bytes": 0}
+    _fold_peaks(builder, rows, segments, out, options, lanes, filler)
     return deliver(builder, out, dtype)
 
 
@@ -102,6 +95,14 @@ def segment_softmax(builder: Builder, x: View, segments: Segmented, log: bool) -
     family, units, columns = f"normalise_{name}", x.shape[0], width
     if builder.on_gpu:
         family, units, columns = f"{family}_{lanes}", x.size // lanes, width // lanes
-    normalised = (out, rows, row_bytes(rows), columns, segments.ids, segments.size, peaks)
+    normalised = {
+        "out": out,
+        "x": rows,
+        "row_bytes": row_bytes(rows),
+        "width": columns,
+        "ids": segments.ids,
+        "segments": segments.size,
+        "peaks": peaks,
+    }
     launch(builder, family, units, unit_bytes=16 * width, rows=normalised, options=options)
     return (deliver(builder, out),)

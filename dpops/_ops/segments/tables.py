@@ -14,30 +14,29 @@ from dpops._primitives.copy import flattened, packed
 
 
 def _located(builder: Builder, given: View, length: int, rule: Rule, *, as_positions: bool) -> View:
-    """For each index, its row or else its own position. A dropped one gets their number."""
+    """Each index's row, or its position. A dropped index gets the number of rows or positions."""
     count, cells = given.size, builder.empty((given.size,), INT64)
-    span, coordinate = (
-        count if as_positions else length,
-        Coordinate(given, length, 1 - as_positions),
-    )
+    span = count if as_positions else length
+    coordinate = Coordinate(given, length, 0 if as_positions else 1)
     locator = make_locator(builder, (count,), (int(as_positions),), [coordinate], rule, 0, span)
-    write_records(builder, Runs(cells, count, 0, span), locator, drops=True)
+    runs = Runs(records=cells, size=count, position_bits=0, cell_count=span)
+    write_records(builder, runs, locator, drops=True)
     return cells
 
 
 def readable_table(
     builder: Builder, table: View, indices: CheckedIndices, number: int, dtype: DType
-) -> tuple[View, tuple[Any, ...]]:
-    """Rows of this dtype, and the kernels' `Picks` of them, for one of the arrays of indices.
+) -> tuple[View, Any]:
+    """Rows of this dtype, and the kernels' `Picks` of them, for the index array `number`.
 
-    If the table needs a copy, the copy has all its rows or only the picked, whichever are fewer.
+    If the table needs a copy, and has more rows than are picked, only the picked rows are copied.
     """
     given, length = flattened(builder, indices.coordinates[number]), table.shape[0]
-    own_picks = picks(given, length, indices.rule)
+    row_picks = picks(given, length, indices.rule)
     if given.size < length and not (has_rows(table) and table.dtype == dtype):
         rows = _located(builder, given, length, indices.rule, as_positions=False)
         kept = _located(builder, given, length, indices.rule, as_positions=True)
-        table, own_picks = picked_rows(builder, table, rows), picks(kept, given.size)
-    return as_rows(
-        builder, table if table.dtype == dtype else packed(builder, table, dtype)
-    ), own_picks
+        table, row_picks = picked_rows(builder, table, rows), picks(kept, given.size)
+    if table.dtype != dtype:
+        table = packed(builder, table, dtype)
+    return as_rows(builder, table), row_picks
