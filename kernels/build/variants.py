@@ -56,7 +56,7 @@ CONSTANTS = {
 }
 
 
-# These spill on some GPU, by too little for its driver to choose the large register file.
+# Compiled for some GPUs these spill, but too little for the driver to pick the large register file.
 NEED_REGISTERS = {
     "messages_min_float64_2_group",
     *(f"gather_words_{width}_gpu" for width in WIDTHS),
@@ -119,51 +119,52 @@ def _gather() -> Iterator[Variant]:
 
 
 def _batch_reduction(name: str, dtype: str, lanes: int) -> batches.BatchReduction:
-    """Sums of blocks are joined in float64. A mean's are made in it, so that none overflows."""
+    """Sums of blocks are joined in float64. A mean sums in it throughout, to avoid overflow."""
     number, working = Vector(dtype, lanes), messages.working_dtype(dtype)
     is_direct = name == "add" and lanes == 1
     if name == "mean":
         name, working = "add", "float64"
     if name == "softmax":
-        fold, wide = (softmax.softmax_fold(dtype, lanes, False, own) for own in ("", "float64"))
+        fold = softmax.softmax_fold(dtype, lanes, aligned=False)
+        wide = softmax.softmax_fold(dtype, lanes, aligned=False, state_dtype="float64")
         scalars = softmax.scalar_softmax(dtype)
     else:
-        fold = wide = messages.message_fold(name, dtype, lanes, False, working)
+        fold = wide = messages.message_fold(name, dtype, lanes, aligned=False, state=working)
         scalars = (Vector(working), fold.lift, batches.scalar_sum(working))
     if name == "add":
-        wide = messages.message_fold(name, dtype, lanes, False, "float64")
+        wide = messages.message_fold(name, dtype, lanes, aligned=False, state="float64")
     strip = 1 if name == "select" else 3 if lanes == 1 else 4
     if name == "add" and Vector(working, lanes).nbytes == 64:
         strip = 8
-    is_summed = lanes == 1 and name in ("add", "softmax")
+    has_scalars = lanes == 1 and name in ("add", "softmax")
     return batches.BatchReduction(
-        fold, wide, number, strip, scalars if is_summed else None, is_direct
+        fold, wide, number, strip, scalars if has_scalars else None, is_direct
     )
 
 
 def _segments() -> Iterator[Variant]:
     yield Variant("count_below", (), "gpu", rising.count_below_gpu, GROUP_SIZE)
     yield Variant("count_below", (), "cpu", rising.count_below_cpu)
-    yield Variant("find_fall", (), "any", rising.find_fall, 16)  # each may write to the host
+    # Any item may write to the host's memory, so an item takes 16 units and not one.
+    yield Variant("find_fall", (), "any", rising.find_fall, 16)
     yield Variant("differences", (), "any", rising.differences)
     for dtype in FLOATS:
         is_double, both = dtype == "float64", (1, gpu_lanes(dtype))
         on_gpu = {"add": both, "min": both[1:], "select": (1,)}
         on_gpu["mean"] = both if dtype == "float32" else ()
         for name, lanes in [(name, n) for name, widths in on_gpu.items() for n in widths]:
-            fold, source = messages.message_fold(name, dtype, lanes, True), messages.messages(dtype)
+            fold = messages.message_fold(name, dtype, lanes, aligned=True)
             is_large = fold.state.nbytes > 16 or (is_double and name != "add")
-            ahead = 2 if is_large else WORDS_PER_ITEM  # more would spill
-            kernel = runs.fold_runs(fold, source, ahead)
+            ahead = 2 if is_large else WORDS_PER_ITEM  # More loads in flight would spill.
+            kernel = runs.fold_runs(fold, messages.messages(dtype), ahead)
             yield Variant("messages", (name, dtype, lanes), "group", kernel, state=fold.state)
-        for lanes in (1,) if is_double else both:  # wider states would not stay in registers
-            fold = softmax.softmax_fold(dtype, lanes, True)
+        for lanes in (1,) if is_double else both:  # Wider states would not stay in registers.
+            fold = softmax.softmax_fold(dtype, lanes, aligned=True)
             kernel = runs.fold_runs(fold, ahead=2 if lanes > 1 else WORDS_PER_ITEM)
             yield Variant("messages", ("softmax", dtype, lanes), "group", kernel, state=fold.state)
         for lanes in both:
-            yield Variant(
-                "normalise", (dtype, lanes), "gpu", softmax.normalise_gpu(dtype, lanes), WORD_TILE
-            )
+            kernel = softmax.normalise_gpu(dtype, lanes)
+            yield Variant("normalise", (dtype, lanes), "gpu", kernel, WORD_TILE)
             yield Variant("dots", (dtype, lanes), "gpu", dots.dots_gpu(dtype, lanes))
         yield Variant("normalise", (dtype,), "cpu", softmax.normalise_cpu(dtype))
         yield Variant("dots", (dtype,), "cpu", dots.dots_cpu(dtype))
@@ -172,9 +173,9 @@ def _segments() -> Iterator[Variant]:
             "add": (1, 4, longest),
             "min": (1, longest),
             "softmax": (1, 4, 8),
+            "select": (1,) if is_double else (1, 8),
+            "mean": (1, 4, 8) if dtype == "float32" else (),
         }
-        on_cpu["select"] = (1,) if is_double else (1, 8)
-        on_cpu["mean"] = (1, 4, 8) if dtype == "float32" else ()
         for name, lanes in [(name, n) for name, widths in on_cpu.items() for n in widths]:
             reduction = _batch_reduction(name, dtype, lanes)
             kernel, state = merge_path.fold_shares(reduction), reduction.wide.state
@@ -188,15 +189,10 @@ def _numpy() -> Iterator[Variant]:
     for itemsize in ITEMSIZES:
         for kernel in unique.key_kernels(itemsize):
             yield Variant(kernel.__name__, (itemsize,), "any", kernel)
-        yield Variant(
-            "spread", (itemsize,), "cpu", repeat.spread_cpu(Vector(f"uint{8 * itemsize}"))
-        )
-    for kernel in (
-        unique.describe_groups,
-        unique.number_positions,
-        repeat.clamp_counts,
-        repeat.join_levels,
-    ):
+        kernel = repeat.spread_cpu(Vector(f"uint{8 * itemsize}"))
+        yield Variant("spread", (itemsize,), "cpu", kernel)
+    for_unique = (unique.describe_groups, unique.number_positions)
+    for kernel in (*for_unique, repeat.clamp_counts, repeat.join_levels):
         yield Variant(kernel.__name__, (), "any", kernel)
 
 
@@ -208,22 +204,10 @@ def _concat() -> Iterator[Variant]:
     for key, mover in movers.items():
         yield Variant("concat_flat", (key,), "gpu", concat.concat_flat_gpu(mover), WORD_TILE)
         yield Variant("concat_tall", (key,), "gpu", concat.concat_tall_gpu(mover))
-        if key not in WIDTHS[1:]:  # a CPU copies bytes at any alignment
+        if key not in WIDTHS[1:]:  # A CPU copies bytes at any alignment.
             yield Variant("concat_flat", (key,), "cpu", concat.concat_flat_cpu(mover))
             yield Variant("concat_tall", (key,), "cpu", concat.concat_tall_cpu(mover))
 
 
-VARIANTS = {
-    variant.name: variant
-    for family in (
-        _shared,
-        _copy,
-        _nonzero,
-        _gather,
-        scatter_variants,
-        _segments,
-        _numpy,
-        _concat,
-    )
-    for variant in family()
-}
+_GENERATORS = (_shared, _copy, _nonzero, _gather, scatter_variants, _segments, _numpy, _concat)
+VARIANTS = {variant.name: variant for generate in _GENERATORS for variant in generate()}

@@ -12,42 +12,42 @@ from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide, divide_small, reciprocal
 from kernels.intrinsics.memory import CACHE_LINE_BYTES, pointer_to, prefetch, private_array
 from kernels.intrinsics.types import Bytes, Int64s, Vector, device_function
-from kernels.ops.hits import Listed, Writer
+from kernels.ops.hits import HitList, Writer
 
 FILLER_BYTES = 256
-_held_places = private_array(int64, WORDS_PER_ITEM)
-# Few enough for their rows to stay in a core's cache from one word to the next. An estimate.
+_item_targets = private_array(int64, WORDS_PER_ITEM)
+# This many rows should stay in a core's cache from one word to the next. It is an estimate.
 _LISTED_ROWS = 256
-# `divide_small` serves a block's hits along a line of up to this many rows.
+# In a line of up to this many rows, `divide_small` is exact for all the hits of a block.
 _SHORT_LINE = 1 << 14
 _row_offsets = private_array(int64, _LISTED_ROWS)
 
 
 class Axes(NamedTuple):
-    """Axes of the source that the result has as one. Only the innermost is given here."""
+    """Axes of the source that become one axis of the result. The fields describe the innermost."""
 
     length: int
-    stride: int  # in bytes
-    outer: int  # where the table has the lengths and strides of the others, innermost first
+    stride: int  # In bytes.
+    outer: int  # Where the table lists the other axes' lengths and strides, innermost first.
 
 
-class Kept(NamedTuple):
-    """The source has batches of rows of words, and the result the same, contiguous."""
+class Compaction(NamedTuple):
+    """The source and the contiguous result both have shape (batches, rows, words)."""
 
     out: Bytes
     source: Bytes
-    filler: Bytes  # the padding's value, repeated to FILLER_BYTES
-    table: Int64s
-    is_even: int  # whether batches, rows and words have one axis each, and so need no table
+    filler: Bytes  # The padding's value, repeated to FILLER_BYTES.
+    table: Int64s  # The outer axes of the three `Axes`.
+    is_even: int  # Whether batches, rows and words have one axis each, and so need no table.
     batch_axes: Axes
     row_axes: Axes
     word_axes: Axes
-    lines: int  # the length of the rows' next axis, or 1 if they have no other
+    lines: int  # The length of the second innermost axis of the rows, or 1 if there is none.
     line_stride: int
     batches: int
     words: int
-    word_bytes: int  # on a CPU, any contiguous run is one word
-    past_cache_columns: int  # with this many, a CPU writes past the cache
+    word_bytes: int  # On a CPU, a contiguous span of any length is one word.
+    past_cache_columns: int  # If the result has this many columns, a CPU bypasses its cache.
 
 
 @device_function
@@ -61,36 +61,38 @@ def _offset(table: Int64s, axes: Axes, number: int) -> int:
 
 
 @device_function
-def _even_offset(kept: Kept, batch: int, row: int, word: int) -> int:
-    offset = batch * kept.batch_axes.stride + row * kept.row_axes.stride
-    return offset + word * kept.word_axes.stride
+def _even_offset(job: Compaction, batch: int, row: int, word: int) -> int:
+    offset = batch * job.batch_axes.stride + row * job.row_axes.stride
+    return offset + word * job.word_axes.stride
 
 
 @device_function
-def _uneven_offset(kept: Kept, batch: int, row: int, word: int) -> int:
-    offset = _offset(kept.table, kept.batch_axes, batch) + _offset(kept.table, kept.row_axes, row)
-    return offset + _offset(kept.table, kept.word_axes, word)
+def _uneven_offset(job: Compaction, batch: int, row: int, word: int) -> int:
+    offset = _offset(job.table, job.batch_axes, batch) + _offset(job.table, job.row_axes, row)
+    return offset + _offset(job.table, job.word_axes, word)
 
 
-def _mover(word: Vector, offset_of: Callable[[Kept, int, int, int], int]) -> Callable[..., None]:
-    held_words = private_array(word, WORDS_PER_ITEM)
+def _mover(
+    word: Vector, offset_of: Callable[[Compaction, int, int, int], int]
+) -> Callable[..., None]:
+    item_words = private_array(word, WORDS_PER_ITEM)
 
     @device_function
-    def move(kept: Kept, hits: Listed, strip: int, strips: int) -> None:
-        """An item owns words of the result a group's width apart."""
-        batch_words, held, places = hits.length * kept.words, held_words(), _held_places()
-        begin, end = nth_part(kept.batches * batch_words, strip, strips)
+    def move(job: Compaction, hits: HitList, strip: int, strips: int) -> None:
+        """An item owns words of the result a group's width apart, and loads all before storing."""
+        batch_words, loaded, targets = hits.length * job.words, item_words(), _item_targets()
+        begin, end = nth_part(job.batches * batch_words, strip, strips)
         for first in range(begin + item_id(), end, WORD_TILE):
             for step in range(WORDS_PER_ITEM):
                 at = min(first + step * GROUP_SIZE, end - 1)
-                batch, at = divide(at, batch_words) if kept.batches > 1 else (0, at)
-                hit, within = divide(at, kept.words) if kept.words > 1 else (at, 0)
-                offset = offset_of(kept, batch, hits.first + hits.offsets[hit], within)
-                held[step] = pointer_to(word, kept.source + offset)[0]
-                places[step] = (batch * hits.columns + hits.column) * kept.words + at
+                batch, at = divide(at, batch_words) if job.batches > 1 else (0, at)
+                hit, within = divide(at, job.words) if job.words > 1 else (at, 0)
+                offset = offset_of(job, batch, hits.first + hits.offsets[hit], within)
+                loaded[step] = pointer_to(word, job.source + offset)[0]
+                targets[step] = (batch * hits.columns + hits.column) * job.words + at
             for step in range(WORDS_PER_ITEM):
                 if first + step * GROUP_SIZE < end:
-                    pointer_to(word, kept.out)[places[step]] = held[step]
+                    pointer_to(word, job.out)[targets[step]] = loaded[step]
 
     return move
 
@@ -100,72 +102,66 @@ def rows_gpu(word: Vector) -> Writer:
     move_even, move_uneven = _mover(word, _even_offset), _mover(word, _uneven_offset)
 
     @device_function
-    def write(kept: Kept, hits: Listed, strip: int, strips: int) -> None:
-        """A loop over a table's axes between two loads would keep them from overlapping."""
-        if kept.is_even:
-            move_even(kept, hits, strip, strips)
+    def write(job: Compaction, hits: HitList, strip: int, strips: int) -> None:
+        """Even strides get a separate loop, as a walk over the table would serialise the loads."""
+        if job.is_even:
+            move_even(job, hits, strip, strips)
         else:
-            move_uneven(kept, hits, strip, strips)
+            move_uneven(job, hits, strip, strips)
 
     @device_function
-    def pad(kept: Kept, total: int, columns: int, part: int, parts: int) -> None:
-        batch_words = (columns - total) * kept.words
-        begin, end = nth_part(kept.batches * batch_words, part, parts)
+    def pad(job: Compaction, total: int, columns: int, part: int, parts: int) -> None:
+        batch_words = (columns - total) * job.words
+        begin, end = nth_part(job.batches * batch_words, part, parts)
         for number in range(begin + item_id(), end, GROUP_SIZE):
             batch, at = divide(number, batch_words)
-            at += (batch * columns + total) * kept.words
-            pointer_to(word, kept.out)[at] = pointer_to(word, kept.filler)[at & (filler_words - 1)]
+            at += (batch * columns + total) * job.words
+            pointer_to(word, job.out)[at] = pointer_to(word, job.filler)[at & (filler_words - 1)]
 
-    return Writer(Kept, write, pad)
+    return Writer(Compaction, write, pad)
 
 
 @device_function
 def _copy_batch(
-    kept: Kept, hits: Listed, to: Bytes, source: Bytes, words: int, nbytes: int
+    job: Compaction, hits: HitList, to: Bytes, source: Bytes, words: int, nbytes: int
 ) -> None:
     """Copy `nbytes` of each of `words` words per hit, reading along the shorter stride."""
-    row_bytes, offsets = kept.words * kept.word_bytes, hits.offsets
-    row_stride, word_stride = kept.row_axes.stride, kept.word_axes.stride
+    row_bytes, offsets = job.words * job.word_bytes, hits.offsets
+    row_stride, word_stride = job.row_axes.stride, job.word_axes.stride
     if nbytes >= 4 * CACHE_LINE_BYTES:
-        past_cache = hits.columns >= kept.past_cache_columns
+        past_cache = hits.columns >= job.past_cache_columns
         for hit in range(hits.length):
             for at in range(words):
                 word = source + (offsets[hit] * row_stride + at * word_stride)
-                stream_bytes(
-                    to + (hit * row_bytes + at * kept.word_bytes), word, nbytes, past_cache
-                )
+                stream_bytes(to + (hit * row_bytes + at * job.word_bytes), word, nbytes, past_cache)
     elif words > 1 and abs(word_stride) < abs(row_stride):
         for hit in range(hits.length):
-            row, ahead = (
-                source + offsets[hit] * row_stride,
-                min(hit + PREFETCH_ROWS, hits.length - 1),
-            )
-            prefetch(
-                source + offsets[ahead] * row_stride,
-                min(words * word_stride, PREFETCH_BYTES),
-            )
-            copy_rows(to + hit * row_bytes, kept.word_bytes, row, word_stride, nbytes, words)
+            row = source + offsets[hit] * row_stride
+            ahead = min(hit + PREFETCH_ROWS, hits.length - 1)
+            prefetch(source + offsets[ahead] * row_stride, min(words * word_stride, PREFETCH_BYTES))
+            copy_rows(to + hit * row_bytes, job.word_bytes, row, word_stride, nbytes, words)
     else:
         for at in range(words):
-            into, word = to + at * kept.word_bytes, source + at * word_stride
+            into, word = to + at * job.word_bytes, source + at * word_stride
             copy_listed_rows(into, row_bytes, word, row_stride, nbytes, offsets, hits.length)
 
 
 @device_function
 def _copy_uneven(
-    kept: Kept,
-    hits: Listed,
+    job: Compaction,
+    hits: HitList,
     batches: tuple[int, int],
     words: tuple[int, int],
     span: tuple[int, int],
 ) -> None:
-    """List where some rows start, and copy each word of those.
+    """List the offsets of some rows, and then copy those rows word by word.
 
-    A line of rows lies along their innermost axis, and a plane along two. Only a new plane divides.
+    A line is the rows along the innermost axis, and a plane is the rows along the inner two. Only
+    the first hit in each plane needs a full division.
     """
-    offsets, axes, row_bytes = _row_offsets(), kept.row_axes, kept.words * kept.word_bytes
-    lines = kept.lines if axes.length <= _SHORT_LINE else 1
-    jump = kept.line_stride - axes.length * axes.stride if lines > 1 else 0
+    offsets, axes, row_bytes = _row_offsets(), job.row_axes, job.words * job.word_bytes
+    lines = job.lines if axes.length <= _SHORT_LINE else 1
+    jump = job.line_stride - axes.length * axes.stride if lines > 1 else 0
     by_length, first, end, start = reciprocal(min(axes.length, _SHORT_LINE)), 0, 0, 0
     for done in range(0, hits.length, _LISTED_ROWS):
         count = min(_LISTED_ROWS, hits.length - done)
@@ -173,57 +169,55 @@ def _copy_uneven(
             row = hits.first + hits.offsets[done + hit]
             if row >= end:
                 line = divide(row, axes.length)[0]
-                first, end = (
-                    line * axes.length,
-                    (line + lines - divide(line, lines)[1]) * axes.length,
-                )
-                start = _offset(kept.table, axes, first)
+                first = line * axes.length
+                end = (line + lines - divide(line, lines)[1]) * axes.length
+                start = _offset(job.table, axes, first)
             passed = divide_small(row - first, axes.length, by_length)[0]
             offsets[hit] = start + (row - first) * axes.stride + passed * jump
         for batch in range(batches[0], batches[1]):
-            to = kept.out + ((batch * hits.columns + hits.column + done) * row_bytes + span[0])
-            source = kept.source + (_offset(kept.table, kept.batch_axes, batch) + span[0])
+            to = job.out + ((batch * hits.columns + hits.column + done) * row_bytes + span[0])
+            source = job.source + (_offset(job.table, job.batch_axes, batch) + span[0])
             for at in range(words[0], words[1]):
-                into, word = to + at * kept.word_bytes, _offset(kept.table, kept.word_axes, at)
+                into, word = to + at * job.word_bytes, _offset(job.table, job.word_axes, at)
                 copy_listed_rows(
                     into, row_bytes, source + word, 1, span[1] - span[0], offsets, count
                 )
 
 
 @device_function
-def _write_cpu(kept: Kept, hits: Listed, strip: int, strips: int) -> None:
-    """A strip is some of the batches, or else of the words, or else of each word's bytes."""
-    batches, words, span = (0, kept.batches), (0, kept.words), (0, kept.word_bytes)
-    if kept.batches >= strips:
-        batches = nth_part(kept.batches, strip, strips)
-    elif kept.words >= strips:
-        words = nth_part(kept.words, strip, strips)
+def _write_cpu(job: Compaction, hits: HitList, strip: int, strips: int) -> None:
+    """The strips split the batches if there are enough, or else the words, or else the bytes."""
+    batches, words, span = (0, job.batches), (0, job.words), (0, job.word_bytes)
+    if job.batches >= strips:
+        batches = nth_part(job.batches, strip, strips)
+    elif job.words >= strips:
+        words = nth_part(job.words, strip, strips)
     else:
-        span = nth_part(kept.word_bytes, strip, strips)
-    if not kept.is_even:
-        _copy_uneven(kept, hits, batches, words, span)
+        span = nth_part(job.word_bytes, strip, strips)
+    if not job.is_even:
+        _copy_uneven(job, hits, batches, words, span)
         return
-    row_stride, word_stride = kept.row_axes.stride, kept.word_axes.stride
-    to = kept.out + ((hits.column * kept.words + words[0]) * kept.word_bytes + span[0])
-    source = kept.source + (hits.first * row_stride + words[0] * word_stride + span[0])
-    batch_bytes = hits.columns * kept.words * kept.word_bytes
+    row_stride, word_stride = job.row_axes.stride, job.word_axes.stride
+    to = job.out + ((hits.column * job.words + words[0]) * job.word_bytes + span[0])
+    source = job.source + (hits.first * row_stride + words[0] * word_stride + span[0])
+    batch_bytes = hits.columns * job.words * job.word_bytes
     for batch in range(batches[0], batches[1]):
-        into, rows = to + batch * batch_bytes, source + batch * kept.batch_axes.stride
-        _copy_batch(kept, hits, into, rows, words[1] - words[0], span[1] - span[0])
+        into, rows = to + batch * batch_bytes, source + batch * job.batch_axes.stride
+        _copy_batch(job, hits, into, rows, words[1] - words[0], span[1] - span[0])
 
 
 @device_function
-def _pad_cpu(kept: Kept, total: int, columns: int, part: int, parts: int) -> None:
-    row_bytes = kept.words * kept.word_bytes
+def _pad_cpu(job: Compaction, total: int, columns: int, part: int, parts: int) -> None:
+    row_bytes = job.words * job.word_bytes
     batch_bytes = (columns - total) * row_bytes
-    done, end = nth_part(kept.batches * batch_bytes, part, parts)
+    done, end = nth_part(job.batches * batch_bytes, part, parts)
     while done < end:
         batch, within = divide(done, batch_bytes)
         at = (batch * columns + total) * row_bytes + within
         phase = at & (FILLER_BYTES - 1)
         nbytes = min(FILLER_BYTES - phase, batch_bytes - within, end - done)
-        copy_bytes(kept.out + at, kept.filler + phase, nbytes)
+        copy_bytes(job.out + at, job.filler + phase, nbytes)
         done += nbytes
 
 
-ROWS_CPU = Writer(Kept, _write_cpu, _pad_cpu)
+ROWS_CPU = Writer(Compaction, _write_cpu, _pad_cpu)

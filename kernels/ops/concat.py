@@ -19,15 +19,15 @@ from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, Vector, devi
 DIRECT_PIECES = 4
 # Rows that one item of the tall GPU kernel copies. Measured on an NVIDIA H100.
 ROWS_PER_ITEM = 16
-# Narrow rows are put together here, in a core's first-level cache.
+# Narrow rows are assembled in a buffer of this size, in a core's first-level cache.
 STAGE_BYTES = 8192
 _stage = private_array(uint8, STAGE_BYTES)
 
 
 class Piece(NamedTuple):
     start: Bytes
-    row_bytes: int  # from one row to the next
-    end: int  # the result's column after this piece's last
+    row_bytes: int  # The stride from row to row.
+    end: int  # The result's first column after this piece.
 
 
 class Pieces(NamedTuple):
@@ -35,7 +35,7 @@ class Pieces(NamedTuple):
 
     size: int
     direct: tuple[Piece, Piece, Piece, Piece]
-    table: Int64s  # one row per field of Piece
+    table: Int64s  # All the starts, then all the row strides, then all the ends.
     rows: int
     columns: int
 
@@ -43,11 +43,11 @@ class Pieces(NamedTuple):
 class Mover(NamedTuple):
     """Each function takes the options and a piece's number first."""
 
-    options: type  # the record of settings
-    column: Vector  # of the result
-    fetch: Callable[..., Value]  # (row, column): one column
-    move: Callable[..., None]  # (to, row, column, columns, past cache): part of a row
-    move_rows: Callable[..., None]  # (to, its stride, row, its stride, columns, rows): whole rows
+    options: type  # The record of settings.
+    column: Vector  # The type of one column of the result.
+    fetch: Callable[..., Value]  # (row, column): read one column.
+    move: Callable[..., None]  # (to, row, column, columns, past_cache): move part of a row.
+    move_rows: Callable[..., None]  # (to, to_stride, row, stride, columns, rows): move rows.
 
 
 @device_function
@@ -121,7 +121,7 @@ def copier(word: Vector) -> Mover:
 
 def concat_flat_gpu(mover: Mover) -> Callable[..., None]:
     options_type, word, fetch = mover.options, mover.column, mover.fetch
-    held_words = private_array(word, WORDS_PER_ITEM)
+    item_words = private_array(word, WORDS_PER_ITEM)
 
     def kernel(
         out: Annotated[Pointer, word],
@@ -138,11 +138,13 @@ def concat_flat_gpu(mover: Mover) -> Callable[..., None]:
         number = _find_piece(pieces, column)
         source, stride, first, last = _piece(pieces, number)
         if column + WORD_TILE <= last:
-            held, own = held_words(), column - first + item_id()
+            loaded, start = item_words(), column - first + item_id()
             for step in range(WORDS_PER_ITEM):
-                held[step] = fetch(options, number, source + row * stride, own + step * GROUP_SIZE)
+                loaded[step] = fetch(
+                    options, number, source + row * stride, start + step * GROUP_SIZE
+                )
             for step in range(WORDS_PER_ITEM):
-                out[begin + item_id() + step * GROUP_SIZE] = held[step]
+                out[begin + item_id() + step * GROUP_SIZE] = loaded[step]
             return
         for at in range(begin + item_id(), end, GROUP_SIZE):
             row, column = divide(at, pieces.columns)
@@ -155,8 +157,8 @@ def concat_flat_gpu(mover: Mover) -> Callable[..., None]:
 
 def concat_tall_gpu(mover: Mover) -> Callable[..., None]:
     options_type, word, fetch = mover.options, mover.column, mover.fetch
-    held_rows = min(8, 32 // word.nbytes)  # more would spill on a Ponte Vecchio
-    held_words = private_array(word, held_rows)
+    rows_in_flight = min(8, 32 // word.nbytes)  # More spill when compiled for Ponte Vecchio.
+    item_words = private_array(word, rows_in_flight)
 
     def kernel(
         out: Annotated[Pointer, word],
@@ -168,8 +170,8 @@ def concat_tall_gpu(mover: Mover) -> Callable[..., None]:
     ) -> None:
         """For many rows, cut into `strips` no wider than a group. Unit: tiles.
 
-        An item keeps one column, so it finds its piece once. The group lies over as many whole
-        rows as fit, so neighbouring items write neighbouring words across pieces and rows.
+        An item owns one column, so it finds its piece once. The group covers as many rows as fit,
+        so neighbouring items write neighbouring words across pieces and rows.
         """
         band, strip = divide(group_share(work)[0], strips)
         row_step, _ = divide(GROUP_SIZE, strip_columns)
@@ -180,14 +182,14 @@ def concat_tall_gpu(mover: Mover) -> Callable[..., None]:
         row += band * row_step * ROWS_PER_ITEM
         number = _find_piece(pieces, column)
         source, stride, first, _ = _piece(pieces, number)
-        held = held_words()
-        for _ in range(ROWS_PER_ITEM // held_rows):
-            for step in range(held_rows):
-                own_row = min(row + step * row_step, pieces.rows - 1)
-                held[step] = fetch(options, number, source + own_row * stride, column - first)
-            for step in range(held_rows):
+        loaded = item_words()
+        for _ in range(ROWS_PER_ITEM // rows_in_flight):
+            for step in range(rows_in_flight):
+                source_row = min(row + step * row_step, pieces.rows - 1)
+                loaded[step] = fetch(options, number, source + source_row * stride, column - first)
+            for step in range(rows_in_flight):
                 if row < pieces.rows:
-                    out[row * pieces.columns + column] = held[step]
+                    out[row * pieces.columns + column] = loaded[step]
                 row += row_step
 
     return kernel
@@ -247,7 +249,7 @@ def concat_tall_cpu(mover: Mover) -> Callable[..., None]:
         past_cache: int,
         work: Work,
     ) -> None:
-        """For narrow rows. Unit: rows. An item stages a band piece by piece, then writes it."""
+        """For narrow rows. Unit: rows. An item assembles a band of rows, then writes it."""
         begin, end = group_share(work)
         stage, row_bytes = _stage(), pieces.columns * word_bytes
         band_rows, _ = divide(STAGE_BYTES, row_bytes)

@@ -55,18 +55,18 @@ from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function
 class Source(NamedTuple):
     start: Bytes
     cell_bytes: int
-    fallback: Bytes  # the row of a dropped position
-    fallback_stride: int  # bytes per position: 0 repeats one row
+    fallback: Bytes  # The rows that dropped positions get.
+    fallback_stride: int  # In bytes for each position. A stride of 0 repeats one row.
 
 
 class _Tile(NamedTuple):
-    cells: Pointer
-    first: int  # of its rows
-    size: int
-    row_words: int
-    reciprocal: int
-    skipped: int  # words of the first row before the tile
-    further: int  # and those that `row_words` leaves out
+    cells: Pointer  # The cell of each row that the tile touches.
+    first: int  # The position of the first such row.
+    size: int  # In words.
+    row_words: int  # A row's length, capped at the length of a tile.
+    reciprocal: int  # That of `row_words`, for `divide_small`.
+    skipped: int  # The words of the capped first row that precede the tile.
+    extra_skipped: int  # The words before those, which the cap leaves out.
 
 
 @device_function
@@ -77,7 +77,7 @@ def _row(source: Source, cell: int, position: int) -> Bytes:
 
 
 def gather_words_gpu(word: Vector) -> Callable[..., None]:
-    held_words = private_array(word, WORDS_PER_ITEM)
+    item_words = private_array(word, WORDS_PER_ITEM)
 
     def kernel(
         out: Annotated[Pointer, word],
@@ -90,36 +90,36 @@ def gather_words_gpu(word: Vector) -> Callable[..., None]:
         if group_finds_outside(locator, check_first):
             return
         begin, end = group_share(work)
-        positions, cells, held = held_positions(), held_cells(), held_words()
+        positions, cells, loaded = held_positions(), held_cells(), item_words()
         for step in range(WORDS_PER_ITEM):
             positions[step] = min(begin + step * GROUP_SIZE + item_id(), end - 1)
         locate_several(locator, positions, cells)
         for step in range(WORDS_PER_ITEM):
-            held[step] = pointer_to(word, _row(source, cells[step], positions[step]))[0]
+            loaded[step] = pointer_to(word, _row(source, cells[step], positions[step]))[0]
         for step in range(WORDS_PER_ITEM):
             if begin + step * GROUP_SIZE + item_id() < end:
-                out[positions[step]] = held[step]
+                out[positions[step]] = loaded[step]
 
     return kernel
 
 
 def gather_rows_gpu(word: Vector) -> Callable[..., None]:
     steps = words_in_flight(word.nbytes)
-    held_words = private_array(word, steps)
+    item_words = private_array(word, steps)
 
     @device_function
-    def hold(step: int, source: Source, tile: _Tile, held: Pointer) -> None:
+    def read(step: int, source: Source, tile: _Tile, loaded: Pointer) -> None:
         place = min(int32(step * GROUP_SIZE + item_id()), int32(tile.size - 1))
         row, column = divide_small(tile.skipped + place, tile.row_words, tile.reciprocal)
         start = _row(source, tile.cells[row], tile.first + row)
-        held[step] = pointer_to(word, start)[column + (0 if row else tile.further)]
+        loaded[step] = pointer_to(word, start)[column + (0 if row else tile.extra_skipped)]
 
     @device_function
-    def write(step: int, out: Pointer, size: int, held: Pointer) -> None:
+    def write(step: int, out: Pointer, size: int, loaded: Pointer) -> None:
         if int32(step * GROUP_SIZE + item_id()) < int32(size):
-            out[step * GROUP_SIZE + item_id()] = held[step]
+            out[step * GROUP_SIZE + item_id()] = loaded[step]
 
-    hold_all, write_all = unrolled(steps, hold), unrolled(steps, write)
+    read_all, write_all = unrolled(steps, read), unrolled(steps, write)
 
     def kernel(
         out: Annotated[Pointer, word],
@@ -129,18 +129,21 @@ def gather_rows_gpu(word: Vector) -> Callable[..., None]:
         locator: Locator,
         work: Work,
     ) -> None:
-        """Unit: words. The group locates its tile's rows once; an item owns words as above."""
+        """Unit: words. An item owns words a group's width apart.
+
+        The group locates its tile's rows once, into local memory.
+        """
         if group_finds_outside(locator, check_first):
             return
         begin, end = group_share(work)
-        cells, held = tile_cells(), held_words()
+        cells, loaded = tile_cells(), item_words()
         first = locate_tile(locator, begin, end, row_words, cells)
-        # A row longer than the tile counts as just that long, and as cut where the true one is.
-        skipped, short = begin - first * row_words, min(row_words, steps * GROUP_SIZE)
-        near = max(skipped - (row_words - short), 0)
-        tile = _Tile(cells, first, end - begin, short, reciprocal(short), near, skipped - near)
-        hold_all((source, tile, held))
-        write_all((out + begin, end - begin, held))
+        # Capping a row at the tile's length keeps the divisions small. It ends at the same word.
+        skipped, capped = begin - first * row_words, min(row_words, steps * GROUP_SIZE)
+        near = max(skipped - (row_words - capped), 0)
+        tile = _Tile(cells, first, end - begin, capped, reciprocal(capped), near, skipped - near)
+        read_all((source, tile, loaded))
+        write_all((out + begin, end - begin, loaded))
 
     return kernel
 

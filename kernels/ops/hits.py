@@ -1,7 +1,7 @@
 """The walk over a bitmap's set bits, the hits, that nonzero and compress share.
 
 Each hit has a column: the number of hits before it. What goes there is up to a `Writer`.
-A small input is done whole, by one kernel that also makes the bitmap and counts it.
+A small input takes a single launch, which also makes the bitmap and counts its hits.
 """
 
 from collections.abc import Callable
@@ -40,56 +40,55 @@ _item_bitmap = private_array(uint16, SINGLE_LAUNCH_BITS // PACK_BITS)
 
 
 class Columns(NamedTuple):
-    size: int  # how many the result has, or -1 for one per hit
-    strips: int  # the groups that share the writing of each tile
-    groups: int  # of all tiles, which share the padding
+    size: int  # The result's columns, or -1 for one per hit.
+    strips: int  # This many groups share the writing of each tile.
+    groups: int  # The groups of all tiles, which share the padding.
 
 
-class Listed(NamedTuple):
+class HitList(NamedTuple):
     """Some consecutive hits."""
 
-    offsets: Pointer
+    offsets: Pointer  # Hit `n` is element `first + offsets[n]`.
     length: int
-    first: int  # the element that the offsets count from
-    column: int  # of the first hit
-    columns: int  # of the result
+    first: int
+    column: int  # The first hit's column.
+    columns: int  # The result's number of columns.
 
 
 class Writer(NamedTuple):
-    """A whole group calls each function."""
+    """Every item of a group calls each function."""
 
-    result: type  # the record that says where to write
-    write: Callable[..., None]  # (result, listed, strip, strips)
-    pad: Callable[..., None]  # (result, total, columns, part, parts): the columns past the hits
+    result: type  # The record that says where to write.
+    write: Callable[..., None]  # (result, hits, strip, strips)
+    pad: Callable[..., None]  # (result, total, columns, part, parts): fill the unused columns.
 
 
 class _Walker(NamedTuple):
-    """How a shape lists hits."""
+    """How a GPU or a CPU lists hits, and hands them to a writer."""
 
     walk: Callable[..., Any]  # (result, bitmap, bits, lead, column, columns, strip, strips)
-    walk_whole: Callable[..., None]  # likewise, for more than a tile
-    whole_bitmap: Callable[[], Pointer]  # a private array ends with the function that takes it
-    pack_whole: Callable[..., int]  # (x, size code, bits, bitmap): the count
+    walk_all: Callable[..., None]  # The same, for any number of tiles.
+    new_bitmap: Callable[[], Pointer]  # The kernel calls it: a private array ends with its caller.
+    pack_all: Callable[..., int]  # (x, size_code, bits, bitmap): pack `x`, and count its hits.
 
 
 @device_function
-def _pack_whole_gpu(x: Elements, size_code: int, bits: int, bitmap: Pointer) -> int:
+def _pack_all_gpu(x: Elements, size_code: int, bits: int, bitmap: Pointer) -> int:
     """The barrier lets every item read the packs that the others made."""
-    own = 0
-    for bit in range(
-        item_id() * PACK_BITS, (bits + BITMAP_TILE - 1) & -BITMAP_TILE, GROUP_SIZE * PACK_BITS
-    ):
+    count = 0
+    first = item_id() * PACK_BITS
+    for bit in range(first, (bits + BITMAP_TILE - 1) & -BITMAP_TILE, GROUP_SIZE * PACK_BITS):
         bitmap[bit // PACK_BITS] = pack = pack_any(size_code, (x, bit))
-        own += count_ones(int32(pack))
+        count += count_ones(int32(pack))
     barrier()
-    return int64(group_sum(int32(own)))
+    return int64(group_sum(int32(count)))
 
 
 @device_function
 def _stage_tile(words: Pointer, staged: Pointer) -> int:
     """An item owns 32 bits, and the work-group scan says where their hits belong.
 
-    The barrier ends the staging, after which neighbours can write neighbouring columns.
+    After the barrier any item can read any hit, so neighbours can write neighbouring columns.
     """
     bits, total = words[item_id()], _tile_total()
     slot = group_sum_before(int32(count_ones(bits)))
@@ -118,11 +117,11 @@ def _walker_gpu(write: Callable[..., None]) -> _Walker:
         staged = _tile_hits()
         count = _stage_tile(pointer_to(uint32, bitmap) + (bits[0] >> 5), staged)
         length = max(0, min(count, columns - column))
-        write(result, Listed(staged, length, bits[0] - lead, column, columns), strip, strips)
+        write(result, HitList(staged, length, bits[0] - lead, column, columns), strip, strips)
         return column + count
 
     @device_function
-    def walk_whole(
+    def walk_all(
         result: Any,
         bitmap: Pointer,
         bits: tuple[int, int],
@@ -132,16 +131,16 @@ def _walker_gpu(write: Callable[..., None]) -> _Walker:
         strip: int,
         strips: int,
     ) -> None:
-        """The barrier keeps a tile's hits until all are written."""
+        """The barrier stops the next tile from overwriting staged hits that are still in use."""
         for tile in range(bits[0], bits[1], BITMAP_TILE):
             column = walk(result, bitmap, (tile, bits[1]), lead, column, columns, strip, strips)
             barrier()
 
-    return _Walker(walk, walk_whole, _group_bitmap, _pack_whole_gpu)
+    return _Walker(walk, walk_all, _group_bitmap, _pack_all_gpu)
 
 
 @device_function
-def _pack_whole_cpu(x: Elements, size_code: int, bits: int, bitmap: Pointer) -> int:
+def _pack_all_cpu(x: Elements, size_code: int, bits: int, bitmap: Pointer) -> int:
     total = 0
     for bit in range(0, bits, PACK_BITS):
         bitmap[bit // PACK_BITS] = pack = pack_any(size_code, (x, bit))
@@ -163,7 +162,7 @@ def _build_byte_table(table: Pointer) -> None:
 
 @device_function
 def _list_hits(words: Pointer, bit_count: int, byte_table: Pointer, hits: Pointer) -> int:
-    """List the set bits. Spare slots are written and not counted, to spare a branch per hit."""
+    """List the set bits. Extra slots are written but not counted, to avoid a branch per hit."""
     found = 0
     for first in range(0, bit_count, 64):
         bits = words[first >> 6]
@@ -204,11 +203,13 @@ def _walker_cpu(write: Callable[..., None]) -> _Walker:
             if block == 0:
                 for at in range(count):
                     hits[at] -= lead
-            write(result, Listed(hits, count, max(block - lead, 0), column, columns), strip, strips)
+            write(
+                result, HitList(hits, count, max(block - lead, 0), column, columns), strip, strips
+            )
             column += count
         fence()
 
-    return _Walker(walk, walk, _item_bitmap, _pack_whole_cpu)
+    return _Walker(walk, walk, _item_bitmap, _pack_all_cpu)
 
 
 _WALKERS = {"gpu": _walker_gpu, "cpu": _walker_cpu}
@@ -226,7 +227,10 @@ def write_hits(shape: str, writer: Writer) -> Callable[..., None]:
         result: Annotated[Any, result_type],
         work: Work,
     ) -> None:
-        """Unit: bits. A group owns a strip of one tile, whose hits the scan has placed."""
+        """Unit: bits. A group owns a strip of one tile, whose first column is in `starts`.
+
+        The bitmap has `lead` bits before that of the first element.
+        """
         share, strip = divide(group_id(), columns.strips) if columns.strips > 1 else (group_id(), 0)
         tile = share + (divide(work.begin, work.share)[0] if work.begin else 0)
         hits = total[0]
@@ -241,7 +245,7 @@ def write_hits(shape: str, writer: Writer) -> Callable[..., None]:
 
 def write_single_launch(shape: str, writer: Writer) -> Callable[..., None]:
     result_type, pad = writer.result, writer.pad
-    _, walk, whole_bitmap, pack_whole = _WALKERS[shape](writer.write)
+    _, walk, new_bitmap, pack_all = _WALKERS[shape](writer.write)
 
     def kernel(
         x: Elements,
@@ -252,9 +256,12 @@ def write_single_launch(shape: str, writer: Writer) -> Callable[..., None]:
         result: Annotated[Any, result_type],
         work: Work,
     ) -> None:
-        """Unit: bits. Each group makes the whole bitmap, and writes a strip."""
-        bitmap = whole_bitmap()
-        hits = pack_whole(x, size_code, work.end, bitmap)
+        """Unit: bits. Each group makes the whole bitmap, and writes a strip.
+
+        `size_code` is the base-2 logarithm of an element's size. The host reads `report`.
+        """
+        bitmap = new_bitmap()
+        hits = pack_all(x, size_code, work.end, bitmap)
         size = columns.size if columns.size >= 0 else hits
         walk(result, bitmap, (0, work.end), x.lead, 0, size, group_id(), columns.strips)
         if hits < size:

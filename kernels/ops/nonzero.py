@@ -12,7 +12,7 @@ from kernels.intrinsics.integers import divide, pick
 from kernels.intrinsics.memory import address_of, load, pointer_to, private_array, store
 from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, where
-from kernels.ops.hits import BLOCK_BITS, LANES, Listed, Offsets, Writer
+from kernels.ops.hits import BLOCK_BITS, LANES, HitList, Offsets, Writer
 
 AXES_PER_LAUNCH = 4
 _PerAxis = tuple[int, int, int, int]
@@ -22,34 +22,34 @@ _Ints, _Floats = Vector("int32", LANES), Vector("float32", LANES)
 _block_coordinates = private_array(int64, BLOCK_BITS + LANES)
 
 
-class Table(NamedTuple):
-    """The result, of which one launch writes `axes` rows."""
+class Coordinates(NamedTuple):
+    """The result has a row for each axis. One launch writes `axes` rows, from `first_axis` on."""
 
     start: Bytes
     first_axis: int
     axes: int
     lengths: _PerAxis
-    reciprocals: _PerAxis  # as `_peel_narrow` takes them
-    inner: int  # the number of elements in the axes after these
-    pads: _PerAxis
-    wide: int  # whether a GPU needs 64 bits to number the elements
-    past_cache_columns: int  # with this many, a CPU writes past the cache
+    reciprocals: _PerAxis  # Each is (2**32 - 1) // length.
+    inner: int  # The product of the lengths of all later axes.
+    pads: _PerAxis  # The coordinates in the columns after the last hit.
+    needs_64_bits: int  # Whether a flat index can overflow 32 bits. Only a GPU reads this.
+    past_cache_columns: int  # If the result has this many columns, a CPU bypasses its cache.
 
 
 def _padder(coordinate: Vector, items: int) -> Callable[..., None]:
     @device_function
-    def pad(table: Table, total: int, columns: int, part: int, parts: int) -> None:
+    def pad(result: Coordinates, total: int, columns: int, part: int, parts: int) -> None:
         begin, end = nth_part(columns - total, part, parts)
-        for axis in range(table.axes):
-            row = pointer_to(coordinate, table.start) + (table.first_axis + axis) * columns
+        for axis in range(result.axes):
+            row = pointer_to(coordinate, result.start) + (result.first_axis + axis) * columns
             for column in range(total + begin + item_id(), total + end, items):
-                row[column] = pick(table.pads, axis)
+                row[column] = pick(result.pads, axis)
 
     return pad
 
 
 @device_function
-def _peel_narrow(flat: Value, length: int, reciprocal: int) -> tuple[Value, Value]:
+def _divmod_32(flat: Value, length: int, reciprocal: int) -> tuple[Value, Value]:
     """divmod in 32 bits, given `(2**32 - 1) // length`. The estimate is at most 1 short."""
     estimate = convert(
         (convert(flat, _Unsigned64) * convert(reciprocal, _Unsigned32)) >> 32, _Unsigned32
@@ -59,57 +59,60 @@ def _peel_narrow(flat: Value, length: int, reciprocal: int) -> tuple[Value, Valu
 
 
 @device_function
-def _peel_wide(flat: int, length: int, reciprocal: int) -> tuple[int, int]:
+def _divmod_64(flat: int, length: int, reciprocal: int) -> tuple[int, int]:
     return divide(flat, length)
 
 
-def _sweeper(number: Any, peel: Callable[..., tuple[Value, Value]]) -> Callable[..., None]:
+def _sweeper(number: Any, divmod_by: Callable[..., tuple[Value, Value]]) -> Callable[..., None]:
     @device_function
-    def sweep(table: Table, out: Pointer, hits: Listed) -> None:
+    def sweep(result: Coordinates, out: Pointer, hits: HitList) -> None:
         """The sweep starts before the first column, so that neighbours fill whole cache lines."""
-        lead = (address_of(out) >> 3) & 15  # int64 columns into a line of 128 bytes
+        lead = (address_of(out) >> 3) & 15  # The int64 columns before `out` in its 128 bytes.
         for hit in range(item_id() - lead, hits.length, GROUP_SIZE):
             if hit < 0:
                 continue
             flat = convert(hits.first + hits.offsets[hit], number)
-            if table.inner > 1:
-                flat = convert(divide(convert(flat, int64), table.inner)[0], number)
+            if result.inner > 1:
+                flat = convert(divide(convert(flat, int64), result.inner)[0], number)
             for axis in range(AXES_PER_LAUNCH - 1, -1, -1):
-                if axis < table.axes:
-                    length, reciprocal = pick(table.lengths, axis), pick(table.reciprocals, axis)
-                    flat, out[axis * hits.columns + hit] = peel(flat, length, reciprocal)
+                if axis < result.axes:
+                    length, reciprocal = pick(result.lengths, axis), pick(result.reciprocals, axis)
+                    flat, out[axis * hits.columns + hit] = divmod_by(flat, length, reciprocal)
 
     return sweep
 
 
-_sweep_narrow = _sweeper(_Unsigned32, _peel_narrow)
-_sweep_wide = _sweeper(int64, _peel_wide)
+_sweep_32 = _sweeper(_Unsigned32, _divmod_32)
+_sweep_64 = _sweeper(int64, _divmod_64)
 
 
 def coordinates_gpu(dtype: str) -> Writer:
     coordinate = Vector(dtype)
 
     @device_function
-    def write(table: Table, hits: Listed, strip: int, strips: int) -> None:
+    def write(result: Coordinates, hits: HitList, strip: int, strips: int) -> None:
         """An item owns hits a group's width apart. Further strips only help to pad."""
         if strip:
             return
-        out = pointer_to(coordinate, table.start) + (table.first_axis * hits.columns + hits.column)
-        if table.wide:
-            _sweep_wide(table, out, hits)
+        out = pointer_to(coordinate, result.start) + (
+            result.first_axis * hits.columns + hits.column
+        )
+        if result.needs_64_bits:
+            _sweep_64(result, out, hits)
         else:
-            _sweep_narrow(table, out, hits)
+            _sweep_32(result, out, hits)
 
-    return Writer(Table, write, _padder(coordinate, GROUP_SIZE))
+    return Writer(Coordinates, write, _padder(coordinate, GROUP_SIZE))
 
 
 @device_function
-def _peel_axis(
-    hits: Pointer, count: int, first: int, length: int, out: Pointer, wide: Vector
+def _divmod_hits(
+    hits: Pointer, count: int, first: int, length: int, out: Pointer, vector: Vector
 ) -> int:
-    """Write `(first + hit) % length`, leave each hit's carry in its place, and return first's.
+    """Write `(first + hit) % length` for each hit, and return `first // length`.
 
-    A long axis is shortened to two blocks, so that float32 divides exactly, eight hits at a time.
+    Each hit is replaced by what it carries into the next axis. A long axis is shortened to two
+    blocks, so that float32 divides exactly, eight hits at a time.
     """
     next_first, start = divide(first, length)
     short = min(length, 2 * BLOCK_BITS)
@@ -118,28 +121,30 @@ def _peel_axis(
     for at in range(0, count, LANES):
         moved = convert(load(Offsets, hits + at), _Ints) + (start - skipped)
         carry = convert((convert(moved, _Floats) + float32(0.5)) * reciprocal, _Ints)
-        index = convert(moved - carry * short, wide)
-        pointer_to(wide, out)[at // LANES] = index + where(carry == 0, convert(skipped, wide), 0)
+        index = convert(moved - carry * short, vector)
+        pointer_to(vector, out)[at // LANES] = index + where(
+            carry == 0, convert(skipped, vector), 0
+        )
         store(hits + at, convert(carry, Offsets))
     return next_first
 
 
 def coordinates_cpu(dtype: str) -> Writer:
-    wide = Vector(dtype, LANES)
-    itemsize = wide.dtype.itemsize
+    vector = Vector(dtype, LANES)
+    itemsize = vector.dtype.itemsize
 
     @device_function
-    def write(table: Table, hits: Listed, strip: int, strips: int) -> None:
-        """Axis by axis, the last first. Further strips only help to pad."""
+    def write(result: Coordinates, hits: HitList, strip: int, strips: int) -> None:
+        """Write axis by axis, starting with the last. Further strips only help to pad."""
         if strip:
             return
         offsets, count, first, column, columns = hits
         staged = pointer_to(uint8, _block_coordinates())
-        if table.inner > 1:
-            first = _peel_axis(offsets, count, first, table.inner, staged, wide)
-        for axis in range(table.axes - 1, -1, -1):
-            first = _peel_axis(offsets, count, first, pick(table.lengths, axis), staged, wide)
-            out = table.start + ((table.first_axis + axis) * columns + column) * itemsize
-            stream_bytes(out, staged, count * itemsize, columns >= table.past_cache_columns)
+        if result.inner > 1:
+            first = _divmod_hits(offsets, count, first, result.inner, staged, vector)
+        for axis in range(result.axes - 1, -1, -1):
+            first = _divmod_hits(offsets, count, first, pick(result.lengths, axis), staged, vector)
+            out = result.start + ((result.first_axis + axis) * columns + column) * itemsize
+            stream_bytes(out, staged, count * itemsize, columns >= result.past_cache_columns)
 
-    return Writer(Table, write, _padder(Vector(dtype), 1))
+    return Writer(Coordinates, write, _padder(Vector(dtype), 1))

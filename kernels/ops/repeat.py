@@ -16,14 +16,14 @@ class Counts(NamedTuple):
     start: Int64s
     stride: int
     size: int
-    most: int  # so that no sum overflows
+    most: int  # Counts are clamped to this, so that no sum overflows.
 
 
 class Repeats(NamedTuple):
-    offsets: Int64s
-    size: int  # of the source
-    each: int  # if not 0, every count, and there are no offsets
-    stride: int  # through the source
+    offsets: Int64s  # Element `n` fills the result from offsets[n] up to offsets[n + 1].
+    size: int  # The source's number of elements.
+    each: int  # Unless it is 0, every element has this count and `offsets` is unused.
+    stride: int  # The source's stride, in elements.
 
 
 def clamp_counts(counts: Counts, out: Int64s, clamped: Int64s, work: Work) -> None:
@@ -38,7 +38,7 @@ def clamp_counts(counts: Counts, out: Int64s, clamped: Int64s, work: Work) -> No
 
 
 def join_levels(starts: Starts, work: Work) -> None:
-    """Make a scan's first level hold whole sums. Unit: counts."""
+    """Add a scan's second level into its first, which then holds the offsets. Unit: counts."""
     begin, end = item_share(work)
     for at in range(begin, end):
         starts.in_row[at] = start_at(starts, at)
@@ -59,9 +59,9 @@ def spread_cpu(word: Vector) -> Callable[..., None]:
         repeats: Repeats,
         work: Work,
     ) -> None:
-        """Unit: the result's words. The next element overwrites what a vector wrote too much."""
+        """Unit: the result's words. A vector may overshoot, as the next element overwrites it."""
         at, end = group_share(work)
-        first = divide(at, max(repeats.each, 1))[0]  # a compiler may divide even under an `if`
+        first = divide(at, max(repeats.each, 1))[0]  # A compiler may divide even under an `if`.
         if not repeats.each:
             first = first_from(repeats.offsets + 1, 0, repeats.size, at + 1)
         for number in range(first, repeats.size):

@@ -17,9 +17,9 @@ _LANES = 8
 
 
 class Requantizing(NamedTuple):
-    table: Annotated[Pointer, float32]  # per piece: scale, zero point, dtype
+    table: Annotated[Pointer, float32]  # Each piece's scale, zero point and dtype.
     out_scale: float
-    zero_before_rounding: float
+    zero_before_rounding: float  # The result's zero point is in one of these two. The other is 0.
     zero_after_rounding: int
 
 
@@ -66,13 +66,13 @@ def _writer(dtype: str, lanes: int) -> Callable[[Requantizing, Value], Value]:
 
     low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
     wide = Vector("int64" if dtype == "int32" else "int32", lanes)
-    beyond = 4 * (high + 1)  # saturates whatever the zero point, and fits `wide`
+    limit = 4 * (high + 1)  # This saturates for any zero point, and fits `wide`.
 
     @device_function
     def quantize(options: Requantizing, real: Value) -> Value:
         real = where(real == real, real, 0) + options.zero_before_rounding
-        whole = convert(round_half_even(_clamp(real, -beyond, beyond)), wide)
-        return convert(_clamp(whole + options.zero_after_rounding, low, high), result)
+        rounded = convert(round_half_even(_clamp(real, -limit, limit)), wide)
+        return convert(_clamp(rounded + options.zero_after_rounding, low, high), result)
 
     return quantize
 
@@ -114,7 +114,7 @@ def requantizer(dtype: str) -> Mover:
                 out[at] = one(options, settings, row, column + at)
             return
         for start in range(0, count, _LANES):
-            at = min(start, count - _LANES)  # a ragged end overlaps the vector before it
+            at = min(start, count - _LANES)  # A ragged end overlaps the vector before it.
             store(out + at, several(options, settings, row, column + at))
 
     @device_function

@@ -1,6 +1,6 @@
-"""unique, around the sort: values become keys, and equal neighbours become groups.
+"""The kernels around unique's sort: values become keys, and equal neighbours become runs.
 
-A key is a value's rank, as a selection has it: -0.0 is 0.0, and every NaN is above infinity.
+A key is the rank that `ranker` gives a value: -0.0 equals 0.0, and every NaN is above infinity.
 """
 
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from kernels.primitives.rising import first_from
 
 
 class Keys(NamedTuple):
-    """Rows of values, and what `ranker` asks of its options."""
+    """Rows of values, with strides in elements. The last four fields are `ranker`'s options."""
 
     values: Bytes
     row_stride: int
@@ -43,15 +43,16 @@ def key_kernels(itemsize: int) -> tuple[Callable[..., None], ...]:
 
     @device_function
     def key_of(keys: Keys, row: int, column: int) -> int:
-        own = pointer_to(bits, keys.values)[row * keys.row_stride + column * keys.column_stride]
-        return convert(rank(keys, own), int64)
+        value = pointer_to(bits, keys.values)[row * keys.row_stride + column * keys.column_stride]
+        return convert(rank(keys, value), int64)
 
     def find_extent(
         keys: Keys, size: int, spacing: int, step: int, out: Int64s, work: Work
     ) -> None:
         """Each item's lowest and highest key of one column. Unit: items.
 
-        Items start `spacing` rows apart and go by `step`, so either may be the short one.
+        Items start `spacing` rows apart and advance by `step`. A GPU has a spacing of 1, so that
+        neighbours read neighbouring rows, and a CPU has a step of 1.
         """
         item = global_id()
         if item >= work.end:
@@ -59,7 +60,7 @@ def key_kernels(itemsize: int) -> tuple[Callable[..., None], ...]:
         first = item * spacing
         low = high = key_of(keys, first, 0)
         end = min(first + spacing, size) if step == 1 else size
-        if step == keys.row_stride == 1:  # a loop that a CPU's compiler reads by vectors
+        if step == keys.row_stride == 1:  # A CPU's compiler vectorises this loop.
             for row in range(first, end):
                 key = convert(rank(keys, pointer_to(bits, keys.values)[row]), int64)
                 low, high = min(low, key), max(high, key)
@@ -70,20 +71,21 @@ def key_kernels(itemsize: int) -> tuple[Callable[..., None], ...]:
         out[2 * item], out[2 * item + 1] = low, high
 
     def key_records(keys: Keys, digit: Digit, runs: Runs, is_first: int, work: Work) -> None:
-        """Give each record this digit of its row's first key, and keep the order. Unit: records."""
+        """Set each record's cell to this digit of its row's first key, in place. Unit: records."""
         begin, end = item_share(work)
         for at in range(begin, end):
             position = at if is_first else position_at(runs, at)
             distance = uint64(key_of(keys, position, 0) - digit.lowest)
-            own = int64(distance >> uint64(digit.shift)) & digit.mask
-            runs.records[at] = own << runs.position_bits | position
+            cell = int64(distance >> uint64(digit.shift)) & digit.mask
+            runs.records[at] = cell << runs.position_bits | position
 
     def mark_heads(
-        keys: Keys, columns: int, lone_key: int, runs: Runs, heads: Bytes, work: Work
+        keys: Keys, columns: int, unequal_key: int, runs: Runs, heads: Bytes, work: Work
     ) -> None:
         """Mark each record whose row differs from the one before. Unit: records.
 
-        With 0 columns the records hold whole keys. A `lone_key` equals nothing, unless it is -1.
+        If `columns` is 0, the records hold the complete keys. A row with `unequal_key`, which is
+        NaN's key or -1 for none, differs from every row.
         """
         begin, end = item_share(work)
         if begin == 0 < end:
@@ -91,12 +93,12 @@ def key_kernels(itemsize: int) -> tuple[Callable[..., None], ...]:
         for at in range(max(begin, 1), end):
             differs = cell_at(runs, at) != cell_at(runs, at - 1)
             if not columns:
-                differs |= cell_at(runs, at) == lone_key
+                differs |= cell_at(runs, at) == unequal_key
             column = 0
             while column < columns and not differs:
                 key = key_of(keys, position_at(runs, at), column)
                 differs = key != key_of(keys, position_at(runs, at - 1), column)
-                differs |= key == lone_key and lone_key >= 0
+                differs |= key == unequal_key and unequal_key >= 0
                 column += 1
             heads[at] = differs
 
@@ -106,20 +108,21 @@ def key_kernels(itemsize: int) -> tuple[Callable[..., None], ...]:
 def describe_groups(
     runs: Runs, starts: Int64s, firsts: Int64s, counts: Int64s, has_counts: int, work: Work
 ) -> None:
-    """Each group's first position, and its size. Unit: groups, of which `runs` has the number."""
+    """Write each run's first position and its size. Unit: runs."""
     begin, end = item_share(work)
-    for group in range(begin, end):
-        firsts[group] = position_at(runs, starts[group])
+    for run in range(begin, end):
+        firsts[run] = position_at(runs, starts[run])
         if has_counts:
-            stop = starts[group + 1] if group + 1 < runs.cell_count else runs.size
-            counts[group] = stop - starts[group]
+            stop = starts[run + 1] if run + 1 < runs.cell_count else runs.size
+            counts[run] = stop - starts[run]
 
 
 def number_positions(runs: Runs, starts: Int64s, heads: Bytes, out: Int64s, work: Work) -> None:
-    """Give each position its group's number. Unit: records."""
+    """Give each position its run's number. Unit: records."""
     begin, end = item_share(work)
-    group = first_from(starts, 0, runs.cell_count if begin < end else 0, begin) - 1
+    run = first_from(starts, 0, runs.cell_count if begin < end else 0, begin) - 1
     for at in range(begin, end):
-        group += heads[at]
-        load_alone(out + position_at(runs, at))  # misses of loads overlap, unlike those of stores
-        out[position_at(runs, at)] = group
+        run += heads[at]
+        # This load is a prefetch: the cache misses of loads overlap, and those of stores do not.
+        load_alone(out + position_at(runs, at))
+        out[position_at(runs, at)] = run

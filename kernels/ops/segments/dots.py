@@ -24,15 +24,15 @@ from kernels.ops.segments.messages import working_dtype
 from kernels.ops.segments.picks import Picks, pick_several
 from kernels.ops.segments.staging import LIST_LENGTH, count_from, stage_numbers
 
-# Products are added up in blocks of this many, and those with their roundings made good.
+# Products are added in blocks of this many, and the blocks by Kahan's compensated summation.
 _BLOCK = 64
-_held_positions, _held_a, _held_b = (private_array(int64, WORDS_PER_ITEM) for _ in range(3))
+_item_positions, _item_a, _item_b = (private_array(int64, WORDS_PER_ITEM) for _ in range(3))
 _staged_positions, _staged_a, _staged_b = (private_array(int64, LIST_LENGTH) for _ in range(3))
 
 
 class Side(NamedTuple):
     start: Bytes
-    row_bytes: int  # from one row to the next
+    row_bytes: int  # The stride from row to row.
     picks: Picks
 
 
@@ -41,7 +41,7 @@ class Dots(NamedTuple):
     a: Side
     b: Side
     heads: int
-    width: int  # of a head: in a GPU kernel's words, or else in numbers
+    width: int  # A head's length: in words on a GPU, and in numbers on a CPU.
 
 
 @device_function
@@ -61,7 +61,7 @@ def _multiplier(dtype: str, lanes: int, aligned: bool) -> Callable[[Bytes, Bytes
 def dots_gpu(dtype: str, lanes: int) -> Callable[..., None]:
     number, kind, nbytes = Vector(dtype), Vector(working_dtype(dtype)), Vector(dtype, lanes).nbytes
     product, total_of = _multiplier(dtype, lanes, True), across_lanes(REDUCERS["add"], lanes)
-    held_blocks, held_totals, held_excess = (private_array(kind, WORDS_PER_ITEM) for _ in range(3))
+    item_blocks, item_totals, item_excess = (private_array(kind, WORDS_PER_ITEM) for _ in range(3))
     team_sums = local_array("team_sums", kind, GROUP_SIZE * WORDS_PER_ITEM)
 
     @device_function
@@ -71,17 +71,20 @@ def dots_gpu(dtype: str, lanes: int) -> Callable[..., None]:
     add_products = unrolled(WORDS_PER_ITEM, add_product)
 
     def kernel(dots: Dots, team_bits: int, work: Work) -> None:
-        """Unit: dots. A team shares the words of several. The barrier lets an item add up one."""
+        """Unit: dots. A team owns WORDS_PER_ITEM of them, and its items share their words.
+
+        The barrier publishes the partial sums, so that one item can add up those of each dot.
+        """
         begin, end = group_share(work)
         teams, team, size = GROUP_SIZE >> team_bits, item_id() >> team_bits, 1 << team_bits
-        positions, a, b = _held_positions(), _held_a(), _held_b()
+        positions, a, b = _item_positions(), _item_a(), _item_b()
         first, lead = divide(begin, dots.heads)
         for step in range(WORDS_PER_ITEM):
             within = lead + min(step * teams + team, end - begin - 1)
             positions[step] = first + divide_32(within, dots.heads)
         pick_several(dots.a.picks, positions, a)
         pick_several(dots.b.picks, positions, b)
-        blocks, totals, excess, dropped = held_blocks(), held_totals(), held_excess(), 0
+        blocks, totals, excess, dropped = item_blocks(), item_totals(), item_excess(), 0
         for step in range(WORDS_PER_ITEM):
             head = min(begin + step * teams + team, end - 1) - positions[step] * dots.heads
             dropped |= ((a[step] | b[step]) < 0) << step
@@ -100,7 +103,7 @@ def dots_gpu(dtype: str, lanes: int) -> Callable[..., None]:
         barrier()
         for dot in range(item_id(), end - begin, GROUP_SIZE):
             total = convert(0, kind)
-            for member in range(size):  # each item starts elsewhere, on another bank
+            for member in range(size):  # Items start at different members, to avoid bank conflicts.
                 total += sums[(dot << team_bits) + ((member + (dot >> 5 - team_bits)) & (size - 1))]
             pointer_to(number, dots.out)[begin + dot] = total
 
@@ -108,7 +111,7 @@ def dots_gpu(dtype: str, lanes: int) -> Callable[..., None]:
 
 
 @device_function
-def _ask(start: Bytes, row_bytes: int, number: Pointer, nbytes: int) -> None:
+def _prefetch_new_row(start: Bytes, row_bytes: int, number: Pointer, nbytes: int) -> None:
     if number[0] != number[-1]:
         prefetch(start + number[0] * row_bytes, nbytes)
 
@@ -116,7 +119,7 @@ def _ask(start: Bytes, row_bytes: int, number: Pointer, nbytes: int) -> None:
 def _dot_walker(dtype: str, lanes: int) -> Callable[..., None]:
     number, kind = Vector(dtype), Vector(working_dtype(dtype), lanes)
     product, total_of = _multiplier(dtype, lanes, False), across_lanes(REDUCERS["add"], lanes)
-    itemsize, places = number.nbytes, Vector(f"int{8 * kind.dtype.itemsize}", lanes)
+    itemsize, lane_type = number.nbytes, Vector(f"int{8 * kind.dtype.itemsize}", lanes)
     nbytes, block_bytes = lanes * itemsize, _BLOCK * lanes * itemsize
 
     @device_function
@@ -127,33 +130,30 @@ def _dot_walker(dtype: str, lanes: int) -> Callable[..., None]:
 
     @device_function
     def walk(dots: Dots, a: Pointer, b: Pointer, first: int, count: int) -> None:
-        """A head's last vector overlaps the one before, and counts only its own lanes."""
-        last, is_own = (
-            (dots.width - lanes) * itemsize,
-            lane_numbers(places) >= (-dots.width & lanes - 1),
-        )
-        asked_bytes = min(last + nbytes, PREFETCH_BYTES) if last >= nbytes and lanes > 4 else 0
+        """A head's last vector overlaps the one before, so only its new lanes count."""
+        last = (dots.width - lanes) * itemsize
+        is_new = lane_numbers(lane_type) >= (-dots.width & lanes - 1)
+        prefetch_bytes = min(last + nbytes, PREFETCH_BYTES) if last >= nbytes and lanes > 4 else 0
         for head in range(dots.heads):
-            out, skip = (
-                pointer_to(number, dots.out) + (first * dots.heads + head),
-                head * dots.width * itemsize,
-            )
+            out = pointer_to(number, dots.out) + (first * dots.heads + head)
+            skip = head * dots.width * itemsize
             a_start, b_start = dots.a.start + skip, dots.b.start + skip
             for at in range(count):
-                if asked_bytes and at + PREFETCH_ROWS < count:
-                    _ask(a_start, dots.a.row_bytes, a + (at + PREFETCH_ROWS), asked_bytes)
-                    _ask(b_start, dots.b.row_bytes, b + (at + PREFETCH_ROWS), asked_bytes)
-                own, other = (
-                    a_start + load_alone(a + at) * dots.a.row_bytes,
-                    b_start + b[at] * dots.b.row_bytes,
-                )
-                total = where(is_own, product(own, other, last), 0) + 0
-                total = block_of(own, other, 0, min(last, block_bytes), total)
+                if prefetch_bytes and at + PREFETCH_ROWS < count:
+                    _prefetch_new_row(
+                        a_start, dots.a.row_bytes, a + (at + PREFETCH_ROWS), prefetch_bytes
+                    )
+                    _prefetch_new_row(
+                        b_start, dots.b.row_bytes, b + (at + PREFETCH_ROWS), prefetch_bytes
+                    )
+                a_row = a_start + load_alone(a + at) * dots.a.row_bytes
+                b_row = b_start + b[at] * dots.b.row_bytes
+                total = where(is_new, product(a_row, b_row, last), 0) + 0
+                total = block_of(a_row, b_row, 0, min(last, block_bytes), total)
                 excess, start = convert(0, kind), block_bytes
                 while start < last:
-                    block = block_of(
-                        own, other, start, min(last, start + block_bytes), convert(0, kind)
-                    )
+                    stop = min(last, start + block_bytes)
+                    block = block_of(a_row, b_row, start, stop, convert(0, kind))
                     (total, excess), start = _compensated(total, excess, block), start + block_bytes
                 out[at * dots.heads] = total_of(total)
 
@@ -164,7 +164,7 @@ def dots_cpu(dtype: str) -> Callable[..., None]:
     walk, number = by_number([_dot_walker(dtype, lanes) for lanes in (1, 4, 16)]), Vector(dtype)
 
     def kernel(dots: Dots, work: Work) -> None:
-        """Unit: positions. A dropped one reads the first rows, and is then set to 0."""
+        """Unit: positions. A dropped index reads row 0, and its dots are then set to 0."""
         begin, end = group_share(work)
         positions, a, b = _staged_positions(), _staged_a(), _staged_b()
         for first in range(begin, end, CHUNK):

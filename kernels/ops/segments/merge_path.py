@@ -1,8 +1,8 @@
 """Segments on a CPU, shared out along the merge path: a step is a record, or a segment's end.
 
-An item folds short segments straight into the result, a chunk of records at a time. A long one, or
-one that it has only a part of, it gathers block by block in a carry: a row of wide states. A second
-launch joins the carries of the segments that cross from one item to the next.
+An item folds short segments straight into the result, a chunk of records at a time. A long segment,
+or one that it shares with another item, accumulates block by block in a carry: a row of wide
+states. A second launch joins the carries of the segments that cross from one item to the next.
 """
 
 from collections.abc import Callable
@@ -26,18 +26,18 @@ from kernels.primitives.records import Runs
 _numbers, _positions, _ends, _segments, _empty, _kept_before = (
     private_array(int64, LIST_LENGTH) for _ in range(6)
 )
-# A carry starts with its number of updates, and its segment if that ends here or else -1.
+# A carry's header has its number of updates, then its segment if that ends in this share, or -1.
 _COUNT, _SEGMENT = range(2)
 CARRY_HEADER_BYTES = 64
 
 
 class Shares(NamedTuple):
-    offsets: Int64s
-    carries: Bytes  # two for each item: of its first segment, and of its last
+    offsets: Int64s  # Where each segment's records start.
+    carries: Bytes  # Each item has two: one for its first segment, and one for its last.
     carry_bytes: int
-    filler: Bytes  # the row of an empty segment
+    filler: Bytes  # An empty segment gets this row.
     filler_bytes: int
-    items_to_join: int  # 0 in the first launch
+    items_to_join: int  # It is 0 in the first launch, and that launch's items in the second.
 
 
 class _Task(NamedTuple):
@@ -49,7 +49,7 @@ class _Task(NamedTuple):
 
 @device_function
 def _path_at(task: _Task, step: int) -> tuple[int, int]:
-    """How many segments have ended, and how many records have passed."""
+    """How many segments have ended before this step, and how many records have passed."""
     offsets, low, high = task.shares.offsets, 0, task.runs.cell_count
     while low < high:
         middle = (low + high) >> 1
@@ -73,7 +73,7 @@ def _fill(task: _Task, segment: int) -> None:
 
 @device_function
 def _stage(task: _Task, first: int, size: int, batch: Batch, kept_before: Pointer) -> bool:
-    """Returns whether any index is dropped. Those records are then left out."""
+    """List the records' positions and rows, without dropped ones. True if any was dropped."""
     numbers, positions, in_order = batch.numbers, batch.positions, task.runs.position_bits == 0
     stage_positions(task.runs, first, size, positions)
     if not stage_numbers(task.rows.picks, positions, size, in_order, numbers):
@@ -88,7 +88,7 @@ def _stage(task: _Task, first: int, size: int, batch: Batch, kept_before: Pointe
 
 @device_function
 def _short_segments(offsets: Int64s, most: int, batch: Batch) -> int:
-    """List where these end, as long as each is a block and all are a chunk. Returns how many."""
+    """List and count the ends of the next segments, while each fits a block and all fit a chunk."""
     first = start = offsets[0]
     for count in range(min(most, CHUNK)):
         end = offsets[count + 1]
@@ -100,7 +100,7 @@ def _short_segments(offsets: Int64s, most: int, batch: Batch) -> int:
 
 @device_function
 def _without_empty(batch: Batch, segment: int, count: int, empty: Pointer) -> int:
-    """Move the blocks to the front with no branch, and list the other segments."""
+    """Compact the non-empty blocks with no branch, and count them. The rest go to `empty`."""
     blocks, start = 0, 0
     for at in range(count):
         end = batch.ends[at]
@@ -113,15 +113,12 @@ def _without_empty(batch: Batch, segment: int, count: int, empty: Pointer) -> in
 def _carrier(reduction: BatchReduction) -> tuple[Callable[..., None], ...]:
     """Functions that add a state to a carry, add a carry to another, and finish one."""
     (_, state, _, combine, finish), lanes = reduction.wide, reduction.number.lanes
-    nbytes, itemsize, header = (
-        state.nbytes,
-        reduction.number.dtype.itemsize,
-        CARRY_HEADER_BYTES // 8,
-    )
+    nbytes, itemsize = state.nbytes, reduction.number.dtype.itemsize
+    header = CARRY_HEADER_BYTES // 8
 
     @device_function
-    def add_state(options: Any, carry: Int64s, slot: int, own: Value) -> None:
-        place, total = pointer_to(state, carry + header) + slot, convert(own, state)
+    def add_state(options: Any, carry: Int64s, slot: int, partial: Value) -> None:
+        place, total = pointer_to(state, carry + header) + slot, convert(partial, state)
         if carry[_COUNT]:
             total = combine(options, load(state, place), total)
         store(place, total)
@@ -130,8 +127,8 @@ def _carrier(reduction: BatchReduction) -> tuple[Callable[..., None], ...]:
     def add_carry(task: _Task, carry: Int64s, later: Int64s) -> None:
         slots = (task.shares.carry_bytes - CARRY_HEADER_BYTES) // nbytes
         for slot in range(slots if later[_COUNT] else 0):
-            own = load(state, pointer_to(state, later + header) + slot)
-            add_state(task.options, carry, slot, own)
+            partial = load(state, pointer_to(state, later + header) + slot)
+            add_state(task.options, carry, slot, partial)
         carry[_COUNT] += later[_COUNT]
 
     @device_function
@@ -144,8 +141,8 @@ def _carrier(reduction: BatchReduction) -> tuple[Callable[..., None], ...]:
             start = head * rows.head_width
             for first in range(start, start + rows.head_width, lanes):
                 column = min(first, start + rows.head_width - lanes)
-                own, cell = part_of(rows, column * itemsize, head), segment * rows.width + column
-                finish(own, task.options, cell, 0, load(state, place), carry[_COUNT])
+                part, cell = part_of(rows, column * itemsize, head), segment * rows.width + column
+                finish(part, task.options, cell, 0, load(state, place), carry[_COUNT])
                 place += 1
         carry[_COUNT] = 0
 
@@ -157,7 +154,7 @@ def fold_shares(reduction: BatchReduction) -> Callable[..., None]:
     add_state, add_carry, finish_carry = _carrier(reduction)
 
     @device_function
-    def take(
+    def emit(
         context: Any, rows: Messages, block: Any, column: int, slot: int, state: Value
     ) -> None:
         (options, carry, are_short), (segment, count) = context, block
@@ -166,7 +163,7 @@ def fold_shares(reduction: BatchReduction) -> Callable[..., None]:
         else:
             add_state(options, carry, slot, state)
 
-    fold_batch, add_directly = batch_folder(reduction, take), direct_summer(reduction)
+    fold_batch, add_directly = batch_folder(reduction, emit), direct_summer(reduction)
 
     @device_function
     def walk_share(task: _Task, work: Work) -> None:
@@ -176,6 +173,7 @@ def fold_shares(reduction: BatchReduction) -> Callable[..., None]:
         numbers, positions, ends, segments = _numbers(), _positions(), _ends(), _segments()
         head, tail = _carry(task, 2 * group_id()), _carry(task, 2 * group_id() + 1)
         head[_COUNT], head[_SEGMENT], tail[_COUNT] = 0, -1, 0
+        # `shared` is the segment that an earlier item began and this one ends, if there is one.
         shared = segment if segment < end_segment and at > offsets[segment] else -1
         while segment < end_segment or at < end:
             if at == offsets[segment] and not task.runs.position_bits:
@@ -184,10 +182,8 @@ def fold_shares(reduction: BatchReduction) -> Callable[..., None]:
                 at = offsets[segment]
                 if segment == end_segment and at >= end:
                     return
-            batch, stop = (
-                Batch(numbers, positions, ends, segments, 0),
-                min(offsets[segment + 1], end),
-            )
+            batch = Batch(numbers, positions, ends, segments, 0)
+            stop = min(offsets[segment + 1], end)
             most = end_segment - segment if at == offsets[segment] else 0
             shorts = _short_segments(offsets + segment, most, batch)
             count = max(shorts, 1)

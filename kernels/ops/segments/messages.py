@@ -16,7 +16,7 @@ from kernels.ops.segments.picks import Picks, picked, read_several
 
 
 class Messages(NamedTuple):
-    """It starts with what the folds ask of `Rows`. The updates are the rows to pick from."""
+    """The first seven fields are those that folds read from `Rows`. `picks` index `updates`."""
 
     out: Bytes
     cell_bytes: int
@@ -27,10 +27,10 @@ class Messages(NamedTuple):
     sign: int
     picks: Picks
     weights: Bytes
-    weight_bytes: int  # from one position's weights to the next
-    head_bytes: int  # and from one head's
+    weight_bytes: int  # The weights' stride from position to position.
+    head_bytes: int  # The weights' stride from head to head.
     heads: int
-    head_width: int  # the columns that share a weight
+    head_width: int  # A head is this many columns, which share a weight.
 
 
 @device_function
@@ -93,8 +93,8 @@ def messages(dtype: str) -> UpdateSource:
         numbers, working = Vector(dtype, bits.lanes), Vector(working_dtype(dtype), bits.lanes)
 
         @device_function
-        def weigh(rows: Messages, own: Value, position: int) -> Value:
-            product = convert(reinterpret(own, numbers), working) * weight_at(rows, position)
+        def weigh(rows: Messages, raw: Value, position: int) -> Value:
+            product = convert(reinterpret(raw, numbers), working) * weight_at(rows, position)
             return reinterpret(convert(product, numbers), bits)
 
         return weigh
@@ -109,10 +109,10 @@ def message_fold(name: str, dtype: str, lanes: int, aligned: bool, state: str = 
     if name == "select":
         return selection(Vector(dtype).nbytes, lanes, aligned, messages(dtype))
     fold = arithmetic(name, dtype, state or working_dtype(dtype), lanes, aligned)
-    plain, weight_at = fold.lift, _weight_reader(dtype)
+    unweighted, weight_at = fold.lift, _weight_reader(dtype)
 
     @device_function
     def lift(rows: Messages, options: Any, row: Bytes, position: int, column: int) -> Value:
-        return plain(rows, options, row, position, column) * weight_at(rows, position)
+        return unweighted(rows, options, row, position, column) * weight_at(rows, position)
 
     return fold._replace(lift=lift)

@@ -12,16 +12,16 @@ from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
 
 
 class Picks(NamedTuple):
-    """It has what `cells_for_outsider` asks of both a locator and a coordinate."""
+    """It has the fields that `cells_for_outsider` reads from a locator and from a coordinate."""
 
     indices: Bytes
-    index_bytes: int  # 0 where each position picks its own row
-    stride: int
-    length: int
-    cell_stride: int
-    mode: int
-    negatives: int
-    outside: Int64s
+    index_bytes: int  # It is 4 or 8, or 0 if position `p` simply picks row `p`.
+    stride: int  # Between indices, in elements.
+    length: int  # The number of rows to pick from.
+    cell_stride: int  # It is always 1.
+    mode: int  # What to do with an index that is out of range, from the locator's MODES.
+    negatives: int  # What a negative index means, from the locator's NEGATIVES.
+    outside: Int64s  # The flag that reports a bad index to the host.
 
 
 @device_function
@@ -46,7 +46,7 @@ def picked(picks: Picks, position: int) -> int:
 
 @device_function
 def read_several(picks: Picks, positions: Pointer, numbers: Pointer) -> bool:
-    """WORDS_PER_ITEM indices, with no branch between their loads. True if all are inside."""
+    """Read WORDS_PER_ITEM indices with no branch between the loads. True if all are in range."""
     if picks.index_bytes == 8:
         for step in range(WORDS_PER_ITEM):
             numbers[step] = pointer_to(int64, picks.indices)[positions[step] * picks.stride]

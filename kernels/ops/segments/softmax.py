@@ -1,4 +1,4 @@
-"""Softmax: one fold finds each segment's peak and its sum below that, then a pass normalises."""
+"""Softmax: a fold finds each segment's maximum (its peak) and sum, and then a pass normalises."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -23,19 +23,19 @@ _LOWEST = -np.inf
 
 
 class Softmax(NamedTuple):
-    log: int
-    is_logsumexp: int  # whether the fold writes the peak plus the sum's logarithm, and no scale
-    scale_bytes: int  # from a peak to its scale: the reciprocal of the sum, or its logarithm
+    log: int  # Whether the result is the logarithm of the softmax.
+    is_logsumexp: int  # Whether the fold writes the peak plus the sum's logarithm, and no scale.
+    scale_bytes: int  # The offset from a peak to its scale, which is 1 / sum or log(sum).
 
 
 class Normalised(NamedTuple):
     out: Bytes
     x: Bytes
-    row_bytes: int  # from one row of x to the next
-    width: int  # in a GPU kernel's words, or else in numbers
-    ids: Int64s
+    row_bytes: int  # The stride of `x` from row to row.
+    width: int  # A row's length: in words on a GPU, and in numbers on a CPU.
+    ids: Int64s  # Each position's segment. An id of `segments` or more is dropped.
     segments: int
-    peaks: Bytes
+    peaks: Bytes  # A row of peaks for each segment, followed by the rows of scales.
 
 
 @device_function
@@ -45,25 +45,20 @@ def _higher(old: Value, new: Value) -> Value:
 
 @device_function
 def _below_peak(value: Value, peak: Value) -> Value:
-    """0 at the peak, also at an infinite one."""
+    """`value - peak`, which is 0 at the peak even if that is infinite."""
     return where(value == peak, 0, value - peak)
 
 
 def softmax_fold(dtype: str, lanes: int, aligned: bool, state_dtype: str = "") -> Fold:
-    """A state is a peak, and the sum of exp(x - peak) over the other terms. A NaN spoils that.
+    """A state is a peak, and the sum of exp(x - peak) over the other terms. A NaN makes it NaN.
 
-    The peak's own 1 is left out, so that the logarithm still sees terms that are tiny beside it.
+    The peak's term, 1, is left out, so that the logarithm still sees terms that are tiny beside it.
     """
-    half, kept = (
-        Vector(own, lanes) for own in (state_dtype or working_dtype(dtype), working_dtype(dtype))
-    )
-    (read, _), (_, write) = accessors(Vector(dtype, lanes), aligned), accessors(kept, aligned)
-    exp, log, nbytes, kept_bytes = (
-        exponential(half),
-        log_one_plus(half),
-        Vector(dtype, lanes).nbytes,
-        kept.nbytes,
-    )
+    half = Vector(state_dtype or working_dtype(dtype), lanes)
+    stored = Vector(working_dtype(dtype), lanes)
+    (read, _), (_, write) = accessors(Vector(dtype, lanes), aligned), accessors(stored, aligned)
+    exp, log = exponential(half), log_one_plus(half)
+    nbytes, stored_bytes = Vector(dtype, lanes).nbytes, stored.nbytes
 
     @device_function
     def lift(rows: Rows, options: Softmax, row: Bytes, position: int, column: int) -> Value:
@@ -78,7 +73,7 @@ def softmax_fold(dtype: str, lanes: int, aligned: bool, state_dtype: str = "") -
 
     @device_function
     def finish(rows: Rows, options: Softmax, cell: int, column: int, state: Value, _: int) -> None:
-        (peak, rest), address = halves(state), cell_row(rows, cell) + column * kept_bytes
+        (peak, rest), address = halves(state), cell_row(rows, cell) + column * stored_bytes
         scale = log(rest) if options.log else 1 / (rest + 1)
         if options.is_logsumexp:
             write(address, peak + scale)
@@ -90,11 +85,11 @@ def softmax_fold(dtype: str, lanes: int, aligned: bool, state_dtype: str = "") -
 
 
 def scalar_softmax(dtype: str) -> tuple[Vector, Callable[..., Value], Callable[..., Value]]:
-    """A CPU's `Reducer.scalars`."""
+    """The `scalars` of a CPU's `BatchReduction`."""
     number, kind = Vector(dtype), Vector(working_dtype(dtype))
     vector = Vector(kind.dtype.name, SCALAR_LANES)
     read, exp = scalar_reader(kind.dtype.name, _LOWEST), exponential(vector)
-    peak_of, total_of = (across_lanes(own, SCALAR_LANES) for own in (_higher, REDUCERS["add"]))
+    peak_of, total_of = (across_lanes(join, SCALAR_LANES) for join in (_higher, REDUCERS["add"]))
 
     @device_function
     def scalar_of(rows: Any, options: Softmax, row: Bytes, position: int, column: int) -> Value:
@@ -129,19 +124,23 @@ def _normaliser(kind: Vector) -> Callable[..., Value]:
 
 
 def _term_reader(dtype: str, lanes: int, aligned: bool) -> Callable[..., tuple[Value, Value]]:
-    """For a position and a first number: x less its peak, and the scale. Dropped, x is -inf."""
+    """A function that reads `x - peak` and the scale. A dropped position reads -inf and 0."""
     number, kind = Vector(dtype, lanes), Vector(working_dtype(dtype), lanes)
-    (read, _), (read_kept, _) = accessors(number, aligned), accessors(kind, aligned)
-    itemsize, kept_size, unit = number.dtype.itemsize, kind.dtype.itemsize, lanes if aligned else 1
+    (read, _), (read_stored, _) = accessors(number, aligned), accessors(kind, aligned)
+    itemsize, stored_size, unit = (
+        number.dtype.itemsize,
+        kind.dtype.itemsize,
+        lanes if aligned else 1,
+    )
 
     @device_function
     def read_terms(rows: Normalised, options: Softmax, position: int, first: int) -> Any:
         segment = rows.ids[position] if aligned else load_alone(rows.ids + position)
         is_kept = segment < rows.segments
-        peak = rows.peaks + ((segment if is_kept else 0) * rows.width * unit + first) * kept_size
-        own = convert(read(rows.x + (position * rows.row_bytes + first * itemsize)), kind)
-        scale = read_kept(peak + options.scale_bytes)
-        return where(is_kept, own - read_kept(peak), _LOWEST), where(is_kept, scale, 0)
+        peak = rows.peaks + ((segment if is_kept else 0) * rows.width * unit + first) * stored_size
+        term = convert(read(rows.x + (position * rows.row_bytes + first * itemsize)), kind)
+        scale = read_stored(peak + options.scale_bytes)
+        return where(is_kept, term - read_stored(peak), _LOWEST), where(is_kept, scale, 0)
 
     return read_terms
 
@@ -149,12 +148,12 @@ def _term_reader(dtype: str, lanes: int, aligned: bool) -> Callable[..., tuple[V
 def normalise_gpu(dtype: str, lanes: int) -> Callable[..., None]:
     number, kind = Vector(dtype, lanes), Vector(working_dtype(dtype), lanes)
     read_terms, normalised = _term_reader(dtype, lanes, True), _normaliser(kind)
-    held_shifted, held_scales = (private_array(kind, WORDS_PER_ITEM) for _ in range(2))
+    item_shifted, item_scales = (private_array(kind, WORDS_PER_ITEM) for _ in range(2))
 
     def kernel(rows: Normalised, options: Softmax, work: Work) -> None:
-        """Unit: words. An item asks for all of its words before it stores any."""
+        """Unit: words. An item owns words a group's width apart, and loads all before storing."""
         begin, end = group_share(work)
-        shifted, scales = held_shifted(), held_scales()
+        shifted, scales = item_shifted(), item_scales()
         first, lead = divide(begin, rows.width)
         for step in range(WORDS_PER_ITEM):
             within = lead + min(step * GROUP_SIZE + item_id(), end - begin - 1)
@@ -177,17 +176,17 @@ def normalise_cpu(dtype: str) -> Callable[..., None]:
 
     @device_function
     def short_rows(rows: Normalised, options: Softmax, first: int, count: int) -> None:
-        """Their terms are lined up first, so that vectors can run across the rows."""
+        """The terms are staged contiguously first, so that a vector can span several rows."""
         shifted, scales, width = staged_shifted(), staged_scales(), rows.width
         for column in range(0, width & -4, 4):
             for at in range(count):
-                own, scale = read_four(rows, options, first + at, column)
-                store(shifted + (at * width + column), own)
+                term, scale = read_four(rows, options, first + at, column)
+                store(shifted + (at * width + column), term)
                 store(scales + (at * width + column), scale)
         for column in range(width & -4, width):
             for at in range(count):
-                own_one, scale_one = read_one(rows, options, first + at, column)
-                shifted[at * width + column], scales[at * width + column] = own_one, scale_one
+                term_one, scale_one = read_one(rows, options, first + at, column)
+                shifted[at * width + column], scales[at * width + column] = term_one, scale_one
         out, size = pointer_to(number, rows.out) + first * width, count * width
         for at in range(0, size, SCALAR_LANES):
             result = normalised(options, load(kind, shifted + at), load(kind, scales + at))

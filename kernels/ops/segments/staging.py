@@ -42,16 +42,16 @@ def _index_stager(dtype: str) -> Callable[..., bool]:
     def stage(
         picks: Picks, positions: Pointer, size: int, in_order: bool, numbers: Pointer
     ) -> bool:
-        """Returns whether all are plainly in range."""
+        """List the indices unchanged, and return whether all are in range."""
         indices, signs = pointer_to(one, picks.indices), convert(0, _Numbers)
-        whole = size & -_LANES if in_order and picks.stride == 1 else 0
-        start = indices + (positions[0] if whole else 0)
-        for at in range(0, whole, _LANES):
-            own = convert(load(several, start + at), _Numbers)
-            signs |= own | (picks.length - 1 - own)
-            store(numbers + at, own)
+        bulk = size & -_LANES if in_order and picks.stride == 1 else 0
+        start = indices + (positions[0] if bulk else 0)
+        for at in range(0, bulk, _LANES):
+            index = convert(load(several, start + at), _Numbers)
+            signs |= index | (picks.length - 1 - index)
+            store(numbers + at, index)
         are_inside = or_lanes(signs) >= 0
-        for at in range(whole, size):
+        for at in range(bulk, size):
             numbers[at] = convert(indices[load_alone(positions + at) * picks.stride], int64)
             are_inside &= below(numbers[at], picks.length)
         return are_inside
@@ -66,7 +66,7 @@ _stage_narrow, _stage_wide = _index_stager("int32"), _index_stager("int64")
 def stage_numbers(
     picks: Picks, positions: Pointer, size: int, in_order: bool, numbers: Pointer
 ) -> bool:
-    """The rows that these positions pick. Returns whether any is dropped."""
+    """List the rows that these positions pick, and return whether any is dropped."""
     if picks.index_bytes == 4:
         are_inside = _stage_narrow(picks, positions, size, in_order, numbers)
     elif picks.index_bytes == 8:
