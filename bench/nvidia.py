@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from cupy_backends.cuda.api.runtime import deviceSynchronize
 
-from bench import report
+from bench import engines, report
 from bench.cases import Array, Case, Inputs
-from bench.libraries import Ways, memory_of, own, with_numpy, with_torch
+from bench.libraries import Ways, dpops_ways, memory_of, with_numpy, with_torch
 from bench.suites import SUITE_HELP, cases_of, suite_name
 from bench.timing import measure
 from bench.worker import time_case
@@ -50,7 +50,8 @@ def _from_cupy(result: Any) -> Array:
 
 LIBRARIES = {
     "dpops": on_card(
-        partial(own.ways, place=place), lambda result: _from_cupy(own.array_of(result))
+        partial(dpops_ways.ways, place=place),
+        lambda result: _from_cupy(dpops_ways.array_of(result)),
     ),
     "torch": on_card(partial(with_torch.ways, device="cuda"), with_torch.to_numpy),
     "CuPy": on_card(partial(with_numpy.ways, xp=cupy, place=place), _from_cupy),
@@ -83,12 +84,15 @@ def time_suite(cases: list[Case], names: list[str]) -> report.Run:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/standin speed", description=__doc__)
-    parser.add_argument("suites", nargs="+", type=suite_name, help=SUITE_HELP)
+    parser.add_argument("suites", nargs="*", type=suite_name, help=SUITE_HELP)
+    parser.add_argument("--engines", action="store_true", help="what each engine of scatter earns")
     parser.add_argument("--only", default="", metavar="REGEX", help="just the matching cases")
     peers = [*LIBRARIES][1:]
     parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
     options = parser.parse_args()
     use_runtime(runtime)
+    if options.engines:
+        print(engines.earnings(cupy.asarray, deviceSynchronize, cupy.asnumpy, 1 << 24), end="\n\n")
     for suite in options.suites:
         if cases := cases_of(suite, options.only):
             run = time_suite(cases, ["dpops", *options.peers]) | {"suite": suite}

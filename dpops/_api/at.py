@@ -8,7 +8,7 @@ import numpy as np
 
 from dpops._api.cache import PlainTuple
 from dpops._api.calls import execute, public, runtime_in_use
-from dpops._api.errors import name_function, warn_of_lost_parts
+from dpops._api.errors import prefix_function_name, warn_if_imaginary_is_lost
 from dpops._api.operands import DLPACK_HOST, AnyArray, Array, DeviceArray, Mode, Operands, on_host
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
@@ -161,14 +161,14 @@ class _Indexed(_NamesItsMethods):
     ) -> Array:
         """Return ``x[index]``, always as a new array. `dpops.at` describes the arguments."""
 
-        def admit(operands: Operands) -> None:
+        def add_operands(operands: Operands) -> None:
             operands.data("x", self._x)
             for number, array in enumerate(arrays):
-                operands.anywhere(f"index array {number}", array)
+                operands.host_or_device(f"index array {number}", array)
 
         entries, arrays = self._entries_and_arrays(None)
         options = (entries, mode, wrap_negative, fill_value)
-        return execute("at", at_op.get, (self._x, *arrays), admit, None, options)
+        return execute("at", at_op.get, (self._x, *arrays), add_operands, None, options)
 
     def set(
         self,
@@ -183,7 +183,7 @@ class _Indexed(_NamesItsMethods):
         With ``copy=False``, update and return `x` itself. Of repeated indices, the last wins.
         `dpops.at` describes the arguments.
         """
-        warn_of_lost_parts(values, self._x)
+        warn_if_imaginary_is_lost(values, self._x)
         values = as_assigned("at", values, self._x)
         return self._update("set", values, mode, wrap_negative, copy)
 
@@ -265,17 +265,17 @@ class _Indexed(_NamesItsMethods):
     def _update(
         self, reduce: str, values: AnyArray, mode: Mode, wrap_negative: bool, copy: bool
     ) -> Array:
-        def admit(operands: Operands) -> None:
+        def add_operands(operands: Operands) -> None:
             if copy:
                 operands.data("x", x)
             for number, array in enumerate(arrays):
-                operands.anywhere(f"index array {number}", array)
+                operands.host_or_device(f"index array {number}", array)
             operands.values(values, x, assigns=reduce == "set", reduce=reduce)
 
         x, (entries, arrays) = self._x, self._entries_and_arrays(values)
         inputs, out = ((x, *arrays, values), None) if copy else ((*arrays, values), x)
         options = (entries, reduce, mode, wrap_negative)
-        return execute("at", at_op.update, inputs, admit, out, options, "x")
+        return execute("at", at_op.update, inputs, add_operands, out, options, "x")
 
     def _entries_and_arrays(self, values: AnyArray) -> tuple[PlainTuple, list[Any]]:
         """Parse the index, and replace its masks by the coordinates of their hits.
@@ -290,7 +290,7 @@ class _Indexed(_NamesItsMethods):
             ):
                 return PlainTuple(entries), arrays
         except (TypeError, ValueError, IndexError, MemoryError) as error:
-            name_function(error, "at")
+            prefix_function_name(error, "at")
             raise
         for number, array in enumerate(arrays):
             if array.dtype.kind == "b":

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dpops._api.cache import PLAIN_TYPES, PlanCache, fingerprint, weight_of
-from dpops._api.errors import name_function
+from dpops._api.errors import prefix_function_name
 from dpops._api.operands import Operands, on_host
 from dpops._core.builder import APART, OVERLAPS, SAME_ADDRESS, Builder
 from dpops._core.layout import Layout, View, contiguous_strides, reach
@@ -141,7 +141,7 @@ def execute(
             copies = [a if isinstance(a, np.ndarray) else runtime.to_host(a) for a in culprits]
             raise results.error(results.explain(*copies))
     except Exception as error:
-        name_function(error, name)
+        prefix_function_name(error, name)
         raise
     if out is not None:
         return (out, *results) if results else out

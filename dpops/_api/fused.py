@@ -294,7 +294,7 @@ def gather_reduce(
         add_segments(operands, arrays)
         operands.indices(indices, may_be_tuple=False)
         if weights is not None:
-            operands.updates(weights, name="weights", reduce=promotion.weighing(reduce))
+            operands.updates(weights, name="weights", reduce=promotion.rule_for_weights(reduce))
 
     arrays, flags = parts_of("gather_reduce", segments)
     values = (x, *arrays, indices) if weights is None else (x, *arrays, indices, weights)
@@ -342,9 +342,9 @@ def gather_dot(
 
     def add_operands(operands: Operands) -> None:
         operands.data("a", a)
-        operands.anywhere("a_indices", a_indices, "int64")
+        operands.host_or_device("a_indices", a_indices, "int64")
         operands.data("b", b)
-        operands.anywhere("b_indices", b_indices, "int64")
+        operands.host_or_device("b_indices", b_indices, "int64")
 
     values = (a, a_indices, b, b_indices)
     return execute("gather_dot", dot.gather_dot, values, add_operands, out, (mode, wrap_negative))

@@ -181,7 +181,7 @@ def compress(
 
     def add_operands(operands: Operands) -> None:
         operands.data("x", x)
-        operands.anywhere("condition", condition)
+        operands.host_or_device("condition", condition)
 
     options = (axis, size, fill_value, return_count)
     return execute("compress", _plan_compress, (x, condition), add_operands, None, options)

@@ -95,7 +95,7 @@ class Operands:
             raise TypeError(f"x must be an array or a shape, got {x}: for zeros, pass ({x},)")
         self.data("x", x)
 
-    def anywhere(self, name: str, value: AnyArray, if_empty: Any = None) -> None:
+    def host_or_device(self, name: str, value: AnyArray, if_empty: Any = None) -> None:
         """Add a device array or host data. An empty list gets the dtype `if_empty`, not float."""
         if not self._add_if_on_device(name, value):
             array = self._numbers(name, value)
@@ -111,9 +111,9 @@ class Operands:
                         f"indices[{number}] must be integers, got {item}: slice x beforehand, "
                         f"and pass over leading axes with axis="
                     )
-                self.anywhere(f"indices[{number}]", item, "int64")
+                self.host_or_device(f"indices[{number}]", item, "int64")
         else:
-            self.anywhere("indices", value, "int64")
+            self.host_or_device("indices", value, "int64")
 
     def updates(
         self,

@@ -16,7 +16,7 @@ from dpops._core import checks
 from dpops._core.builder import Builder
 from dpops._core.layout import Shape, View
 from dpops._indices.segments import segmented
-from dpops._indices.shapes import element_indexing, nd_indexing, no_points
+from dpops._indices.shapes import element_indexing, empty_indexing, nd_indexing
 from dpops._ops import scatter as scatter_op
 from dpops._ops.scatter import Options
 
@@ -34,7 +34,7 @@ def _plan_nd(
 ) -> tuple[View, View | None]:
     x, shape, (*indices, updates) = _old_values(builder, shape)
     if shape and not is_tuple and indices[0].shape == (0,):
-        indexing = no_points(shape, indices[0], updates, batch_dims, axis)
+        indexing = empty_indexing(shape, indices[0], updates, batch_dims, axis)
     else:
         indexing = nd_indexing(shape, tuple(indices) if is_tuple else indices[0], batch_dims, axis)
     return scatter_op.scatter(builder, x, indexing, updates, Options(*options))

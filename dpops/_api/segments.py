@@ -20,7 +20,7 @@ Parts = tuple[tuple[Any, ...], tuple[bool, bool]]
 
 def _run(name: str, planner: Planner, value: AnyArray, *options: Any) -> Any:
     def add_operands(operands: Operands) -> None:
-        operands.anywhere(name, value, "int64")
+        operands.host_or_device(name, value, "int64")
 
     return execute("Segments", planner, (value,), add_operands, None, options)
 

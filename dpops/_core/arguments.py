@@ -39,21 +39,12 @@ def _flattener(name: str, declared: Any) -> _Flattener | None:
         if value is None:
             flat += unread
             return
-        if (
-            type(value) is not dict
-            and len(value) == len(unread)
-            and getattr(value, "_fields", None) != tuple(keys)
-            and (is_record or len(unread) != len(keys))
-        ):  # TRANSITION
-            POSITIONAL.add(name)
-            flat += value
-            return
         if is_record and type(value) is not dict:
             if not hasattr(value, "_fields"):
                 raise TypeError(f"{name} must be given by field name")
             value = dict(zip(value._fields, value, strict=True))
         if len(value) != len(members):
-            raise TypeError(f"{name} needs exactly {[*keys]}, got {[*value]}")
+            raise TypeError(f"{name} has the members {[*keys]}, got {[*value]}")
         for key, flatten_member in members:
             if flatten_member:
                 flatten_member(value[key], flat)
@@ -63,18 +54,12 @@ def _flattener(name: str, declared: Any) -> _Flattener | None:
     return flatten
 
 
-POSITIONAL: set[str] = set()  # TRANSITION
-
-
 @cache
 def _signature(kernel: Kernel) -> tuple[list[tuple[str, _Flattener | None]], set[str]]:
     """Return the kernel's parameters, and the parameter names of all shapes of its family."""
     family = kernel.name.rpartition("_")[0]
     shapes = [kernels[family] for kernels in FAMILIES.values() if family in kernels]
-    parameters = [
-        (name, _flattener(f"{family.split('_')[0]}:{name}", kind))
-        for name, kind in kernel.parameters.items()
-    ]  # TRANSITION
+    parameters = [(name, _flattener(name, kind)) for name, kind in kernel.parameters.items()]
     return parameters, {name for shape in shapes for name in shape.parameters}
 
 

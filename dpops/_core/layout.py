@@ -65,7 +65,7 @@ class View(NamedTuple):
         shape, strides = zip(*merge_axes(self.shape, self.strides) or [(1, 0)], strict=True)
         return self.at(0, shape, strides)
 
-    def once(self) -> "View":
+    def unbroadcast(self) -> "View":
         """Undo broadcasting: cut each axis of stride 0 to a length of at most 1."""
         if 0 not in self.strides:
             return self
@@ -159,7 +159,7 @@ def flat_parts(view: View, begin: int, end: int) -> list[View]:
     return within(first - 1, begin, first * inner) + middle + within(last, last * inner, end)
 
 
-def is_read_across(view: View) -> bool:
+def wastes_cache_lines(view: View) -> bool:
     """Whether row-major order reads one element per cache line, though another order reads more."""
     steps = [abs(step) * view.dtype.itemsize for _, step in merge_axes(view.shape, view.strides)]
     return (

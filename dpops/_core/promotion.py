@@ -56,7 +56,7 @@ def working_dtype(
     return nearest_supported(np.promote_types(result, updates), device)
 
 
-def weighing(reduce: Any) -> str:
+def rule_for_weights(reduce: Any) -> str:
     """Return the reduction whose dtype rule applies to the weights of `reduce`.
 
     The error bound of a sum may allow rounding the weights first. Any other reduction must keep

@@ -88,22 +88,22 @@ class CheckedIndices:
         self.indexing, self.coordinates = indexing, indexing.coordinates(sources)
         self.rule = Rule(mode, bool(wrap_negative))
         # This stays true until the plan has a stage that stops at a bad index.
-        self.in_doubt = mode == "raise" and self._count > 0 and bool(indexing.lengths)
+        self.needs_check = mode == "raise" and self._count > 0 and bool(indexing.lengths)
         self._builder = builder
 
     def check(self) -> None:
         """Check the indices in a separate stage, so that no later kernel runs if one is bad."""
-        if self.in_doubt:
+        if self.needs_check:
             pairs = zip(self.coordinates, self.indexing.lengths, strict=True)
-            coordinates = [Coordinate(view.once(), length, 0) for view, length in pairs]
+            coordinates = [Coordinate(view.unbroadcast(), length, 0) for view, length in pairs]
             for locator, count in coordinate_passes(self._builder, coordinates, self.rule):
                 launch(self._builder, "check_indices", count, locator=locator)
             self.confirm()
 
     def confirm(self) -> None:
         """End the stage, and raise if an index was bad. A kernel must have located them all."""
-        if self.in_doubt:
+        if self.needs_check:
             slots = tuple([source.slot for source in self.indexing.sources])
             explain = partial(_explain, self.indexing, self.rule.wrap_negative)
             self._builder.wait(Refusal(slots, explain))
-        self.in_doubt = False
+        self.needs_check = False

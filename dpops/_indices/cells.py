@@ -8,7 +8,7 @@ from math import gcd, prod
 from typing import NamedTuple
 
 from dpops._core.builder import Builder
-from dpops._core.layout import Shape, View, is_read_across, reach, single_stride
+from dpops._core.layout import Shape, View, reach, single_stride, wastes_cache_lines
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.locator import Coordinate, Locator, make_locator, reports_bad_indices
 from dpops._indices.walks import GatheredAxes
@@ -41,7 +41,7 @@ class Cells(NamedTuple):
         """Whether each group can afford to check all the positions before it writes."""
         return self.positions <= builder.tuning.few_positions and reports_bad_indices(self.locator)
 
-    def tile(self, data: View) -> bool:
+    def cover(self, data: View) -> bool:
         """Whether the cells' rows cover all of `data`, with no gap."""
         low, high = reach(data.shape, data.strides)
         return self.spacing == self.width and self.span * self.width == data.size == high - low + 1
@@ -71,7 +71,9 @@ def address_cells(
     for view, length, stride in per_coordinate:
         if axes.row_rank:
             view = view.at(0, shape, view.strides[:rank])
-        if prod(shape) * view.dtype.itemsize > builder.tuning.small_bytes and is_read_across(view):
+        if prod(shape) * view.dtype.itemsize > builder.tuning.small_bytes and wastes_cache_lines(
+            view
+        ):
             view = packed_once(builder, view)
         coordinates.append(Coordinate(view, length, stride))
     span = high - low + 1

@@ -115,7 +115,7 @@ def listed_cells(cells: View, cell_count: int) -> Locator:
     return _locator([(cells.size, 0, 1)], [Coordinate(cells, cell_count, 1)], _DROP_NEGATIVE, 0)
 
 
-def claimed_cells(winners: View, positions: int) -> Locator:
+def cells_with_winners(winners: View, positions: int) -> Locator:
     """Position `n` has cell `n`, and is dropped if `winners[n]` is negative."""
     return _locator([(winners.size, 1, 1)], [Coordinate(winners, positions, 0)], _DROP_NEGATIVE, 0)
 

@@ -34,7 +34,7 @@ class IndexArray(NamedTuple):
 
 class Selection(NamedTuple):
     view: View  # The array after slices, integers and new axes are applied.
-    pickers: list[IndexArray]
+    index_arrays: list[IndexArray]
     axis: int  # The first axis that the arrays address, once the view is in `order`.
     order: tuple[int, ...]  # This transposition makes the addressed axes adjacent.
 
@@ -47,7 +47,7 @@ class Selection(NamedTuple):
             raise IndexError(f"index arrays must broadcast together, got shapes {shapes}") from None
         names = [
             (f"index[{entry.number}]", entry.axis + at)
-            for entry in self.pickers
+            for entry in self.index_arrays
             for at in range(entry.rank)
         ]
         shape = self.view.transposed(self.order).shape
@@ -107,7 +107,7 @@ def select(x: View, entries: Sequence[Entry], operands: Sequence[View]) -> Selec
         )
 
     axes: list[tuple[int, int]] = []  # Each is a length and a stride.
-    pickers, axis, start = [], 0, 0
+    index_arrays, axis, start = [], 0, 0
     for number, (entry, array, count) in enumerate(zip(entries, arrays, consumed, strict=True)):
         count = len(x.shape) - sum(consumed) if entry == ELLIPSIS else count
         end = axis + count
@@ -116,12 +116,12 @@ def select(x: View, entries: Sequence[Entry], operands: Sequence[View]) -> Selec
             if array.dtype.kind == "b":
                 _check_mask(array.shape, x, axis)
                 array = array if count else array.at(0, (1,), (0,))
-            pickers.append(IndexArray(array, len(axes), axis, number))
+            index_arrays.append(IndexArray(array, len(axes), axis, number))
         elif array:
             _check_mask(entry[1:], x, axis)
             for at in range(count or 1):
                 row = array.at(at * array.strides[0], array.shape[1:], array.strides[1:])
-                pickers.append(IndexArray(row, len(axes) + at, axis + at, number))
+                index_arrays.append(IndexArray(row, len(axes) + at, axis + at, number))
         elif type(entry) is int:
             length, stride = entry_axes.pop()
             if not -length <= entry < length:
@@ -137,7 +137,7 @@ def select(x: View, entries: Sequence[Entry], operands: Sequence[View]) -> Selec
     axes += zip(x.shape[axis:], x.strides[axis:], strict=True)
 
     view = x.at(start, tuple([n for n, _ in axes]), tuple([stride for _, stride in axes]))
-    picked = [entry.first + at for entry in pickers for at in range(entry.rank)]
+    picked = [entry.first + at for entry in index_arrays for at in range(entry.rank)]
     others = [at for at in range(len(axes)) if at not in picked]
-    first = picked[0] if pickers and _are_adjacent(entries) else 0
-    return Selection(view, pickers, first, (*others[:first], *picked, *others[first:]))
+    first = picked[0] if index_arrays and _are_adjacent(entries) else 0
+    return Selection(view, index_arrays, first, (*others[:first], *picked, *others[first:]))

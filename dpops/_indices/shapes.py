@@ -123,7 +123,7 @@ def row_indexing(**named: tuple[View, int]) -> Indexing:
     return nd_indexing(lengths, sources, batch_dims=0, axis=None)._replace(names=names)
 
 
-def no_points(
+def empty_indexing(
     data_shape: Shape, indices: View, updates: View, batch_dims: Any, axis: Any
 ) -> Indexing:
     """An empty list has shape (0,), so it gets as many coordinates as suit `updates`."""

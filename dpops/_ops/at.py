@@ -26,16 +26,16 @@ from dpops._ops.scatter import scatter_into
 
 def _mask_axes(selection: Selection) -> range:
     """The axes that a single mask covers, once the view is in the selection's order."""
-    return range(selection.axis, selection.axis + selection.pickers[0].rank)
+    return range(selection.axis, selection.axis + selection.index_arrays[0].rank)
 
 
 def _integer_indexing(
     builder: Builder, selection: Selection, mode: str, wrap_negative: bool
 ) -> Indexing:
     """As in NumPy, an array of rank 0 is checked even if the other arrays select nothing."""
-    indexing = selection.indexing([picker.array for picker in selection.pickers])
+    indexing = selection.indexing([picker.array for picker in selection.index_arrays])
     if 0 in indexing.index_shape and mode == "raise":
-        for picker in selection.pickers:
+        for picker in selection.index_arrays:
             if not picker.array.shape:
                 alone = nd_indexing((selection.view.shape[picker.first],), (picker.array,), 0, None)
                 names = ((f"index[{picker.number}]", picker.axis),)
@@ -48,12 +48,12 @@ def get(
 ) -> tuple[View]:
     x, *arrays = builder.operands
     selection, mode = select(x, entries, arrays), checked_mode(mode)
-    view, pickers = selection.view.transposed(selection.order), selection.pickers
-    if not pickers:
+    view, index_arrays = selection.view.transposed(selection.order), selection.index_arrays
+    if not index_arrays:
         result = builder.empty(view.shape, x.dtype, result=True)
         copy_array(builder, result, view)
-    elif pickers[0].is_mask:
-        result, _ = compress_axes(builder, view, pickers[0].array, _mask_axes(selection))
+    elif index_arrays[0].is_mask:
+        result, _ = compress_axes(builder, view, index_arrays[0].array, _mask_axes(selection))
     else:
         indexing = _integer_indexing(builder, selection, mode, wrap_negative)
         result = gather(builder, view, indexing, mode, wrap_negative, fill_value)
@@ -72,7 +72,7 @@ def update(
     result = builder.out or builder.empty(x.shape, x.dtype, result=True)
     selection = select(x, entries, arrays)
     reduction_for(reduce, x.dtype)  # This refuses a reduction that the dtype lacks.
-    mode, pickers = checked_mode(mode), selection.pickers
+    mode, index_arrays = checked_mode(mode), selection.index_arrays
 
     # A new result starts as a copy of `x`, unless the update will write all of it anyway.
     old = out = select(result, entries, arrays).view.transposed(selection.order)
@@ -81,10 +81,12 @@ def update(
     elif result is not x:
         copy_array(builder, result, x)
 
-    if not pickers:
+    if not index_arrays:
         update_view(builder, out, old, values, reduce)
-    elif pickers[0].is_mask:
-        update_masked(builder, out, old, values, reduce, pickers[0].array, _mask_axes(selection))
+    elif index_arrays[0].is_mask:
+        update_masked(
+            builder, out, old, values, reduce, index_arrays[0].array, _mask_axes(selection)
+        )
     else:
         indexing = _integer_indexing(builder, selection, mode, wrap_negative)
         values = fit_values(builder, values, indexing.gathered_shape, x.dtype, reduce)

@@ -16,7 +16,7 @@ from dpops._primitives.copy import packed_once
 
 def _as_bool(builder: Builder, view: View, dtype: DType) -> View:
     """The copy kernels cannot cast to bool, so this scatters True to the non-zero elements."""
-    distinct = view.once()
+    distinct = view.unbroadcast()
     out = builder.empty((distinct.size,), dtype)
     hits = flat_nonzero(builder, distinct, distinct.size)
     indexing = nd_indexing(out.shape, (hits,), 0, None)
@@ -45,5 +45,5 @@ def fit_values(builder: Builder, values: View, shape: Shape, dtype: DType, reduc
         raise ValueError(f"values must broadcast to shape {shape}, got shape {values.shape}")
     if reduce != "set":
         castable("values", values.dtype, dtype)
-    checked_nbytes(builder.device, trimmed.once().shape, dtype)
+    checked_nbytes(builder.device, trimmed.unbroadcast().shape, dtype)
     return copyable_as(builder, trimmed, dtype).broadcast_to(shape)

@@ -75,7 +75,7 @@ def _are_narrow(builder: Builder, out: View, joined: Joined, axis: int) -> bool:
         len(joined.inputs) > 2
         and out.nbytes > builder.tuning.small_bytes
         and out.nbytes < rows * len(joined.inputs) * CACHE_LINE_BYTES // 4
-        and all(view.once().size == view.size for view in joined.inputs)
+        and all(view.unbroadcast().size == view.size for view in joined.inputs)
     )
 
 

@@ -14,7 +14,7 @@ from dpops._ops.casts import fit_values
 from dpops._ops.fold_options import arithmetic_record
 from dpops._ops.reductions import Reduction, reduction_for
 from dpops._primitives.copy import copy, packed_once
-from dpops._primitives.tiles import LANES, Tiling, follows, tiling
+from dpops._primitives.tiles import LANES, TileGrid, follows, tiling
 
 _CPU_TILE: int = CONSTANTS["stage_bytes"]
 _ALL_HITS = np.ones(_CPU_TILE, BYTE)
@@ -23,7 +23,7 @@ _LONG_ROW = 4 * LANES
 
 
 def _spans(
-    builder: Builder, tiles: Tiling, by_vectors: bool, may_skip: bool, groups: int
+    builder: Builder, tiles: TileGrid, by_vectors: bool, may_skip: bool, groups: int
 ) -> dict[str, Any]:
     """The kernels' `Spans`. With `may_skip`, a span that has no hit need not be written."""
     columns, rows, itemsize = tiles.columns, tiles.rows, tiles.starts[1].dtype.itemsize

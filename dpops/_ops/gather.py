@@ -107,7 +107,7 @@ def _arrange(builder: Builder, indices: CheckedIndices, x: View) -> tuple[View, 
     has_rows = walk_over(indices, x, x_order).row_rank >= len(indexing.row)
     if x_order == c_order and (has_rows or builder.on_gpu):
         return x, c_order
-    if x.once().size <= size * (2 if indexing.row else 1):
+    if x.unbroadcast().size <= size * (2 if indexing.row else 1):
         return packed_once(builder, x), c_order
     return x, x_order
 

@@ -24,7 +24,7 @@ def keys_of(rows: View) -> dict[str, Any]:
 
 def extreme_keys(builder: Builder, x: View) -> View:
     """A short result that holds the lowest and the highest key of `x`, which is not empty."""
-    x = flattened(builder, x.once())
+    x = flattened(builder, x.unbroadcast())
     while True:
         if builder.on_gpu:  # Neighbouring items read neighbouring values.
             items = min(share_count(builder, x.nbytes) * _GROUP_SIZE, ceil_div(x.size, 8))

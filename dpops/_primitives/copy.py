@@ -127,7 +127,7 @@ def packed(builder: Builder, view: View, dtype: DType | None = None) -> View:
 
 def packed_once(builder: Builder, view: View, dtype: DType | None = None) -> View:
     """A copy that is broadcast as `view` is, and otherwise contiguous."""
-    return packed(builder, view.once(), dtype).broadcast_to(view.shape)
+    return packed(builder, view.unbroadcast(), dtype).broadcast_to(view.shape)
 
 
 def packed_all(builder: Builder, views: Sequence[View], dtype: DType | None = None) -> list[View]:

@@ -41,7 +41,7 @@ class Axis(NamedTuple):
 _NO_AXIS = Axis(1, 0, 0, 0)
 
 
-class Tiling(NamedTuple):
+class TileGrid(NamedTuple):
     starts: tuple[View, ...]  # The first element that is walked, in `out`, the values and the mask.
     columns: Axis
     rows: Axis
@@ -109,7 +109,7 @@ def _tile_axes(axes: list[Axis], least: int, on_gpu: bool) -> tuple[Axis, Axis, 
     return columns, rows, False
 
 
-def tiling(builder: Builder, out: View, values: View, mask: View, most: int) -> Tiling:
+def tiling(builder: Builder, out: View, values: View, mask: View, most: int) -> TileGrid:
     """Cut non-empty views of one shape into tiles of up to `most` elements.
 
     A CPU's tiles may be larger if the input is transposed.
@@ -155,4 +155,4 @@ def tiling(builder: Builder, out: View, values: View, mask: View, most: int) -> 
         width = ceil_div(columns.length, ceil_div(columns.length, widest))
     height = min(rows.length, tallest, most // width)
     firsts = [view.at(at // view.dtype.itemsize) for view, at in zip(views, starts, strict=True)]
-    return Tiling(tuple(firsts), columns, rows, tuple(axes), width, height)
+    return TileGrid(tuple(firsts), columns, rows, tuple(axes), width, height)

@@ -17,7 +17,7 @@ def _run(function: str, planner: Planner, arrays: dict[str, AnyArray], *options:
         (name, data), *others = arrays.items()
         operands.data(name, data)
         for name, value in others:
-            operands.anywhere(name, value, "int64")
+            operands.host_or_device(name, value, "int64")
 
     return execute(function, planner, tuple(arrays.values()), add_operands, None, options)
 

@@ -2,7 +2,7 @@ from typing import Literal
 
 from dpops._api.at import as_assigned
 from dpops._api.calls import execute, public
-from dpops._api.errors import warn_of_lost_parts
+from dpops._api.errors import warn_if_imaginary_is_lost
 from dpops._api.operands import AnyArray, Array, DeviceArray, Operands
 from dpops._ops import along_axis
 
@@ -65,7 +65,7 @@ def put_along_axis(arr: DeviceArray, indices: AnyArray, values: AnyArray, axis: 
         operands.indices(indices, may_be_tuple=False)
         operands.values(values, arr, assigns=True)
 
-    warn_of_lost_parts(values, arr)
+    warn_if_imaginary_is_lost(values, arr)
     values = as_assigned("put_along_axis", values, arr)
     planner = along_axis.put_along_axis
     execute(

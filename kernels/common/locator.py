@@ -33,8 +33,8 @@ COORDINATES = 3
 DROPPED = -(1 << 61)
 
 tile_cells = local_array("tile_cells", int64, WORD_TILE)
-held_positions = private_array(int64, WORDS_PER_ITEM)
-held_cells = private_array(int64, WORDS_PER_ITEM)
+private_positions = private_array(int64, WORDS_PER_ITEM)
+private_cells = private_array(int64, WORDS_PER_ITEM)
 _private_starts = private_array(int64, WORDS_PER_ITEM)
 
 
@@ -59,7 +59,7 @@ class Locator(NamedTuple):
 
 
 @device_function
-def cells_for_outsider(locator: Any, coordinate: Any, index: int) -> int:
+def out_of_range_offset(locator: Any, coordinate: Any, index: int) -> int:
     """The slow path: the offset in cells for an index that is negative or too large."""
     length = coordinate.length
     negative = index < 0 and locator.negatives != _UNSIGNED
@@ -81,7 +81,7 @@ def cells_for_outsider(locator: Any, coordinate: Any, index: int) -> int:
 def _cell_offset(locator: Locator, coordinate: Coordinate, index: int) -> int:
     if below(index, coordinate.length):
         return index * coordinate.cell_stride
-    return cells_for_outsider(locator, coordinate, index)
+    return out_of_range_offset(locator, coordinate, index)
 
 
 @device_function
@@ -166,7 +166,7 @@ def locate_tile(locator: Locator, begin: int, end: int, row_words: int, cells: P
     """
     first, last = divide(begin, row_words)[0], divide(end - 1, row_words)[0]
     if first + item_id() <= last:
-        positions, found = held_positions(), held_cells()
+        positions, found = private_positions(), private_cells()
         for step in range(WORDS_PER_ITEM):
             positions[step] = min(first + step * GROUP_SIZE + item_id(), last)
         locate_several(locator, positions, found)
@@ -177,7 +177,7 @@ def locate_tile(locator: Locator, begin: int, end: int, row_words: int, cells: P
 
 
 @device_function
-def count_outside(locator: Locator, first: int, end: int, step: int) -> int:
+def count_bad_indices(locator: Locator, first: int, end: int, step: int) -> int:
     outside = 0
     for position in range(first, end, step):
         outside += locate(locator, position) < 0
@@ -185,17 +185,17 @@ def count_outside(locator: Locator, first: int, end: int, step: int) -> int:
 
 
 @device_function
-def group_finds_outside(locator: Locator, positions: int) -> bool:
+def group_finds_bad_index(locator: Locator, positions: int) -> bool:
     """Every group checks all the positions, so that none writes if any index is bad."""
     if not positions:
         return False
-    return group_sum(int32(count_outside(locator, item_id(), positions, GROUP_SIZE))) > 0
+    return group_sum(int32(count_bad_indices(locator, item_id(), positions, GROUP_SIZE))) > 0
 
 
 def check_indices_gpu(locator: Locator, work: Work) -> None:
     """Report any bad index. Unit: positions."""
     begin, end = group_share(work)
-    count_outside(locator, begin + item_id(), end, GROUP_SIZE)
+    count_bad_indices(locator, begin + item_id(), end, GROUP_SIZE)
 
 
 def add_cells(locator: Locator, cells: Int64s, accumulate: int, work: Work) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.common.locator import Coordinate, Locator, cells_for_outsider, offset_of, start_of
+from kernels.common.locator import Coordinate, Locator, offset_of, out_of_range_offset, start_of
 from kernels.common.work import Work, group_share
 from kernels.intrinsics.integers import below, pick
 from kernels.intrinsics.memory import load, pointer_to, prefetch, private_array, store
@@ -28,7 +28,7 @@ PREFETCH_BYTES = 512
 _NEXT_BATCH_BYTES, _BATCH_BYTES_PER_INDEX = 64 << 10, 16
 
 
-class Run(NamedTuple):
+class IndexSpan(NamedTuple):
     """Consecutive positions whose indices are adjacent in memory."""
 
     indices: Pointer
@@ -66,7 +66,7 @@ def _coordinate_adder(dtype: str) -> Callable[..., None]:
         for at in range(count if signs < 0 else 0):
             index = convert(indices[at * step], int64)
             if not below(index, coordinate.length):
-                cells[at] += cells_for_outsider(locator, coordinate, index) - index * stride
+                cells[at] += out_of_range_offset(locator, coordinate, index) - index * stride
 
     return add
 
@@ -94,14 +94,14 @@ def locate_chunk(locator: Locator, position: int, count: int, cells: Pointer) ->
         position, count, cells = position + size, count - size, cells + size
 
 
-def run_visitor(visit: Callable[[Any, Bytes, int], None]) -> Callable[..., int]:
+def span_visitor(visit: Callable[[Any, Bytes, int], None]) -> Callable[..., int]:
     """Make a loop that reads each index and calls `visit(context, cell's address, position)`.
 
     It stops at the first index that is negative or too large, and returns how many it visited.
     """
 
     @device_function
-    def visit_run(span: Run, context: Any) -> int:
+    def visit_span(span: IndexSpan, context: Any) -> int:
         indices, count, length, start, stride_bytes, position = span
         for at in range(count):
             if not below(indices[at], length):
@@ -109,11 +109,11 @@ def run_visitor(visit: Callable[[Any, Bytes, int], None]) -> Callable[..., int]:
             visit(context, start + indices[at] * stride_bytes, position + at)
         return count
 
-    return visit_run
+    return visit_span
 
 
 def direct_visitor(
-    visit_run: Callable[..., int], *, looks_ahead: bool = False
+    visit_span: Callable[..., int], *, looks_ahead: bool = False
 ) -> Callable[..., int]:
     """Make a function that visits cells without listing them first, which would double the time.
 
@@ -142,10 +142,14 @@ def direct_visitor(
                 prefetch(start + locator.cell_strides[1] * cell_bytes, batch_bytes)
             if locator.index_bytes == 4:
                 narrow = pointer_to(int32, indices) + first
-                done = visit_run(Run(narrow, size, length, start, stride_bytes, position), context)
+                done = visit_span(
+                    IndexSpan(narrow, size, length, start, stride_bytes, position), context
+                )
             else:
                 wide = pointer_to(int64, indices) + first
-                done = visit_run(Run(wide, size, length, start, stride_bytes, position), context)
+                done = visit_span(
+                    IndexSpan(wide, size, length, start, stride_bytes, position), context
+                )
             position += done
         return position
 
@@ -153,7 +157,7 @@ def direct_visitor(
 
 
 _skip_good_indices = direct_visitor(
-    run_visitor(device_function(lambda context, cell, position: None))
+    span_visitor(device_function(lambda context, cell, position: None))
 )
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernels.common.work import by_number
+from kernels.common.work import switch
 from kernels.intrinsics.memory import pointer_to
 from kernels.intrinsics.types import Bytes, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, reinterpret, where
@@ -13,7 +13,7 @@ from kernels.intrinsics.vectors import convert, reinterpret, where
 _HALF_SIGN, _HALF_INFINITY, _HALF_NAN = 0x8000, 0x7C00, 0x7E00
 
 
-class Form(NamedTuple):
+class Storage(NamedTuple):
     """A stored type, and the conversions between it and the working type."""
 
     stored: Vector
@@ -21,13 +21,13 @@ class Form(NamedTuple):
     narrowed: Callable[[Value], Value]
 
 
-def _converting(dtype: str, number: Vector) -> Form:
+def _converting(dtype: str, number: Vector) -> Storage:
     stored = Vector(dtype, number.lanes)
     widened = device_function(lambda value: convert(value, number))
-    return Form(stored, widened, device_function(lambda value: convert(value, stored)))
+    return Storage(stored, widened, device_function(lambda value: convert(value, stored)))
 
 
-def _half_by_bits(number: Vector) -> Form:
+def _half_by_bits(number: Vector) -> Storage:
     """Convert float16 by its bits, since using the type would make the module require fp16."""
     size, fraction = 8 * number.dtype.itemsize, np.finfo(number.dtype).nmant
     stored, bits = Vector("uint16", number.lanes), Vector(f"uint{size}", number.lanes)
@@ -61,10 +61,10 @@ def _half_by_bits(number: Vector) -> Form:
         half = where(magnitude > infinity, _HALF_NAN, units + (exponent - least_normal >> shift))
         return convert(half | wide >> sign_shift & _HALF_SIGN, stored)
 
-    return Form(stored, widened, narrowed)
+    return Storage(stored, widened, narrowed)
 
 
-def stored_forms(number: Vector) -> list[Form]:
+def stored_forms(number: Vector) -> list[Storage]:
     """The ways in which `number` may be stored. Each has half the size of the one before.
 
     Among integers only int64 has narrower ones, which it reads as unsigned and one at a time.
@@ -78,7 +78,7 @@ def stored_forms(number: Vector) -> list[Form]:
     return [*forms, _half_by_bits(number)] if dtype in ("float32", "float64") else forms
 
 
-def _accessors(form: Form) -> tuple[Callable[..., Value], Callable[..., None]]:
+def _accessors(form: Storage) -> tuple[Callable[..., Value], Callable[..., None]]:
     stored, widened, narrowed = form
 
     @device_function
@@ -91,4 +91,4 @@ def _accessors(form: Form) -> tuple[Callable[..., Value], Callable[..., None]]:
 def narrow_accessors(number: Vector) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """Make `read(n, (address,))` and `write(n, (address, value))`, for the nth stored type."""
     reads, writes = zip(*map(_accessors, stored_forms(number)), strict=True)
-    return by_number(reads), by_number(writes)
+    return switch(reads), switch(writes)

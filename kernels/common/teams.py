@@ -31,7 +31,7 @@ class Teams(NamedTuple):
 
 
 @device_function
-def own_part(teams: Teams, work: Work) -> tuple[int, int, int]:
+def team_part(teams: Teams, work: Work) -> tuple[int, int, int]:
     """This team's row and its range of bytes, which is empty past the last part. Unit: parts."""
     first, end = group_share(work)
     number = first + (item_id() >> teams.item_bits)

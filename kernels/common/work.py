@@ -56,12 +56,12 @@ def nth_part(units: int, number: int, parts: int) -> tuple[int, int]:
     return min(number * share, units), min((number + 1) * share, units)
 
 
-def by_number(cases: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+def switch(cases: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
     """Make a switch: `function(number, arguments)` calls `cases[number](*arguments)`."""
     first = cases[0]
     if len(cases) == 1:
         return device_function(lambda number, arguments: first(*arguments))
-    later = by_number(cases[1:])
+    later = switch(cases[1:])
 
     @device_function
     def choose(number: int, arguments: Any) -> Any:

@@ -109,7 +109,7 @@ def load(typing: Any, element: Any, pointer: Any) -> Typed:
 
 
 @intrinsic
-def load_alone(typing: Any, pointer: Any) -> Typed:
+def load_volatile(typing: Any, pointer: Any) -> Typed:
     """A volatile read. It is kept even if unused, and is never vectorised into a slow gather."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:

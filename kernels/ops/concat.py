@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 from numba.core.types import uint8
 
 from kernels.common.moves import copy_rows, stream_bytes
-from kernels.common.teams import Teams, copy_part, own_part
+from kernels.common.teams import Teams, copy_part, team_part
 from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, Work, group_share
 from kernels.intrinsics.groups import fence, item_id
 from kernels.intrinsics.integers import divide, pick
@@ -197,7 +197,7 @@ def concat_tall_gpu(mover: Mover) -> Callable[..., None]:
 
 def concat_unaligned_gpu(out: Bytes, pieces: Pieces, teams: Teams, work: Work) -> None:
     """For long pieces that no wide word divides. Unit: parts of the result; a team owns one."""
-    _, at, end = own_part(teams, work)
+    _, at, end = team_part(teams, work)
     end = min(end, pieces.rows * pieces.columns)
     row, column = divide(at, pieces.columns)
     number = _find_piece(pieces, column)

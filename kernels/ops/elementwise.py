@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from numba.core.types import int32, int64
 
 from kernels.common.moves import copy_bytes
-from kernels.common.narrow import Form, narrow_accessors, stored_forms
-from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, by_number, group_share, unrolled
+from kernels.common.narrow import Storage, narrow_accessors, stored_forms
+from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, switch, unrolled
 from kernels.intrinsics.groups import group_id, item_id
 from kernels.intrinsics.integers import divide, divide_small, reciprocal, trailing_zeros
 from kernels.intrinsics.memory import load, pointer_to, private_array, store
@@ -85,7 +85,7 @@ def _operations(dtype: str, lanes: int) -> list[Callable[..., Value]]:
 
 def _combiner(dtype: str, lanes: int) -> Callable[..., Value]:
     """A function that applies the operation that `job.operation` selects."""
-    apply = by_number(_operations(dtype, lanes))
+    apply = switch(_operations(dtype, lanes))
     return device_function(
         lambda job, options, old, new: apply(job.operation, (job, options, old, new))
     )
@@ -253,7 +253,7 @@ def _hit_updater(dtype: str) -> Callable[[Update, Arithmetic, _Span], None]:
             write(job.halvings, (job.out + offset, result))
 
     cases = [*map(plain, _operations(dtype, 1)), *[update_any] * (dtype in _WIDE_DTYPES)]
-    loops = by_number([*map(_hit_loop, cases)])
+    loops = switch([*map(_hit_loop, cases)])
 
     @device_function
     def update(job: Update, options: Arithmetic, span: _Span) -> None:
@@ -267,7 +267,7 @@ def _hit_updater(dtype: str) -> Callable[[Update, Arithmetic, _Span], None]:
     return update
 
 
-def _vector_step(dtype: str, form: Form, combined: Callable[..., Value]) -> Callable[..., None]:
+def _vector_step(dtype: str, form: Storage, combined: Callable[..., Value]) -> Callable[..., None]:
     number, vector = Vector(dtype), Vector(dtype, LANES)
     (stored, widened, narrowed), nbytes = form, form.stored.dtype.itemsize
 
@@ -293,7 +293,7 @@ def _vector_loop(step: Callable[..., None]) -> Callable[..., None]:
     return loop
 
 
-def _vector_updater(dtype: str, form: Form) -> Callable[[Update, Arithmetic, _Span], None]:
+def _vector_updater(dtype: str, form: Storage) -> Callable[[Update, Arithmetic, _Span], None]:
     """A function that updates a contiguous span of at least a vector.
 
     Narrow integers are so quick to move that each operation needs a separate loop.
@@ -302,7 +302,7 @@ def _vector_updater(dtype: str, form: Form) -> Callable[[Update, Arithmetic, _Sp
     steps = [step]
     if form.stored.dtype.kind == "i" and form.stored.dtype.itemsize <= 2:
         steps = [_vector_step(dtype, form, apply) for apply in _operations(dtype, LANES)]
-    loops = by_number([*map(_vector_loop, steps)])
+    loops = switch([*map(_vector_loop, steps)])
 
     @device_function
     def update(job: Update, options: Arithmetic, span: _Span) -> None:
@@ -326,7 +326,7 @@ def update_cpu(dtype: str) -> Callable[..., None]:
     number = Vector(dtype)
     nbytes, stage_values = number.nbytes, stager(number)
     update_hits, forms = _hit_updater(dtype), stored_forms(Vector(dtype, LANES))
-    update_vectors = by_number([_vector_updater(dtype, form) for form in forms])
+    update_vectors = switch([_vector_updater(dtype, form) for form in forms])
 
     def kernel(job: Update, options: Arithmetic, tiling: Tiling, spans: Spans, work: Work) -> None:
         """Unit: tiles. A staged mask or tile of values is reused while a broadcast repeats it."""

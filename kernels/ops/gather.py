@@ -10,13 +10,13 @@ from numba.core.types import int32
 
 from kernels.common.locator import (
     Locator,
-    count_outside,
-    group_finds_outside,
-    held_cells,
-    held_positions,
+    count_bad_indices,
+    group_finds_bad_index,
     locate,
     locate_several,
     locate_tile,
+    private_cells,
+    private_positions,
     tile_cells,
 )
 from kernels.common.locator_cpu import (
@@ -27,10 +27,10 @@ from kernels.common.locator_cpu import (
     chunk_cells,
     direct_visitor,
     locate_chunk,
-    run_visitor,
+    span_visitor,
 )
 from kernels.common.moves import copy_bytes, stream_bytes
-from kernels.common.teams import Teams, copy_part, own_part
+from kernels.common.teams import Teams, copy_part, team_part
 from kernels.common.work import (
     GROUP_SIZE,
     WORDS_PER_ITEM,
@@ -87,10 +87,10 @@ def gather_words_gpu(word: Vector) -> Callable[..., None]:
         work: Work,
     ) -> None:
         """For rows of one word. Unit: words. An item owns words a group's width apart."""
-        if group_finds_outside(locator, check_first):
+        if group_finds_bad_index(locator, check_first):
             return
         begin, end = group_share(work)
-        positions, cells, loaded = held_positions(), held_cells(), item_words()
+        positions, cells, loaded = private_positions(), private_cells(), item_words()
         for step in range(WORDS_PER_ITEM):
             positions[step] = min(begin + step * GROUP_SIZE + item_id(), end - 1)
         locate_several(locator, positions, cells)
@@ -133,7 +133,7 @@ def gather_rows_gpu(word: Vector) -> Callable[..., None]:
 
         The group locates its tile's rows once, into local memory.
         """
-        if group_finds_outside(locator, check_first):
+        if group_finds_bad_index(locator, check_first):
             return
         begin, end = group_share(work)
         cells, loaded = tile_cells(), item_words()
@@ -158,9 +158,9 @@ def gather_unaligned_gpu(
     work: Work,
 ) -> None:
     """For rows that no wide word divides. Unit: parts of rows, of which a team owns one."""
-    if group_finds_outside(locator, check_first):
+    if group_finds_bad_index(locator, check_first):
         return
-    position, begin, end = own_part(teams, work)
+    position, begin, end = team_part(teams, work)
     if begin < end:
         row = _row(source, locate(locator, position), position)
         copy_part(teams, out + position * row_bytes, row, row_bytes, begin, end)
@@ -171,7 +171,7 @@ def _gather_short_cpu(copy: Callable[[Bytes, int, Bytes, int], None]) -> Callabl
     def visit(result: tuple[Bytes, int], row: Bytes, position: int) -> None:
         copy(result[0], position, row, result[1])
 
-    copy_directly = direct_visitor(run_visitor(visit), looks_ahead=True)
+    copy_directly = direct_visitor(span_visitor(visit), looks_ahead=True)
 
     def kernel(
         out: Bytes,
@@ -182,7 +182,7 @@ def _gather_short_cpu(copy: Callable[[Bytes, int, Bytes, int], None]) -> Callabl
         work: Work,
     ) -> None:
         """For rows that are short, or whose source is in the cache. Unit: rows."""
-        if count_outside(locator, 0, check_first, 1):
+        if count_bad_indices(locator, 0, check_first, 1):
             return
         first, end = group_share(work)
         cells, result = chunk_cells(), (out, row_bytes)
@@ -225,7 +225,7 @@ def gather_rows_cpu(
     work: Work,
 ) -> None:
     """Unit: bytes, so that cores share even one long row."""
-    if count_outside(locator, 0, check_first, 1):
+    if count_bad_indices(locator, 0, check_first, 1):
         return
     begin, end = group_share(work)
     cells = chunk_cells()

@@ -8,7 +8,7 @@ from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import store
 from kernels.intrinsics.types import Int64s, Pointer, Vector, device_function
 from kernels.intrinsics.vectors import convert
-from kernels.primitives.rising import first_from
+from kernels.primitives.rising import lower_bound
 from kernels.primitives.scan import Starts, start_at
 
 
@@ -63,7 +63,7 @@ def spread_cpu(word: Vector) -> Callable[..., None]:
         at, end = group_share(work)
         first = divide(at, max(repeats.each, 1))[0]  # A compiler may divide even under an `if`.
         if not repeats.each:
-            first = first_from(repeats.offsets + 1, 0, repeats.size, at + 1)
+            first = lower_bound(repeats.offsets + 1, 0, repeats.size, at + 1)
         for number in range(first, repeats.size):
             value, stop = source[number * repeats.stride], min(_end_of(repeats, number), end)
             if stop + lanes <= end:

@@ -10,12 +10,12 @@ from numba.core.types import int64, uint64
 
 from kernels.common.work import Work, item_share
 from kernels.intrinsics.groups import global_id
-from kernels.intrinsics.memory import load_alone, pointer_to
+from kernels.intrinsics.memory import load_volatile, pointer_to
 from kernels.intrinsics.types import Bytes, Int64s, device_function
 from kernels.intrinsics.vectors import convert
 from kernels.ops.scatter.selections import bits_of, ranker
 from kernels.primitives.records import Runs, cell_at, position_at
-from kernels.primitives.rising import first_from
+from kernels.primitives.rising import lower_bound
 
 
 class Keys(NamedTuple):
@@ -120,9 +120,9 @@ def describe_groups(
 def number_positions(runs: Runs, starts: Int64s, heads: Bytes, out: Int64s, work: Work) -> None:
     """Give each position its run's number. Unit: records."""
     begin, end = item_share(work)
-    run = first_from(starts, 0, runs.cell_count if begin < end else 0, begin) - 1
+    run = lower_bound(starts, 0, runs.cell_count if begin < end else 0, begin) - 1
     for at in range(begin, end):
         run += heads[at]
         # This load is a prefetch: the cache misses of loads overlap, and those of stores do not.
-        load_alone(out + position_at(runs, at))
+        load_volatile(out + position_at(runs, at))
         out[position_at(runs, at)] = run

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 
 from numba.core.types import int32, int64, uint16
 
-from kernels.common.work import GROUP_SIZE, Work, by_number, group_share
+from kernels.common.work import GROUP_SIZE, Work, group_share, switch
 from kernels.intrinsics.groups import group_id, group_sum, item_id
 from kernels.intrinsics.integers import count_ones
 from kernels.intrinsics.memory import load_aligned, pointer_to
@@ -70,7 +70,7 @@ def _packers(itemsize: int) -> tuple[Callable[[Bytes, int], int], Callable[[Elem
 
 
 # Call this as `pack_any(log2(itemsize), (elements, first bit))`.
-pack_any = by_number([_packers(1 << power)[1] for power in range(5)])
+pack_any = switch([_packers(1 << power)[1] for power in range(5)])
 
 
 def pack_bits_gpu(itemsize: int) -> Callable[..., None]:

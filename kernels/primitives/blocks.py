@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kernels.common.moves import copy_rows
-from kernels.common.work import by_number
+from kernels.common.work import switch
 from kernels.intrinsics.memory import load, pointer_to, store, transpose_square
 from kernels.intrinsics.types import Bytes, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, reverse, where
@@ -97,7 +97,7 @@ def plain(word: Vector) -> Converter:
             move_words(block, moved)
 
     fetch = device_function(lambda source: pointer_to(word, source)[0])
-    return Converter(word, [fetch], by_number([move]))
+    return Converter(word, [fetch], switch([move]))
 
 
 def _cast(dtype: str, source_dtype: str) -> tuple[Callable[..., Value], Callable[..., None]]:
@@ -134,4 +134,4 @@ def casting(dtype: str, source: str) -> Converter:
     names = INTEGER_DTYPES if source == "integer" else [source]
     casts = [_cast(dtype, name) for name in names]
     fetches, moves = zip(*casts, strict=True)
-    return Converter(Vector(dtype), fetches, by_number(moves))
+    return Converter(Vector(dtype), fetches, switch(moves))

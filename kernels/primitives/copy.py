@@ -12,9 +12,9 @@ from numba.core.types import int32, int64
 from kernels.common.work import (
     GROUP_SIZE,
     Work,
-    by_number,
     group_share,
     nth_part,
+    switch,
     unrolled,
     words_in_flight,
 )
@@ -146,7 +146,7 @@ def copy_gpu(converter: Converter) -> Callable[..., None]:
         if _is_in_tile(order, step):
             pointer_to(element, start + (rows[row] + column * stride))[0] = values[step]
 
-    read_all = by_number([reader(fetch) for fetch in converter.fetches])
+    read_all = switch([reader(fetch) for fetch in converter.fetches])
     stage_all, unstage_all = unrolled(steps, stage), unrolled(steps, unstage)
     write_all = unrolled(steps, write)
 

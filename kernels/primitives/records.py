@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kernels.common.locator import Locator, held_positions, locate, locate_several
+from kernels.common.locator import Locator, locate, locate_several, private_positions
 from kernels.common.locator_cpu import CHUNK, chunk_cells, locate_chunk
 from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, item_share, unrolled
 from kernels.intrinsics.groups import item_id
@@ -63,7 +63,7 @@ def list_positions(runs: Runs, out: Int64s, work: Work) -> None:
 
 @device_function
 def _locate_batch(batch: int, locator: Locator, begin: int, end: int, cells: Pointer) -> None:
-    positions = held_positions()
+    positions = private_positions()
     for step in range(WORDS_PER_ITEM):
         number = batch * WORDS_PER_ITEM + step
         positions[step] = min(begin + number * GROUP_SIZE + item_id(), end - 1)

@@ -9,7 +9,7 @@ _BLOCK_KEYS, _VALUES_PER_KEY = 256, 48
 
 
 @device_function
-def first_from(values: Int64s, low: int, high: int, key: int) -> int:
+def lower_bound(values: Int64s, low: int, high: int, key: int) -> int:
     """The first index from `low` whose value is at least `key`, or `high`."""
     while low < high:
         middle = (low + high) >> 1
@@ -22,11 +22,11 @@ def first_from(values: Int64s, low: int, high: int, key: int) -> int:
 
 @device_function
 def _gallop(values: Int64s, low: int, size: int, key: int) -> int:
-    """As `first_from`, by a galloping search, for a key that is probably near `low`."""
+    """As `lower_bound`, by a galloping search, for a key that is probably near `low`."""
     step = 1
     while low + step <= size and values[low + step - 1] < key:
         low, step = low + step, 2 * step
-    return first_from(values, low, min(low + step - 1, size), key)
+    return lower_bound(values, low, min(low + step - 1, size), key)
 
 
 @device_function
@@ -50,7 +50,7 @@ def count_below_gpu(
     begin, end = group_share(work)
     at = begin + item_id()
     if at < end:
-        out[at] = first_from(values, 0, size, first_key + at << shift)
+        out[at] = lower_bound(values, 0, size, first_key + at << shift)
 
 
 def count_below_cpu(
@@ -62,7 +62,7 @@ def count_below_cpu(
     instead writes its rank at the next key, and a running maximum fills the gaps.
     """
     begin, end = group_share(work)
-    count = first_from(values, 0, size, first_key + begin << shift)
+    count = lower_bound(values, 0, size, first_key + begin << shift)
     for first in range(begin, end, _BLOCK_KEYS):
         stop, most = min(first + _BLOCK_KEYS, end), count + _BLOCK_KEYS * _VALUES_PER_KEY
         last_key = first_key + stop - 1 << shift

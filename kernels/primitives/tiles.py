@@ -12,7 +12,7 @@ from kernels.common.work import unrolled
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import (
     load,
-    load_alone,
+    load_volatile,
     pointer_to,
     prefetch,
     private_array,
@@ -82,7 +82,7 @@ def stager(element: Vector) -> Callable[[Bytes, Bytes, Strides, Tile], None]:
 
     @device_function
     def move(at: int, to: Pointer, step: int, source: Bytes, stride: int) -> None:
-        to[at * step] = load_alone(pointer_to(element, source + at * stride))
+        to[at * step] = load_volatile(pointer_to(element, source + at * stride))
 
     move_several = unrolled(_UNROLLED, move)
 

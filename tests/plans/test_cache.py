@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,6 +13,7 @@ from dpops._api.cache import PlanCache, fingerprint
 from dpops._core.arguments import KernelArgumentError
 from dpops._core.builder import Builder
 from dpops._core.launch import launch
+from dpops._indices.runs import Runs
 from tests.support.sketch import array
 
 
@@ -99,7 +101,7 @@ def test_the_cache_is_bounded_under_threads(plan_of, monkeypatch):
     [
         (lambda out: {"out": 7}, "needs a view for each pointer"),
         (lambda out: {"out": out.at(1)}, "needs each pointer aligned"),
-        (lambda out: {"halves": (1, 2, 3)}, "halves has 2 members, got 3"),
+        (lambda out: {"halves": (1, 2, 3)}, r"halves has the members \[0, 1\]"),
         (lambda out: {"halves": (0.5, out)}, "needs another scalar"),
         (lambda out: {"value": 0}, "has no value"),
     ],
@@ -114,6 +116,28 @@ def test_a_wrong_kernel_argument_is_refused_when_the_plan_is_made(plan_of, chang
     assert len(plan_fill(lambda out: {}).launches) == 1
     with pytest.raises(KernelArgumentError, match=f"fill_8_any .*{message}"):
         plan_fill(change)
+
+
+def test_a_record_is_passed_by_field_name(plan_of):
+    def launch_with(runs):
+        builder = Builder(plan_of.target, [])
+        cells = builder.empty((9,), np.dtype("int64"))
+        launch(builder, "keep_last", 9, runs=runs(cells), cells=cells)
+        return builder.finish([]).launches
+
+    right = launch_with(lambda view: Runs(records=view, size=9, position_bits=4, cell_count=7))
+    sizes = {"cell_count": 7, "position_bits": 4, "size": 9}
+    assert launch_with(lambda view: sizes | {"records": view}) == right
+    swapped = namedtuple("Swapped", ["records", "position_bits", "size", "cell_count"])
+    assert launch_with(lambda view: swapped(view, 4, 9, 7)) == right
+    for wrong, message in (
+        (lambda view: (view, 4, 9, 7), "runs must be given by field name"),
+        (lambda view: sizes | {"record": view}, "'records'"),
+        (lambda view: sizes | {"records": view, "bits": 4}, "runs has the members"),
+        (lambda view: sizes | {"records": 9, "size": view}, "needs a view for each pointer"),
+    ):
+        with pytest.raises(KernelArgumentError, match=message):
+            launch_with(wrong)
 
 
 @pytest.mark.parametrize("in_place", [False, True])

@@ -1,4 +1,4 @@
-"""The hash that finds a CPU's accumulators: no caller can know its seed, and no result depends on it."""
+"""The hash of a CPU's accumulators: no caller knows its seed, and no result depends on it."""
 
 import subprocess
 import sys

@@ -1,4 +1,4 @@
-"""Each operation past 2^31 elements, and addresses past 4 GB. Run with `pytest -m huge`."""
+"""Each operation past 2^31 elements, and addresses past 4 GB. Run with `pytest tests -m huge`."""
 
 import dpnp
 import numpy as np

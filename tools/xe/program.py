@@ -76,13 +76,15 @@ class Program:
         entries = self.binary.info["payload_arguments"]
         end = max(entry["offset"] + entry["size"] for entry in entries)
         payload = bytearray(round_up(end, 32))
+        with_offset = {e["arg_index"] for e in entries if e["arg_type"] == "buffer_offset"}
         for entry in entries:
             argument = arguments[entry.get("arg_index", 0)]
             match entry["arg_type"], entry.get("addrmode"), argument:
                 case "arg_bypointer", "stateless", Memory():
                     value = struct.pack("Q", argument.address)
                 case "arg_bypointer", "bindless", Memory():
-                    value = struct.pack("I", (spans.index(argument) + 1) * _SURFACE_HANDLE_STEP)
+                    number = 2 * (spans.index(argument) + 1) + (entry["arg_index"] in with_offset)
+                    value = struct.pack("I", number * _SURFACE_HANDLE_STEP)
                 case "buffer_offset", None, Memory():
                     value = struct.pack("I", _SURFACE_LEAD)
                 case "arg_byvalue", None, int():

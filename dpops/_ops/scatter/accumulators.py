@@ -90,7 +90,7 @@ def _identity_bits(job: Job) -> int:
 def cell_layout(job: Job) -> CellLayout:
     """Cells that are not the result's elements must stay unwritten, so those need counts too."""
     nbytes, identity = job.row_numbers * _state(job).itemsize, _identity_bits(job)
-    if _needs_counts(job) or not job.cells.tile(job.out):
+    if _needs_counts(job) or not job.cells.cover(job.out):
         return CellLayout(round_up(nbytes, 8) + 8, round_up(nbytes, 8), identity)
     return CellLayout(nbytes, 0, identity)
 
@@ -127,7 +127,7 @@ def _scratch(
 
 def _arg_fill(job: Job) -> dict[str, Any] | None:
     """The kernels' `ArgFill`. If the windows do not cover the arg, a launch fills it here."""
-    if job.arg and job.cells.tile(job.out):
+    if job.arg and job.cells.cover(job.out):
         return {"arg": job.arg.out, "width": job.cells.width, "no_winner": job.arg.no_winner}
     fill_arg(job)
     return None

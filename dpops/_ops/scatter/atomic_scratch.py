@@ -14,7 +14,12 @@ from dpops._ops.reductions import reduction_for
 from dpops._ops.scatter.atomics import atomic_pass
 from dpops._ops.scatter.folds import arithmetic_options, ranking_options
 from dpops._ops.scatter.job import Job
-from dpops._ops.scatter.old_values import can_copy_in_parts, fill_arg, old_values_record, wait_for_check
+from dpops._ops.scatter.old_values import (
+    can_copy_in_parts,
+    fill_arg,
+    old_values_record,
+    wait_for_check,
+)
 from dpops._primitives.fill import full
 
 # Each update loses a little to rounding. For an element to lose under 2**-17 of its largest
@@ -44,7 +49,7 @@ def _count_updates(job: Job, counts: View) -> None:
 def _finalize(job: Job, family: str, options: dict[str, Any]) -> None:
     """Turn each element's totals into its result. The atomics have checked the indices."""
     wait_for_check(job)
-    visits_every_element = can_copy_in_parts(job) and job.cells.tile(job.out)
+    visits_every_element = can_copy_in_parts(job) and job.cells.cover(job.out)
     old_values = old_values_record(job, job.out.nbytes if visits_every_element else 0)
     rows, size = job.rows(job.reduction.number.itemsize), job.cells.span * job.row_numbers
     launch(job.builder, family, size, rows=rows, options=options, old_values=old_values)

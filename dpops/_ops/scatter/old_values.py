@@ -66,7 +66,7 @@ def old_values_record(job: Job, part_bytes: int) -> dict[str, Any] | None:
 
 def positions_to_check_first(job: Job) -> int:
     """How many positions a kernel must check before it writes. Too many get a separate launch."""
-    if job.builder.is_out(job.out) and job.indices.in_doubt:
+    if job.builder.is_out(job.out) and job.indices.needs_check:
         if job.cells.can_check_first(job.builder):
             return job.cells.positions
         job.indices.check()

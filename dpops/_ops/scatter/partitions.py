@@ -195,7 +195,7 @@ def _old_part_bytes(job: Job, partition: Partition) -> int:
         return 0
     if partition.tasks == 1 and out.nbytes <= job.builder.tuning.small_bytes:
         return out.nbytes
-    is_dense = cells.tile(out) and cells.span <= 4 * cells.positions
+    is_dense = cells.cover(out) and cells.span <= 4 * cells.positions
     return partition.window_cells * cells.row_bytes if is_dense else 0
 
 

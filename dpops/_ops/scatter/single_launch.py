@@ -39,7 +39,7 @@ def _ranges_and_strips(job: Job, width: int, copies_old_values: bool) -> tuple[i
     if not copies_old_values:
         return ranges, ceil_div(groups, ranges)
     copying_groups = ceil_div(job.out.nbytes, _GROUP_SIZE * WIDEST_WORD_BYTES)
-    return max(ranges, groups, copying_groups) if cells.tile(job.out) else 1, 1
+    return max(ranges, groups, copying_groups) if cells.cover(job.out) else 1, 1
 
 
 def run(job: Job) -> None:

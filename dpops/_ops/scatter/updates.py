@@ -4,7 +4,7 @@ from math import prod
 from typing import NamedTuple
 
 from dpops._core.builder import Builder
-from dpops._core.layout import View, contiguous_from, is_read_across, merge_axes
+from dpops._core.layout import View, contiguous_from, merge_axes, wastes_cache_lines
 from dpops._primitives.copy import packed, packed_once
 
 # The kernels follow one stride and two jumps, which is three axes of positions.
@@ -41,7 +41,7 @@ class Updates(NamedTuple):
 
 def _row_rank(view: View) -> int:
     """How many trailing axes are contiguous, or else are one element broadcast."""
-    rank, shape = len(view.shape), view.once().shape
+    rank, shape = len(view.shape), view.unbroadcast().shape
     repeated = next((n for n in range(rank) if shape[rank - 1 - n] > 1), rank)
     return max(rank - contiguous_from(view.shape, view.strides), repeated)
 
@@ -55,14 +55,14 @@ def lay_out(builder: Builder, view: View, row_rank: int) -> tuple[Updates, int]:
         rank = len(view.shape) - row_rank
         row_bytes = prod(view.shape[rank:]) * view.dtype.itemsize
         return Updates(view, row_bytes if row_bytes < view.nbytes else 0), row_rank
-    is_slow_to_read = view.nbytes > builder.tuning.small_bytes and is_read_across(view)
-    if (_row_rank(view) < row_rank or is_slow_to_read) and not view.once().is_contiguous:
+    is_slow_to_read = view.nbytes > builder.tuning.small_bytes and wastes_cache_lines(view)
+    if (_row_rank(view) < row_rank or is_slow_to_read) and not view.unbroadcast().is_contiguous:
         view = packed_once(builder, view)
     row_rank = min(row_rank, _row_rank(view))
     rank, itemsize = len(view.shape) - row_rank, view.dtype.itemsize
     axes = merge_axes(view.shape[:rank], view.strides[:rank])
     row = view.at(0, view.shape[rank:], view.strides[rank:])
-    repeats = row.size > 1 and row.once().size == 1
+    repeats = row.size > 1 and row.unbroadcast().size == 1
     if len(axes) <= 1:
         return Updates(view, axes[0][1] * itemsize if axes else 0, repeats=repeats), row_rank
     jumps_often = axes[-1][0] * row.size < _LEAST_BETWEEN_JUMPS and not builder.on_gpu

@@ -10,7 +10,7 @@ from dpops._core.dtypes import INT64, UINT64
 from dpops._core.launch import launch
 from dpops._core.layout import CACHE_LINE_BYTES, View
 from dpops._indices.cells import Cells
-from dpops._indices.locator import Locator, claimed_cells, listed_cells
+from dpops._indices.locator import Locator, cells_with_winners, listed_cells
 from dpops._ops.gather import gather_rows
 from dpops._ops.reductions import reduction_for
 from dpops._ops.scatter.engines import run_engine
@@ -33,7 +33,7 @@ class _Slots(NamedTuple):
 
 
 def _slot_for_each_cell(job: Job) -> _Slots:
-    cell_of_slot = claimed_cells(last_positions(job), job.cells.positions)
+    cell_of_slot = cells_with_winners(last_positions(job), job.cells.positions)
     # Cells count from the lowest address, so a reversed result breaks the order of a Segments.
     is_reversed = job.cells.start.offset != job.out.offset
     return _Slots(job._replace(presorted=None) if is_reversed else job, cell_of_slot)

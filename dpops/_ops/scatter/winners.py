@@ -45,7 +45,7 @@ def can_gather(job: Job) -> bool:
         and job.updates.are_even
         and not job.updates.repeats
         and job.out.is_contiguous
-        and job.cells.tile(job.out)
+        and job.cells.cover(job.out)
         and can_number_positions(job)
     )
 

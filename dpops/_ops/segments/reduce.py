@@ -52,7 +52,7 @@ def _by_head(builder: Builder, weights: View, shape: Shape, positions: int, dtyp
     if weights.dtype != dtype:
         weights = packed_once(builder, weights, dtype)
     weights = weights.broadcast_to((positions, *shape[1 : len(weights.shape)]))
-    rank = 1 + max([axis for axis, n in enumerate(weights.once().shape) if n > 1], default=0)
+    rank = 1 + max([axis for axis, n in enumerate(weights.unbroadcast().shape) if n > 1], default=0)
     weights = weights.at(0, weights.shape[:rank], weights.strides[:rank])
     stride = single_stride(weights.shape[1:], weights.strides[1:])
     if stride is None:
@@ -122,7 +122,7 @@ def gather_reduce(
     checked_reduction(checked_name(reduce, _FUSED), x.dtype, return_arg)
     working = x.dtype
     if weights:
-        weighing = promotion.weighing(reduce)
+        weighing = promotion.rule_for_weights(reduce)
         working = promotion.working_dtype(x.dtype, weights.dtype, weighing, builder.device)
     filler = dtypes.scalar("fill_value", fill_value, x.dtype)
     indexing = row_indexing(indices=(given, x.shape[0]))

@@ -16,7 +16,7 @@ from typing import Annotated, Any, NamedTuple
 
 from numba.core.types import int64
 
-from kernels.common.locator import Locator, count_outside
+from kernels.common.locator import Locator, count_bad_indices
 from kernels.common.locator_cpu import CHUNK, PREFETCH_BYTES, PREFETCH_ROWS
 from kernels.common.work import Work
 from kernels.intrinsics.groups import group_id
@@ -289,7 +289,7 @@ def accumulate_cpu(
 
         Every item checks the first `check_first` positions, and writes nothing if one is bad.
         """
-        if count_outside(locator, 0, check_first, 1):
+        if count_bad_indices(locator, 0, check_first, 1):
             return
         for number in range(group_id(), partition.tasks, work.end):
             # Set up the window's accumulators and its old values.

@@ -13,7 +13,7 @@ from typing import Annotated, Any, NamedTuple
 
 from numba.core.types import int32, int64, uint32
 
-from kernels.common.locator import Locator, held_cells, held_positions, locate_several
+from kernels.common.locator import Locator, locate_several, private_cells, private_positions
 from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, Work, group_share, unrolled
 from kernels.intrinsics.groups import atomic_add, atomic_max, barrier, compare_exchange, item_id
 from kernels.intrinsics.integers import below, divide
@@ -183,7 +183,7 @@ def atomic_pass_gpu(
 
         # Apply the group's share. An item issues all the loads of a turn before any atomic.
         begin, end = group_share(work)
-        pending = _Pending(held_positions(), _private_offsets(), held_cells())
+        pending = _Pending(private_positions(), _private_offsets(), private_cells())
         updates, earlier_values = private_updates(), _private_earlier()
         for at in range(begin + item_id(), end, WORD_TILE if rows.width == 1 else GROUP_SIZE):
             _locate_pending(rows, totals, locator, at, end, pending)

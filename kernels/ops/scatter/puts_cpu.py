@@ -5,7 +5,7 @@ from typing import Any
 
 from numba.core.types import int32
 
-from kernels.common.locator import Locator, count_outside
+from kernels.common.locator import Locator, count_bad_indices
 from kernels.common.moves import copy_bytes
 from kernels.common.work import Work
 from kernels.intrinsics.groups import group_id
@@ -42,7 +42,7 @@ def _storing_kernel(
 
         Every item checks the first `check_first` positions, and writes nothing if one is bad.
         """
-        if count_outside(locator, 0, check_first, 1):
+        if count_bad_indices(locator, 0, check_first, 1):
             return
         for number in range(group_id(), partition.tasks, work.end):
             task = nth_task(partition, number)

@@ -7,7 +7,7 @@ Without, the host has made sure that it does not matter which update of a cell l
 from collections.abc import Callable
 
 from kernels.common.locator import Locator, locate, locate_tile, tile_cells
-from kernels.common.teams import Teams, copy_part, own_part
+from kernels.common.teams import Teams, copy_part, team_part
 from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide
@@ -50,7 +50,7 @@ def put_unaligned_gpu(
     rows: Rows, last_positions: Int32s, only_last: int, teams: Teams, locator: Locator, work: Work
 ) -> None:
     """For long rows that are not aligned to a wide word. Unit: parts of rows. A team owns one."""
-    position, begin, end = own_part(teams, work)
+    position, begin, end = team_part(teams, work)
     cell = locate(locator, position)
     if begin < end and _wins(last_positions, only_last, cell, position):
         copy_part(teams, cell_row(rows, cell), update_row(rows, position), rows.width, begin, end)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.common.locator import RAISE, Locator, held_cells, held_positions, locate_several
+from kernels.common.locator import RAISE, Locator, locate_several, private_cells, private_positions
 from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work
 from kernels.intrinsics.groups import (
     atomic_add,
@@ -66,7 +66,7 @@ def _collect(
     if item_id() == 0:
         counters[_KEPT] = counters[_OUTSIDE] = 0
     barrier()
-    positions, cells, items = held_positions(), held_cells(), item_count()
+    positions, cells, items = private_positions(), private_cells(), item_count()
     for first in range(item_id(), ranges.positions, WORDS_PER_ITEM * items):
         for step in range(WORDS_PER_ITEM):
             positions[step] = min(first + step * items, ranges.positions - 1)

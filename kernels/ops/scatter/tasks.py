@@ -15,11 +15,11 @@ from kernels.common.locator_cpu import (
     CHUNK,
     PREFETCH_ROWS,
     PREFETCH_WORDS,
-    Run,
+    IndexSpan,
     chunk_cells,
     direct_visitor,
     locate_chunk,
-    run_visitor,
+    span_visitor,
 )
 from kernels.intrinsics.integers import below, divide
 from kernels.intrinsics.memory import prefetch, prefetch_line, private_array
@@ -180,10 +180,10 @@ def _column_visitor(applier: Applier) -> Callable[..., int]:
         context, base, stride = arguments
         apply_column(context, to, base + position * stride, position, 0)
 
-    visit_each = run_visitor(visit)
+    visit_each = span_visitor(visit)
 
     @device_function
-    def visit_stretch(stretch: Run, arguments: Any) -> int:
+    def visit_stretch(stretch: IndexSpan, arguments: Any) -> int:
         """Return how many updates were applied before the first index that is out of range."""
         context, base, stride = arguments
         indices, count, length, start, index_bytes, first = stretch
@@ -193,7 +193,9 @@ def _column_visitor(applier: Applier) -> Callable[..., int]:
                 to = start + block[0] * index_bytes
                 apply_block(context, to, base + position * stride, position)
                 continue
-            done = visit_each(Run(block, size, length, start, index_bytes, position), arguments)
+            done = visit_each(
+                IndexSpan(block, size, length, start, index_bytes, position), arguments
+            )
             for number in range(done if needs_counts(context) else 0):
                 count_update(context, start + block[number] * index_bytes)
             if done < size:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from kernels.common.locator_cpu import CHUNK, PREFETCH_ROWS
 from kernels.common.reducers import REDUCERS, across_lanes
-from kernels.common.work import by_number, unrolled
+from kernels.common.work import switch, unrolled
 from kernels.intrinsics.memory import (
     CACHE_LINE_BYTES,
     load,
-    load_alone,
+    load_volatile,
     prefetch_line,
     private_array,
 )
@@ -60,7 +60,7 @@ class _Strip(NamedTuple):
 
 @device_function
 def _row(strip: _Strip, batch: Batch, at: int) -> Bytes:
-    return strip.rows.updates + load_alone(batch.numbers + at) * strip.rows.update_bytes
+    return strip.rows.updates + load_volatile(batch.numbers + at) * strip.rows.update_bytes
 
 
 def _strip_folder(
@@ -131,7 +131,7 @@ def _scalar_folder(reduction: BatchReduction, emit: Callable[..., None]) -> Call
             return False
         scalars, head, first = staged_scalars(), part_of(rows, 0, 0), 0
         for at in range(batch.ends[batch.blocks - 1]):
-            row = head.updates + load_alone(batch.numbers + at) * head.update_bytes
+            row = head.updates + load_volatile(batch.numbers + at) * head.update_bytes
             scalars[at] = scalar_of(head, options, row, batch.positions[at], 0)
         for block in range(batch.blocks):
             count = batch.ends[block] - first
@@ -150,7 +150,7 @@ def batch_folder(reduction: BatchReduction, emit: Callable[..., None]) -> Callab
     """
     lanes, itemsize = reduction.number.lanes, reduction.number.dtype.itemsize
     most = reduction.strip_vectors
-    fold_strip = by_number([_strip_folder(reduction, n, emit) for n in range(1, most + 1)])
+    fold_strip = switch([_strip_folder(reduction, n, emit) for n in range(1, most + 1)])
     fold_scalars = _scalar_folder(reduction, emit)
 
     @device_function

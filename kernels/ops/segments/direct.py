@@ -6,7 +6,7 @@ from typing import Any
 from numba.core.types import int32, int64
 
 from kernels.intrinsics.integers import below
-from kernels.intrinsics.memory import load, load_alone, pointer_to
+from kernels.intrinsics.memory import load, load_volatile, pointer_to
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, device_function
 from kernels.intrinsics.vectors import convert, where
 from kernels.ops.segments.batches import BLOCK, BatchReduction
@@ -61,8 +61,8 @@ def direct_summer(reduction: BatchReduction) -> Callable[..., int]:
     by_int32, by_int64, by_position = (
         _summer(reduction, device_function(index_at))
         for index_at in (
-            lambda indices, at: int64(load_alone(pointer_to(int32, indices) + at)),
-            lambda indices, at: load_alone(pointer_to(int64, indices) + at),
+            lambda indices, at: int64(load_volatile(pointer_to(int32, indices) + at)),
+            lambda indices, at: load_volatile(pointer_to(int64, indices) + at),
             lambda indices, at: at,
         )
     )

@@ -7,12 +7,12 @@ from numba.core.types import int64
 
 from kernels.common.locator_cpu import CHUNK, PREFETCH_BYTES, PREFETCH_ROWS
 from kernels.common.reducers import REDUCERS, across_lanes
-from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, by_number, group_share, unrolled
+from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, switch, unrolled
 from kernels.intrinsics.groups import barrier, item_id
 from kernels.intrinsics.integers import divide, divide_32
 from kernels.intrinsics.memory import (
     accessors,
-    load_alone,
+    load_volatile,
     local_array,
     pointer_to,
     prefetch,
@@ -146,7 +146,7 @@ def _dot_walker(dtype: str, lanes: int) -> Callable[..., None]:
                     _prefetch_new_row(
                         b_start, dots.b.row_bytes, b + (at + PREFETCH_ROWS), prefetch_bytes
                     )
-                a_row = a_start + load_alone(a + at) * dots.a.row_bytes
+                a_row = a_start + load_volatile(a + at) * dots.a.row_bytes
                 b_row = b_start + b[at] * dots.b.row_bytes
                 total = where(is_new, product(a_row, b_row, last), 0) + 0
                 total = block_of(a_row, b_row, 0, min(last, block_bytes), total)
@@ -161,7 +161,7 @@ def _dot_walker(dtype: str, lanes: int) -> Callable[..., None]:
 
 
 def dots_cpu(dtype: str) -> Callable[..., None]:
-    walk, number = by_number([_dot_walker(dtype, lanes) for lanes in (1, 4, 16)]), Vector(dtype)
+    walk, number = switch([_dot_walker(dtype, lanes) for lanes in (1, 4, 16)]), Vector(dtype)
 
     def kernel(dots: Dots, work: Work) -> None:
         """Unit: positions. A dropped index reads row 0, and its dots are then set to 0."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.common.locator import cells_for_outsider
+from kernels.common.locator import out_of_range_offset
 from kernels.common.work import WORDS_PER_ITEM, rolled
 from kernels.intrinsics.integers import below
 from kernels.intrinsics.memory import pointer_to
@@ -12,7 +12,7 @@ from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
 
 
 class Picks(NamedTuple):
-    """It has the fields that `cells_for_outsider` reads from a locator and from a coordinate."""
+    """It has the fields that `out_of_range_offset` reads from a locator and from a coordinate."""
 
     indices: Bytes
     index_bytes: int  # It is 4 or 8, or 0 if position `p` simply picks row `p`.
@@ -36,7 +36,7 @@ def _index_at(picks: Picks, position: int) -> int:
 @device_function
 def checked(picks: Picks, index: int) -> int:
     """The row's number, or a negative one if the index is dropped."""
-    return index if below(index, picks.length) else cells_for_outsider(picks, picks, index)
+    return index if below(index, picks.length) else out_of_range_offset(picks, picks, index)
 
 
 @device_function

@@ -11,7 +11,14 @@ from kernels.common.reducers import REDUCERS, across_lanes
 from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide, divide_32
-from kernels.intrinsics.memory import accessors, load, load_alone, pointer_to, private_array, store
+from kernels.intrinsics.memory import (
+    accessors,
+    load,
+    load_volatile,
+    pointer_to,
+    private_array,
+    store,
+)
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, halves, pair, where
 from kernels.ops.scatter.folds import Fold
@@ -135,7 +142,7 @@ def _term_reader(dtype: str, lanes: int, aligned: bool) -> Callable[..., tuple[V
 
     @device_function
     def read_terms(rows: Normalised, options: Softmax, position: int, first: int) -> Any:
-        segment = rows.ids[position] if aligned else load_alone(rows.ids + position)
+        segment = rows.ids[position] if aligned else load_volatile(rows.ids + position)
         is_kept = segment < rows.segments
         peak = rows.peaks + ((segment if is_kept else 0) * rows.width * unit + first) * stored_size
         term = convert(read(rows.x + (position * rows.row_bytes + first * itemsize)), kind)

@@ -9,7 +9,7 @@ from numba.core.types import int64
 
 from kernels.common.locator_cpu import CHUNK, PREFETCH_ROWS
 from kernels.intrinsics.integers import below
-from kernels.intrinsics.memory import load, load_alone, pointer_to, store
+from kernels.intrinsics.memory import load, load_volatile, pointer_to, store
 from kernels.intrinsics.types import Pointer, Vector, device_function
 from kernels.intrinsics.vectors import convert, lane_numbers, or_lanes
 from kernels.ops.segments.picks import Picks, checked
@@ -52,7 +52,7 @@ def _index_stager(dtype: str) -> Callable[..., bool]:
             store(numbers + at, index)
         are_inside = or_lanes(signs) >= 0
         for at in range(bulk, size):
-            numbers[at] = convert(indices[load_alone(positions + at) * picks.stride], int64)
+            numbers[at] = convert(indices[load_volatile(positions + at) * picks.stride], int64)
             are_inside &= below(numbers[at], picks.length)
         return are_inside
 
