@@ -41,6 +41,8 @@ _TABLE = {
 }
 # fmt: on
 REDUCTIONS = tuple(_TABLE)
+# These reducers run as another one, with an option.
+_SHARED_KERNELS = {"max": "min", "fmax": "fmin", "and": "bits", "or": "bits", "xor": "bits"}
 _COLUMNS = {"f": 0, "i": 1, "u": 1, "b": 2, "c": 3}
 # An error suggests our name for what NumPy, torch and JAX call these.
 _OTHER_SPELLINGS = {
@@ -70,9 +72,8 @@ class Reduction(NamedTuple):
 
     @property
     def kernel(self) -> str:
-        """The reducer in the kernels' names. Options make "min" a max, and "bits" any of three."""
-        is_bitwise = self.reducer in CONSTANTS["bitwise"]
-        return "bits" if is_bitwise else self.reducer.replace("max", "min")
+        """The reducer as it is in the kernels' names."""
+        return _SHARED_KERNELS.get(self.reducer, self.reducer)
 
     @property
     def fold(self) -> str:

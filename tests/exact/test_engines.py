@@ -17,6 +17,7 @@ REDUCTIONS = [
     ("sub", "int32"),
     ("mean", "int32"),
     ("min", "int64"),
+    ("max", "float64"),
 ]
 
 
@@ -28,6 +29,8 @@ def test_every_engine_gives_numpys_result(ops, rng):
     for reduce, dtype in REDUCTIONS:
         for width, include_self in ((1, True), (5, True), (1, False), (12, False)):
             x, updates = (values(rng, (rows, width), dtype, reduce) for rows in (30, ids.size))
+            if reduce in ("min", "max") and x.itemsize == 8:  # Only the low halves will differ.
+                updates = (rng.integers(0, 1 << 32, updates.shape) + (1023 << 52)).view(dtype)
             options = {"reduce": reduce, "include_self": include_self, "mode": "drop"}
             options["return_arg"] = reduce in ("set", "min", "max") and not include_self
             tried |= check_engines(ops, x, (ids,), updates, **options)

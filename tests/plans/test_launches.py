@@ -97,7 +97,7 @@ def test_every_reduction_of_every_dtype_has_kernels_for_many_updates(plan_of):
         (10**5, 256, {"reduce": "max", "include_self": True}, "in_result", "sort"),
         (100, 1, {"reduce": "add", "deterministic": False}, "per_core", "atomic_add"),
         (10**5, 8, {"reduce": "max", "return_arg": True}, "per_window", "atomic_argmin"),
-        (10**5, 1, {"reduce": "mean", "dtype": "int32"}, "per_window", "integer_mean"),
+        (10**5, 1, {"reduce": "mean", "dtype": "int32"}, "per_window", "integer_sum"),
         (10**5, 1, {"reduce": "mul"}, "sort", "sort"),
     ],
 )

@@ -53,7 +53,7 @@ def _arithmetic_family(job: Job) -> str:
     return f"accumulate_{reduction.kernel}_{dtype}"
 
 
-def _ranks(job: Job) -> bool:
+def _uses_ranking_kernel(job: Job) -> bool:
     """The kernels that compare ranks know the winner's position, and serve any min or max."""
     return job.reduction.selects and (
         job.arg is not None or not can_run(job.builder, _arithmetic_family(job))
@@ -62,7 +62,7 @@ def _ranks(job: Job) -> bool:
 
 def _family(job: Job) -> str:
     itemsize = job.reduction.number.itemsize
-    return f"accumulate_select_{itemsize}" if _ranks(job) else _arithmetic_family(job)
+    return f"accumulate_select_{itemsize}" if _uses_ranking_kernel(job) else _arithmetic_family(job)
 
 
 def has_kernel(job: Job) -> bool:
@@ -75,11 +75,11 @@ def _state(job: Job) -> DType:
 
 def _needs_counts(job: Job) -> bool:
     """Whether finalizing a cell depends on how many updates it got, if only on there being any."""
-    return not job.include_self or job.reduction.averages or _ranks(job)
+    return not job.include_self or job.reduction.averages or _uses_ranking_kernel(job)
 
 
 def _identity_bits(job: Job) -> int:
-    if _ranks(job):
+    if _uses_ranking_kernel(job):
         return np.iinfo(INT64).max
     number, state = job.reduction.number, _state(job).base
     dtype = number if number.itemsize == state.itemsize else state
@@ -134,9 +134,13 @@ def _arg_fill(job: Job) -> dict[str, Any] | None:
 
 
 def _launch(
-    job: Job, partition: Partition, target: str, scratch: dict[str, Any] | None, copies: int
+    job: Job, partition: Partition, target: str, scratch: dict[str, Any] | None, copies_to_join: int
 ) -> None:
-    """Each task accumulates in `target`, and then joins and finalizes `copies` of its cells."""
+    """Each task accumulates its updates in `target`, and then finalizes its window.
+
+    To finalize, it joins the scratch of `copies_to_join` work-items. With 0 it leaves that to a
+    later launch, whose target is "nowhere" because it has no updates to accumulate.
+    """
     number_bytes, window_bytes = job.reduction.number.itemsize, 0
     if scratch and target == "scratch":
         window_bytes = min(partition.window_cells, job.cells.positions) * scratch["cell_bytes"]
@@ -148,13 +152,13 @@ def _launch(
         partition,
         narrow_width=job.row_numbers if repeats_several else _NARROW_NUMBERS,
         window_bytes=window_bytes,
-        writes_result=copies > 0 or target == "result",
+        writes_result=copies_to_join > 0 or target == "result",
         rows=job.rows(number_bytes),
-        options=ranking_options(job) if _ranks(job) else arithmetic_options(job),
+        options=ranking_options(job) if _uses_ranking_kernel(job) else arithmetic_options(job),
         accumulators=scratch,
         target=CONSTANTS["accumulation_targets"][target],
-        copies=copies,
-        arg_fill=_arg_fill(job) if copies else None,
+        copies=copies_to_join,
+        arg_fill=_arg_fill(job) if copies_to_join else None,
     )
 
 
@@ -174,10 +178,10 @@ def per_core(job: Job) -> None:
     tasks = ceil_div(cells.positions, share)
     scratch = _scratch(job, tasks, cell_layout(job), slots=cells.span, sparse_ratio=cells.span)
     shares = Partition(tasks=tasks, share=share, windows=1, window_cells=cells.span)
-    _launch(job, shares, "scratch", scratch, copies=0)
+    _launch(job, shares, "scratch", scratch, copies_to_join=0)
     wait_for_check(job)
     joiners = min(copies, ceil_div(scratch["start"].nbytes, job.builder.tuning.min_share_bytes))
-    _launch(job, by_windows(job, joiners), "nowhere", scratch, copies=tasks)
+    _launch(job, by_windows(job, joiners), "nowhere", scratch, copies_to_join=tasks)
 
 
 def can_use_result(job: Job) -> bool:
@@ -190,10 +194,11 @@ def can_use_result(job: Job) -> bool:
 
 
 def in_result(job: Job) -> None:
-    _launch(*choose_partition(job), "result", scratch=None, copies=0)
+    _launch(*choose_partition(job), "result", scratch=None, copies_to_join=0)
 
 
-def can_count(job: Job) -> bool:
+def can_split_sum(job: Job) -> bool:
+    """Only the kernel for float32 sums can accumulate in both the result and scratch."""
     is_float32_sum = (job.reduction.reducer, job.reduction.number) == ("add", FLOAT32)
     return is_float32_sum and has_kernel(job) and not _needs_counts(job)
 
@@ -216,7 +221,7 @@ def hot_cells(job: Job) -> None:
     scratch = _scratch(
         job, items, layout, slots=min(hot, window), hashed_cells=hot, counters=counters
     )
-    _launch(job, partition, "both", scratch, copies=1)
+    _launch(job, partition, "both", scratch, copies_to_join=1)
 
 
 def per_window(job: Job) -> None:
@@ -234,4 +239,4 @@ def per_window(job: Job) -> None:
         sparse_ratio=sparse_ratio,
         hashed_cells=1 + min(positions, window // sparse_ratio),
     )
-    _launch(job, partition, "scratch", scratch, copies=1)
+    _launch(job, partition, "scratch", scratch, copies_to_join=1)

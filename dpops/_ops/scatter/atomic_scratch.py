@@ -15,9 +15,9 @@ from dpops._ops.scatter.atomics import atomic_pass
 from dpops._ops.scatter.folds import arithmetic_options, ranking_options
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.old_values import (
+    arrange_old_values,
     can_copy_in_parts,
     fill_arg,
-    old_values_record,
     wait_for_check,
 )
 from dpops._primitives.fill import full
@@ -50,7 +50,7 @@ def _finalize(job: Job, family: str, options: dict[str, Any]) -> None:
     """Turn each element's totals into its result. The atomics have checked the indices."""
     wait_for_check(job)
     visits_every_element = can_copy_in_parts(job) and job.cells.cover(job.out)
-    old_values = old_values_record(job, job.out.nbytes if visits_every_element else 0)
+    old_values = arrange_old_values(job, job.out.nbytes if visits_every_element else 0)
     rows, size = job.rows(job.reduction.number.itemsize), job.cells.span * job.row_numbers
     launch(job.builder, family, size, rows=rows, options=options, old_values=old_values)
 
@@ -60,7 +60,7 @@ def _count_bits(job: Job) -> int:
     return (job.cells.positions // job.cells.batches).bit_length()
 
 
-def can_sum_in_fixed_point(job: Job) -> bool:
+def can_use_fixed_point(job: Job) -> bool:
     return (
         job.reduction.reducer == "add"
         and _has_kernel(job, f"add_fixed_point_{NAMES[job.reduction.number]}")
@@ -93,14 +93,14 @@ def fixed_point_sum(job: Job) -> None:
     _finalize(job, f"finalize_fixed_point_{name}", options)
 
 
-def can_average_integers(job: Job) -> bool:
+def can_sum_in_int64(job: Job) -> bool:
     return job.reduction.reducer == "add" and _has_kernel(
         job, f"add_integer_{NAMES[job.reduction.number]}"
     )
 
 
-def integer_mean(job: Job) -> None:
-    """Sum int32 in 64 bits, and count. It also serves sums where `out` allows no atomics."""
+def integer_sum(job: Job) -> None:
+    """Means of int32, and sums into memory that allows no atomics, from 64-bit sums and counts."""
     span, width, name = job.cells.span, job.row_numbers, NAMES[job.reduction.number]
     sums, counts = _zeros(job, (span * width, INT64), (span, INT32))
     atomic_pass(job, f"add_integer_{name}", sums, width)
@@ -109,13 +109,14 @@ def integer_mean(job: Job) -> None:
     _finalize(job, f"finalize_integer_{name}", options)
 
 
-def can_select(job: Job) -> bool:
+def can_find_argmin(job: Job) -> bool:
     return job.reduction.selects and _has_kernel(job, f"atomic_argmin_{job.out.dtype.itemsize}")
 
 
 def argmin(job: Job) -> None:
-    """Every min and max, one 32-bit digit of the key in each pass: the rank, then the position.
+    """Every min and max, with or without an arg, as the argmin of the updates' ranks.
 
+    Each pass finds one 32-bit digit of the winner: those of its rank, and then its position.
     An integer's rank gives back its value. A float's does not, so its winner is read again.
     """
     fill_arg(job)

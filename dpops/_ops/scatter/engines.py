@@ -9,15 +9,8 @@ making a result wrong, which tests/exact/test_engines.py checks by forcing each 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dpops._ops.scatter import (
-    accumulators,
-    atomic_scratch,
-    atomics,
-    single_launch,
-    sorting,
-    stores,
-    winners,
-)
+from dpops._ops.scatter import accumulators, atomics, single_launch, sorting, stores, winners
+from dpops._ops.scatter import atomic_scratch as scratch
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.partitions import core_count
 
@@ -60,7 +53,7 @@ def _finding_winners_pays(job: Job) -> bool:
 
 
 def _rewriting_pays(job: Job) -> bool:
-    """A gather writes every row once. That gains if they all need writing, or most need two."""
+    """A gather writes each row once. Stores would write it again after its old values, or often."""
     needs_old_values = job.before is not job.out and (not job.before or job.before.is_contiguous)
     is_crowded = job.cells.span <= job.cells.positions // 2
     return (needs_old_values or is_crowded) and _finding_winners_pays(job)
@@ -77,8 +70,8 @@ def _a_copy_per_core_pays(job: Job) -> bool:
     )
 
 
-def _counting_updates_pays(job: Job) -> bool:
-    """Not if most cells are hot anyway, or if rows are so short that counting is the main cost."""
+def _hot_cells_pay(job: Job) -> bool:
+    """Counting each cell's updates pays unless most are hot, or rows are short and dense."""
     cells = job.cells
     are_most_hot = cells.positions > cells.span * accumulators.UPDATES_IN_RESULT // 2
     is_short = cells.row_bytes <= job.builder.tuning.carried_row_bytes
@@ -90,8 +83,8 @@ def _atomics_pay(job: Job) -> bool:
     return _is_large(job) and not job.presorted
 
 
-def _atomics_in_scratch_pay(job: Job) -> bool:
-    """They cost a pass over every cell and an atomic for each element. A sort's cost is by row."""
+def _scratch_pays(job: Job) -> bool:
+    """Atomics in scratch cost a pass over every cell, and are per element. A sort is per row."""
     tuning, cells = job.builder.tuning, job.cells
     if not _atomics_pay(job) or cells.span > cells.positions * tuning.totals_per_update:
         return False
@@ -118,25 +111,13 @@ ENGINES = (
     # These serve reductions on a CPU.
     Engine("per_core", accumulators.has_kernel, _a_copy_per_core_pays, accumulators.per_core),
     Engine("in_result", accumulators.can_use_result, _always, accumulators.in_result),
-    Engine("hot_cells", accumulators.can_count, _counting_updates_pays, accumulators.hot_cells),
+    Engine("hot_cells", accumulators.can_split_sum, _hot_cells_pay, accumulators.hot_cells),
     Engine("per_window", accumulators.has_kernel, _always, accumulators.per_window),
     # These serve reductions on a GPU.
     Engine("atomic_add", atomics.can_add, _atomics_pay, atomics.add),
-    Engine(
-        "atomic_argmin", atomic_scratch.can_select, _atomics_in_scratch_pay, atomic_scratch.argmin
-    ),
-    Engine(
-        "fixed_point_sum",
-        atomic_scratch.can_sum_in_fixed_point,
-        _atomics_in_scratch_pay,
-        atomic_scratch.fixed_point_sum,
-    ),
-    Engine(
-        "integer_mean",
-        atomic_scratch.can_average_integers,
-        _atomics_in_scratch_pay,
-        atomic_scratch.integer_mean,
-    ),
+    Engine("atomic_argmin", scratch.can_find_argmin, _scratch_pays, scratch.argmin),
+    Engine("fixed_point_sum", scratch.can_use_fixed_point, _scratch_pays, scratch.fixed_point_sum),
+    Engine("integer_sum", scratch.can_sum_in_int64, _scratch_pays, scratch.integer_sum),
     # These serve both, on either device.
     Engine("single_launch", single_launch.accepts, _single_launch_pays, single_launch.run),
     Engine("sort", _always, _always, sorting.run),

@@ -38,13 +38,13 @@ def _lanes(job: Job) -> int:
     return lanes if is_aligned and has_variant and not job.arg else 1
 
 
-def _ranks(job: Job) -> bool:
+def _uses_ranking_fold(job: Job) -> bool:
     """One kernel for each size of number serves every selection that is not done in vectors."""
     return job.reduction.selects and _lanes(job) == 1
 
 
 def fold_family(job: Job) -> str:
-    if _ranks(job):
+    if _uses_ranking_fold(job):
         return f"fold_select_{job.reduction.number.itemsize}"
     return f"fold_{job.reduction.family}_{_lanes(job)}"
 
@@ -55,5 +55,5 @@ def fold_kernel(job: Job) -> FoldKernel:
     return FoldKernel(
         family=fold_family(job),
         rows=job.rows(_lanes(job) * job.reduction.number.itemsize),
-        options=ranking_options(job) if _ranks(job) else arithmetic_options(job),
+        options=ranking_options(job) if _uses_ranking_fold(job) else arithmetic_options(job),
     )

@@ -46,10 +46,10 @@ def can_copy_in_parts(job: Job) -> bool:
     return job.before is not out and out.is_contiguous and (job.before or out).is_contiguous
 
 
-def old_values_record(job: Job, part_bytes: int) -> dict[str, Any] | None:
-    """The kernels' `OldValues`, by which each task of a kernel copies `part_bytes` of them.
+def arrange_old_values(job: Job, part_bytes: int) -> dict[str, Any] | None:
+    """Return the kernels' `OldValues`, by which each task copies `part_bytes` of the old values.
 
-    With 0 there is no record, and they are copied here in a separate launch.
+    With 0, a separate launch copies them here, and there is no record.
     """
     if not part_bytes:
         if job.before is not job.out:
@@ -64,8 +64,11 @@ def old_values_record(job: Job, part_bytes: int) -> dict[str, Any] | None:
     }
 
 
-def positions_to_check_first(job: Job) -> int:
-    """How many positions a kernel must check before it writes. Too many get a separate launch."""
+def arrange_check(job: Job) -> int:
+    """Return how many positions the engine's kernel must check before it writes.
+
+    If they are too many for that, a separate launch checks them here.
+    """
     if job.builder.is_out(job.out) and job.indices.needs_check:
         if job.cells.can_check_first(job.builder):
             return job.cells.positions

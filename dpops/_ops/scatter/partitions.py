@@ -16,9 +16,9 @@ from dpops._core.manifest import CONSTANTS
 from dpops._indices.locator import listed_cells
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.old_values import (
+    arrange_check,
+    arrange_old_values,
     can_copy_in_parts,
-    old_values_record,
-    positions_to_check_first,
     wait_for_check,
 )
 from dpops._ops.scatter.updates import Updates
@@ -180,12 +180,13 @@ def choose_partition(
     span_bytes, most_lines = cells.span * cells.cell_bytes, cells.positions * CACHE_LINE_BYTES
     line_bytes = min(span_bytes, most_lines)
     is_cached = max(touched_bytes, line_bytes) <= tuning.private_copy_bytes
-    misses_are_fixed = span_bytes > most_lines or line_bytes <= tuning.shared_cache_bytes
-    spares_no_miss = is_cached or (misses_are_fixed and not accumulator_bytes)
-    spares_few_reads = cores < tuning.bucket_cores
-    if cells.positions < tuning.bucket_positions or (spares_no_miss and spares_few_reads):
-        return job, by_windows(job, 1 if is_cached and not rereads else cores)
-    return _by_buckets(job, max(windows, cores * _TASKS_PER_CORE), needs_positions)
+    # A line of the result that is hit only once misses the cache in any order.
+    revisits_evicted_lines = span_bytes <= most_lines and line_bytes > tuning.shared_cache_bytes
+    saves_misses = not is_cached and (revisits_evicted_lines or accumulator_bytes > 0)
+    saves_reads = cores >= tuning.bucket_cores
+    if cells.positions >= tuning.bucket_positions and (saves_misses or saves_reads):
+        return _by_buckets(job, max(windows, cores * _TASKS_PER_CORE), needs_positions)
+    return job, by_windows(job, 1 if is_cached and not rereads else cores)
 
 
 def _old_part_bytes(job: Job, partition: Partition) -> int:
@@ -215,8 +216,8 @@ def launch_tasks(
     """
     old_values, check_first = None, 0
     if writes_result:
-        old_values = old_values_record(job, _old_part_bytes(job, partition))
-        check_first = positions_to_check_first(job)
+        old_values = arrange_old_values(job, _old_part_bytes(job, partition))
+        check_first = arrange_check(job)
     window_bytes = window_bytes or partition.window_cells * job.cells.row_bytes
     launch(
         job.builder,

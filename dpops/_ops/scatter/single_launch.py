@@ -10,10 +10,10 @@ from dpops._core.manifest import CONSTANTS
 from dpops._ops.scatter.folds import fold_family, fold_kernel
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.old_values import (
+    arrange_check,
+    arrange_old_values,
     can_copy_in_parts,
     fill_arg,
-    old_values_record,
-    positions_to_check_first,
 )
 
 _GROUP_SIZE: int = CONSTANTS["group_size"]
@@ -60,9 +60,8 @@ def run(job: Job) -> None:
         if cells.row_bytes % WIDEST_WORD_BYTES:  # Each part must start on a whole word.
             range_cells = round_up(range_cells, WIDEST_WORD_BYTES)
         part_bytes = range_cells * cells.row_bytes
-    old_values = old_values_record(job, part_bytes)
-    # The kernel checks every position that it locates. Others were located by earlier launches.
-    positions_to_check_first(job)
+    old_values = arrange_old_values(job, part_bytes)
+    arrange_check(job)  # This kernel always checks, so it needs no count.
     launch(
         builder,
         f"{family}_single_launch",

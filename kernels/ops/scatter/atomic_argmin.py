@@ -24,7 +24,7 @@ class Argmin(NamedTuple):
     ranking: Ranking
     digits: Int32s  # The shape is (passes, size). Each starts as NO_MAXIMUM.
     size: int  # The number of elements.
-    digit: int  # The digit that the pass finds. When finalizing, it is the last one found.
+    digit: int  # Which digit this pass finds, from 0. When finalizing, it is the last one found.
 
 
 def atomic_argmin(itemsize: int) -> tuple[Callable[..., None], ...]:
@@ -38,7 +38,7 @@ def atomic_argmin(itemsize: int) -> tuple[Callable[..., None], ...]:
     def candidate(
         rows: Rows, options: Argmin, update: Value, earlier: int, position: int, place: int
     ) -> Any:
-        """Offer the update's digit, unless it has lost already. `earlier` is the best digit 0."""
+        """Offer the update's digit, unless it has lost already. `earlier` is `digits[0]` here."""
         inverted_rank = ~convert(rank(options.ranking, update), int64)
         value = inverted_rank >> 32 if is_wide else inverted_rank
         if options.digit == 0:

@@ -33,7 +33,7 @@ _private_earlier = private_array(int32, WORDS_PER_ITEM)
 
 class Totals(NamedTuple):
     start: Bytes
-    # It has a value for each place, from this pass or an earlier one. Some kernels read it.
+    # An int32 for each total that is loaded with the update, such as the first pass's maximum.
     earlier: Int32s
     size: int  # The number of totals.
     cell_stride: int  # A column's place is `cell * cell_stride + column`.
