@@ -1,9 +1,11 @@
 """Costs that do not depend on bandwidth: small calls, start-up, host time, scratch and scaling."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Callable
 from statistics import geometric_mean, median
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
@@ -19,13 +21,15 @@ from dpops._sycl.executor import SyclExecutor
 from dpops._sycl.queues import queue_with
 
 _RNG = np.random.default_rng(0)
-_SETUP = "import time, dpops, dpnp; x = dpnp.arange(1000); q = x.sycl_queue; q.wait()"
-_FIRST_CALLS = {
-    "nonzero": "dpops.nonzero(x)",
-    "gather_nd": "dpops.gather_nd(x, (x,))",
-    "scatter": "dpops.scatter(x, (x,), x, reduce='add')",
-    "concat": "dpops.concat([x, x])",
-}
+_SETUP = """import time, dpops, dpnp
+ids, x = dpnp.arange(1000), dpnp.ones(1000, dtype="float32")
+mask = ids > 5
+x.sycl_queue.wait()"""
+_TEN_FIRST_CALLS = """dpops.nonzero(mask), dpops.compress(mask, x), dpops.gather_nd(x, (ids,))
+dpops.scatter(x, (ids,), x), dpops.scatter_elements(x, ids, x, reduce="add"), dpops.concat([x, x])
+dpops.segment_softmax(x, dpops.Segments(ids, 1000)), dpops.at(x)[mask].add(1)
+dpops.numpy.unique(ids)
+x.sycl_queue.wait()"""
 
 
 def _seconds(call: Callable[[], Any]) -> float:
@@ -47,7 +51,7 @@ def _python_calls(call: Callable[[], Any]) -> int:
 
 
 def _in_new_process(setup: str, statement: str) -> float:
-    code = f"{setup}; start = time.perf_counter(); {statement}; print(time.perf_counter() - start)"
+    code = f"{setup}\nstart = time.perf_counter()\n{statement}\nprint(time.perf_counter() - start)"
     return median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(3))
 
 
@@ -108,10 +112,12 @@ def _small_at_calls() -> str:
 def _fixed_costs() -> str:
     imported = _in_new_process("import time, dpnp", "import dpops; dpops.nonzero")
     rows = [["`import dpops` and its first name, after dpnp", f"{imported * 1e3:.0f} ms"]]
-    for name, call in _FIRST_CALLS.items():
-        rows.append(
-            [f"first {name}", f"{_in_new_process(_SETUP, f'{call}; q.wait()') * 1e3:.0f} ms"]
-        )
+    rows.append(["`import dpnp`", f"{_in_new_process('import time', 'import dpnp') * 1e3:.0f} ms"])
+    with TemporaryDirectory() as folder:
+        for cache, path in (("no cache", ""), ("a warm cache", folder)):
+            with patch.dict(os.environ, DPOPS_CACHE_DIR=path):
+                seconds = _in_new_process(_SETUP, _TEN_FIRST_CALLS)
+            rows.append([f"first calls of ten functions, with {cache}", f"{seconds * 1e3:.0f} ms"])
     arrays = [place(np.ones(1 + number % 500, "float32")) for number in range(2100)]
     extra = _seconds(lambda: dpops.concat(arrays)) - _seconds(lambda: dpops.concat(arrays[:100]))
     rows.append(["each further small input of concat", f"{extra / 2000 * 1e6:.1f} µs"])

@@ -26,6 +26,7 @@ requirements:
     - dpnp >=0.15,<0.22
     - dpctl >=0.17,<0.24
     - numpy >=1.26
+    - platformdirs
     - tqdm
 
 tests:

@@ -1,4 +1,5 @@
 import itertools
+import os
 import sys
 import zlib
 
@@ -120,6 +121,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # The tests share their built kernels with each other, and leave the user's cache alone.
+    os.environ.setdefault("DPOPS_CACHE_DIR", str(config.rootpath / ".setups"))
     if family := config.getoption("xe"):
         config.stash[INTERPRETER] = interpreter = XeRuntime(FAMILIES[family])
         interpreter.executor.settings.seeds = itertools.count(config.getoption("share")[0])

@@ -78,7 +78,7 @@ KERNELS = {
         entry["tile"],
         frozenset(entry["requires"]),
         _manifest["signatures"][entry["signature"]],
-        np.dtype(tuple(entry["state"]) if "state" in entry else "V0"),
+        np.dtype((entry["state"][0], (entry["state"][1],)) if "state" in entry else "V0"),
     )
     for name, entry in _manifest["kernels"].items()
 }

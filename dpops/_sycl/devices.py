@@ -15,8 +15,8 @@ from dpops._core.replay import Allocation, Mailbox, Workspace
 from dpops._cpu_runtime import NO_DEVICE_ADVICE
 from dpops._sycl import compat
 from dpops._sycl.build_log import build_log
+from dpops._sycl.building import build_bundle
 from dpops._sycl.layouts import check_struct
-from dpops._sycl.opencl import build_for_context
 from dpops._sycl.submissions import LoadedKernel
 
 
@@ -98,12 +98,8 @@ class SyclWorkspace(Workspace):
     def _build(self, kernel: Kernel, is_wide: bool) -> LoadedKernel:
         device, spirv = self.queue.sycl_device, kernel.path.read_bytes()
         options = build_options(kernel, device.backend.name, device.is_gpu, is_wide)
-        shares_context = (
-            device.backend.name == "opencl" and self.queue.sycl_context.device_count > 1
-        )
-        build = build_for_context if shares_context else compat.build_spirv
         try:
-            bundle = build(self.queue, spirv, options)
+            bundle = build_bundle(self.queue, spirv, options)
         except compat.BuildError as error:
             raise compat.BuildError(
                 f"kernel {kernel.name} did not build for {self.device.name}, driver "

@@ -12,7 +12,7 @@ import dpops
 from dpops._core.manifest import KERNELS
 from dpops._core.plan import Addresses, Launch
 from dpops._core.replay import _address_table
-from dpops._sycl import compat, devices, layouts, opencl
+from dpops._sycl import compat, layouts, opencl
 from dpops._sycl.submissions import LoadedKernel, prepare
 
 HIGH = 0xFFFF_D556_AA4E_0000
@@ -63,11 +63,13 @@ def test_a_context_of_several_opencl_devices_is_built_for_as_a_whole(monkeypatch
     parts = dpctl.SyclDevice("opencl:cpu").create_sub_devices(partition=(1, 1))
     queue, options = dpctl.SyclQueue(dpctl.SyclContext(parts), parts[1]), []
 
+    from_spirv = opencl.program_from_spirv
+
     def build(queue, spirv, given):
         options.append(given)
-        return opencl.build_for_context(queue, spirv, given)
+        return from_spirv(queue, spirv, given)
 
-    monkeypatch.setattr(devices, "build_for_context", build)
+    monkeypatch.setattr(opencl, "program_from_spirv", build)
     x = np.arange(5000, dtype="float32")
     divided = dpops.concat_quantized([dpnp.asarray(x, sycl_queue=queue)], 1, out_scale=0.37)
     np.testing.assert_array_equal(dpnp.asnumpy(divided), x / np.float32(0.37))

@@ -7,7 +7,7 @@ import pytest
 import dpops
 from dpops._core.manifest import KERNELS
 from dpops._core.tuning import TUNINGS
-from dpops._sycl import compat, devices
+from dpops._sycl import devices
 from dpops._sycl.executor import SyclExecutor
 from dpops._sycl.queues import executor_for, queue_with
 from tests.support import oracles
@@ -169,8 +169,10 @@ def test_only_a_wide_buffer_gets_the_option_for_over_4_gb(backend):
 
 
 def test_the_driver_gets_the_build_options(queue, monkeypatch):
-    given, build = [], compat.build_spirv
-    monkeypatch.setattr(compat, "build_spirv", lambda *call: given.append(call[2]) or build(*call))
+    given, build = [], devices.build_bundle
+    monkeypatch.setattr(
+        devices, "build_bundle", lambda *call: given.append(call[2]) or build(*call)
+    )
     devices.SyclWorkspace(queue.sycl_context, queue.sycl_device).load(
         KERNELS["concat_flat_int8_gpu"]
     )

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import dpops
-from dpops._sycl import compat
+from dpops._sycl import devices
 from dpops._sycl.executor import SyclExecutor
 from dpops._sycl.queues import executor_for
 from tests.support.busy import SIZE, STEPS, slowly_counted
@@ -105,9 +105,11 @@ def test_only_calls_that_must_wait_do(last_four, monkeypatch):
 
 def test_four_threads_share_a_queue_and_build_each_kernel_once(queue, monkeypatch):
     own = dpctl.SyclQueue(queue.sycl_device)
-    built, build = [], compat.build_spirv
+    built, build = [], devices.build_bundle
     monkeypatch.setattr(executor_for(own).workspace, "kernels", {})
-    monkeypatch.setattr(compat, "build_spirv", lambda *call: built.append(call[1]) or build(*call))
+    monkeypatch.setattr(
+        devices, "build_bundle", lambda *call: built.append(call[1]) or build(*call)
+    )
 
     def work(seed):
         rng = np.random.default_rng(seed)

@@ -86,7 +86,9 @@ def test_the_recipe_has_the_packages_version_and_requirements():
     listed = [line.strip(" -").replace(" ", "") for line in recipe.splitlines()]
     required = [Requirement(text) for text in requires("dpops") if "extra" not in text]
     own = [
-        Requirement(text) for text in listed if text.startswith(("dpnp", "dpctl", "numpy", "tqdm"))
+        Requirement(text)
+        for text in listed
+        if text.startswith(("dpnp", "dpctl", "numpy", "platformdirs", "tqdm"))
     ]
     assert set(own) == set(required)
 

@@ -13,7 +13,7 @@ import dpctl.memory
 import pytest
 
 from dpops._core.layout import round_up
-from dpops._sycl import compat
+from dpops._sycl import compat, devices
 from dpops._sycl.interop import ByteRange
 from dpops._sycl.pool import Pool
 
@@ -97,10 +97,10 @@ def strict_memory():
         memory.copy_from_host(raw_bytes.copy())
         return compat.tensor.usm_ndarray(raw_bytes.shape, "u1", buffer=memory)
 
-    build = compat.build_spirv
+    build = devices.build_bundle
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            compat, "build_spirv", lambda own, code, flags: build(own, strict(code), flags)
+            devices, "build_bundle", lambda own, code, flags: build(own, strict(code), flags)
         )
         patch.setattr(Pool, "allocate", lambda pool, nbytes, usm_type, queue: fenced(nbytes, queue))
         patch.setattr("tests.support.mirrors.SyclMirror.upload", upload)
