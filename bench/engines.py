@@ -67,7 +67,7 @@ def earnings(
 ) -> str:
     slowdowns: dict[str, list[float]] = {engine.name: [] for engine in engines.ENGINES[:-1]}
     for case in _drawn_cases(most_elements):
-        arrays = [*map(place, case.arrays)]
+        arrays = [place(np.asarray(array)) for array in case.arrays]
 
         def call(case: Case = case, arrays: list[Any] = arrays) -> Any:
             result = case.ours(*arrays)

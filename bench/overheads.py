@@ -177,7 +177,7 @@ def _in_place() -> str:
         queue = queue_with(QUEUE, tuning=TUNINGS[row])
         for reduce in ("set", "add", "mean"):
             times = [hundred_updates(queue, size, reduce) for size in (2**14, 2**28)]
-            rows.append([f"{reduce}, {row} row", *times])
+            rows.append([f"{reduce}, {row} profile", *times])
     return table(["100 updates in place, µs", "Into 64 KB", "Into 1 GB"], rows)
 
 

@@ -112,9 +112,9 @@ def test_a_bad_file_names_its_fault(path, old, new, cause):
         named_profile()
 
 
-def test_a_file_for_another_row_is_left_out_with_a_warning(path):
+def test_a_file_for_another_profile_is_left_out_with_a_warning(path):
     path.write_text(VERSION_1)
-    with pytest.warns(UserWarning, match="is for the cpu row"):
+    with pytest.warns(UserWarning, match="is for the cpu profile"):
         assert named_profile("bmg") == TUNINGS["bmg"]
 
 
