@@ -170,6 +170,9 @@ def test_joining(ops, rng, shape, own_dtypes, axis, data):
         parts.append(np.ones((2, 7), own_dtypes[0]))
     options = {"casting": data.draw(st.sampled_from(["same_kind", "unsafe", "safe", "no"]))}
     options["dtype"] = data.draw(st.none() | dtypes)
+    promoted = np.result_type(*parts)
+    if options["casting"] == "safe" and not options["dtype"] and ops.nearest(promoted) != promoted:
+        options["dtype"] = ops.nearest(promoted)  # Without fp64, the cast may not be safe.
     if (
         len({part.shape for part in parts}) > 1
         or not shape
