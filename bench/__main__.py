@@ -78,7 +78,6 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=LIBRARIES[1:], default=LIBRARIES[1:])
     parser.add_argument("--pool-off", action="store_true", help="also time dpops with no pool")
     parser.add_argument("--json", type=Path, help="write every figure here")
-    parser.add_argument("--chart", type=Path, help="draw the chart here")
     options = parser.parse_args()
 
     able = _PEERS_OF.get(options.suite, LIBRARIES)
@@ -98,8 +97,6 @@ def main() -> None:
     print(report.tables(run))
     if options.json:
         options.json.write_text(json.dumps(run, indent=1))
-    if options.chart:
-        report.draw_chart(run, options.chart)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
-"""A run's records as Markdown tables and as the README's chart."""
+"""A run's records as Markdown tables."""
 
-from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
@@ -107,30 +106,3 @@ def tables(run: Run) -> str:
             row[-1] = _factor(costs.get(row[0]))
         summaries.append(_cost_summary(libraries["dpops"], costs))
     return "\n\n".join((copy, table(header, rows), *summaries))
-
-
-def draw_chart(run: Run, path: Path) -> None:
-    from matplotlib import pyplot  # only this needs it
-
-    cases = list(run["libraries"]["dpops"])
-    ratios = [_ratios(run, case) for case in cases]
-    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "dpops"})
-    figure, axes = pyplot.subplots(figsize=(9, 0.42 * len(cases) + 1.2), layout="constrained")
-    for column, (label, colour) in enumerate((("dpnp", "#9db7d5"), ("the best peer", "#1f5fa8"))):
-        rows = [(row, ratio) for row, ratio in enumerate(ratios) if ratio[column]]
-        widths = [float(ratio[column] or 0) for _, ratio in rows]
-        places = [row + 0.4 * column - 0.2 for row, _ in rows]
-        bars = axes.barh(places, widths, 0.4, color=colour, label=f"against {label}")
-        names = [
-            f"{_factor(w)}× {r[2] if column else ''}"
-            for w, (_, r) in zip(widths, rows, strict=True)
-        ]
-        axes.bar_label(bars, names, padding=3, fontsize=8)
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlim=(0.5, 300), ylim=(len(cases) - 0.4, -0.6))
-    axes.set_xticks([1, 3, 10, 30, 100], ["1", "3", "10", "30", "100"])
-    axes.set_yticks(range(len(cases)), cases, fontsize=9)
-    axes.set_title(f"Times faster with dpops: {run['device']}", fontsize=11)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
-    figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
