@@ -121,6 +121,9 @@ def as_assigned(function: str, values: AnyArray, x: DeviceArray) -> AnyArray:
     cell = np.empty((), array.dtype)
     try:
         cell[()] = float(values) if values.dtype.kind == "f" else values[()]
+        may_wrap = cell.dtype.kind == "u" and values.dtype.kind != "f"
+        if not may_wrap and int(cell) != int(values):  # NumPy 1 wraps where NumPy 2 raises.
+            raise OverflowError
     except (ValueError, OverflowError) as error:
         raise type(error)(
             f"{function}: values holds {values}, which does not fit {cell.dtype}"

@@ -39,7 +39,8 @@ def _source_fields(builder: Builder, x: View, axes: range) -> dict[str, Any]:
         (length, stride), *outer = merged[::-1] or [(1, 0)]
         start = len(table)
         table.extend(sum(outer, ()))
-        return {"length": length, "stride": stride, "outer": start}
+        # No length may be 0, as Intel's CPU compiler of 2024 moves divisions out of their guards.
+        return {"length": length or 1, "stride": stride, "outer": start}
 
     words = prod(shape[end:]) * itemsize // word_bytes
     lines, line_stride = row_axes[-2] if len(row_axes) > 1 else (1, 0)
@@ -50,7 +51,7 @@ def _source_fields(builder: Builder, x: View, axes: range) -> dict[str, Any]:
         "word_axes": describe(word_axes),
         "table": builder.constant(np.array(table, INT64)) if table else None,
         "is_even": not table,
-        "lines": lines,
+        "lines": lines or 1,
         "line_stride": line_stride,
         "batches": prod(shape[:first]) if words else 0,
         "words": words,
