@@ -34,7 +34,7 @@ def share_count(builder: Builder, nbytes: int, per_unit: int = 0) -> int:
 def share_of(builder: Builder, family: str, count: int, unit_bytes: int) -> int:
     """Return the units of work for one group, or for one item if the kernel's shape is "any"."""
     if builder.on_gpu:
-        return FAMILIES["gpu"][family].tile
+        return kernel_of(builder, family).tile
     return round_up(ceil_div(count, share_count(builder, count * unit_bytes)), _SHARE_MULTIPLE)
 
 

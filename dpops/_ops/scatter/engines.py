@@ -2,8 +2,8 @@
 
 An engine is an algorithm that writes the whole result: the old values, and then the updates.
 `accepts` says whether it would be right, and stands beside its code. `pays` says whether it would
-be quicker than the engines below it, and stands here. Any `pays` could be True or False without
-making a result wrong, which tests/exact/test_engines.py checks by forcing each engine in turn.
+be quicker than the engines below it, and stands here. `pays` affects only speed, which
+tests/exact/test_engines.py checks by forcing each engine in turn. The last engine takes any job.
 """
 
 from collections.abc import Callable
@@ -53,7 +53,7 @@ def _finding_winners_pays(job: Job) -> bool:
 
 
 def _rewriting_pays(job: Job) -> bool:
-    """A gather writes each row once. Stores would write it again after its old values, or often."""
+    """A gather writes each row once. Stores write its old values and then each of its updates."""
     needs_old_values = job.before is not job.out and (not job.before or job.before.is_contiguous)
     is_crowded = job.cells.span <= job.cells.positions // 2
     return (needs_old_values or is_crowded) and _finding_winners_pays(job)
