@@ -81,7 +81,8 @@ def poisoned_memory(request, monkeypatch):
     """Results and scratch start as garbage, so that a kernel cannot rely on what was there."""
     allocate = SyclExecutor.allocate
 
-    def allocate_poisoned(executor, nbytes, usm_type):
+    def allocate_poisoned(executor, nbytes, usm_type, is_result=True):
+        # Only a result is an object of dpctl that can be filled, so scratch is made as one.
         memory, address = allocate(executor, nbytes, usm_type)
         memory.memset(POISON)
         return memory, address

@@ -17,8 +17,8 @@ class PlainTuple(tuple[Any, ...]):
 
 # Options of these types go into a key as they are, because equal values give equal plans.
 PLAIN_TYPES = frozenset({type(None), bool, int, str, PlainTuple})
-# Roughly what Python needs for an entry, and for each operand or step in it.
-_ENTRY_BYTES, _MEMBER_BYTES = 1024, 384
+# Roughly what Python needs for an entry, for each operand, and for each launch once it is prepared.
+_ENTRY_BYTES, _OPERAND_BYTES, _LAUNCH_BYTES = 1024, 384, 2048
 
 
 def fingerprint(value: Any) -> object:
@@ -38,13 +38,13 @@ def fingerprint(value: Any) -> object:
 
 def weight_of(operands: int, plan: Plan | None = None) -> int:
     """Estimate the bytes of host memory that a cache entry takes."""
-    nbytes = _ENTRY_BYTES + _MEMBER_BYTES * operands
+    nbytes = _ENTRY_BYTES + _OPERAND_BYTES * operands
     for need in plan.memory if plan else ():
         if type(need) is Constant:
             nbytes += len(need.data)
         elif type(need) is Addresses:
             nbytes += len(need.tail)
-    return nbytes + (_MEMBER_BYTES * len(plan.launches) if plan else 0)
+    return nbytes + (_LAUNCH_BYTES * len(plan.launches) if plan else 0)
 
 
 @dataclass(slots=True)

@@ -1,4 +1,4 @@
-"""A launch's arguments, checked against the manifest and packed into the kernel's block.
+"""A launch's arguments, checked against the manifest and packed as the kernel takes them.
 
 A record is a group of arguments that a kernel declares as a NamedTuple. The host passes it by field
 name, as a dict or as a NamedTuple with the same fields, so that two fields cannot change places.

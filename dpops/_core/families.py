@@ -21,3 +21,9 @@ def as_intel_gpu(reported: Device, device_id: int) -> Device:
     is_plausible = reported.cache_bytes >= _LEAST_CACHE_BYTES
     cache_bytes = reported.cache_bytes if is_plausible else cores * cache_per_core
     return reported._replace(family=family, compute_units=cores, cache_bytes=cache_bytes)
+
+
+def needing_registers(family: str) -> list[str]:
+    """The kernels that spill on this family, yet too little for its driver to add registers."""
+    names: list[str] = PROFILES[family].get("facts", {}).get("need_registers", {}).get("value", [])
+    return names

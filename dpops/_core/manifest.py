@@ -24,13 +24,12 @@ def kinds_of(parameters: Any) -> list[str]:
 
 
 class Packing(NamedTuple):
-    """How to pack a kernel's flattened arguments, and then its completion flag, into its block."""
+    """How to sort a kernel's flattened arguments and completion flag into pointers and scalars."""
 
     pointers: Callable[[Sequence[Any]], tuple[Any, ...]]  # picks the pointers from the arguments
     word_bytes: tuple[int, ...]  # what each pointer must be aligned to
     scalars: Callable[[Sequence[Any]], tuple[Any, ...]]  # picks the scalars
-    scalar_format: struct.Struct
-    block_format: struct.Struct  # an address or an offset for each pointer, then the scalars
+    scalar_format: struct.Struct  # 8 bytes for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +47,8 @@ class Kernel:
         return _FOLDER / f"{self.name}.spv"
 
     @cached_property
-    def takes_addresses(self) -> bool:
-        """Whether the block holds addresses, not offsets into allocations passed as arguments."""
+    def takes_block(self) -> bool:
+        """Whether its one argument is the address of a block of memory that holds the others."""
         return self.shape == "cpu"
 
     @cached_property
@@ -57,14 +56,11 @@ class Kernel:
         kinds = [*kinds_of(self.parameters), "pointer1", "int64"]  # The last two are the flag.
         pointers = [at for at, kind in enumerate(kinds) if kind not in _SCALARS]
         scalars = [at for at, kind in enumerate(kinds) if kind in _SCALARS]
-        scalar_format = struct.Struct("".join(_SCALARS[kinds[at]] for at in scalars))
-        pointer_format = "Q" if self.takes_addresses else "q"
         return Packing(
             pointers=itemgetter(*pointers),
             word_bytes=tuple(int(kinds[at].removeprefix("pointer")) for at in pointers),
             scalars=itemgetter(*scalars),
-            scalar_format=scalar_format,
-            block_format=struct.Struct(f"{len(pointers)}{pointer_format}{scalar_format.size}s"),
+            scalar_format=struct.Struct("".join(_SCALARS[kinds[at]] for at in scalars)),
         )
 
 

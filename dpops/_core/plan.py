@@ -5,7 +5,8 @@ last the mailbox, in which kernels leave an answer for the host.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,12 +67,15 @@ class Refusal(NamedTuple):
     error: type[Exception] = IndexError
 
 
-class Stage(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Stage:
     """Launches that run in order. After a count of 0, the later stages are left out."""
 
     launches: tuple[Launch, ...]
     waits: bool  # whether the host reads an answer, which is a count unless there is a refusal
     refusal: Refusal | None
+    # An executor may keep here what it derives from the launches alone, for the plan's later runs.
+    prepared: list[Any] = field(default_factory=list, init=False, compare=False)
 
 
 class Result(NamedTuple):

@@ -21,9 +21,9 @@ from dpops._core.plan import (
     Buffer,
     Constant,
     CountedBuffer,
-    Launch,
     Plan,
     Refusal,
+    Stage,
 )
 from dpops._core.target import Target
 
@@ -60,7 +60,7 @@ class Workspace(ABC):
 
     @abstractmethod
     def upload(self, data: bytes) -> Allocation:
-        """Make a copy that kernels can read at once, on any queue."""
+        """Make a copy that all later launches can read, on any queue."""
 
     def resident(self, data: bytes) -> Allocation:
         """Upload data that no kernel will write, or reuse an earlier upload of the same bytes."""
@@ -85,16 +85,12 @@ class Executor(ABC):
     workspace: Workspace
 
     @abstractmethod
-    def allocate(self, nbytes: int, usm_type: str) -> Allocation:
-        """Return new memory, aligned to at least 64 bytes."""
+    def allocate(self, nbytes: int, usm_type: str, is_result: bool = True) -> Allocation:
+        """Return new memory, aligned to at least 64 bytes. Only a result's can be wrapped."""
 
     @abstractmethod
     def submit(
-        self,
-        launches: tuple[Launch, ...],
-        memories: list[Any],
-        addresses: list[int],
-        held_bytes: int | None,
+        self, stage: Stage, memories: list[Any], addresses: list[int], held_bytes: int | None
     ) -> None:
         """Start all the launches or, if interrupted, none.
 
@@ -103,8 +99,8 @@ class Executor(ABC):
         """
 
     @abstractmethod
-    def write(self, memory: Any, values: np.ndarray[Any, Any]) -> None:
-        """Copy contiguous bytes from the host to new memory, and wait for that copy only."""
+    def copy_from_host(self, values: np.ndarray[Any, Any]) -> Allocation:
+        """Copy contiguous bytes to new memory, and wait for that copy only."""
 
     @abstractmethod
     def wrap(self, memory: Any, shape: Shape, dtype: str) -> Any:
@@ -114,10 +110,8 @@ class Executor(ABC):
         """Make a contiguous, read-only copy. The caller may then change `values` at once."""
         if values.nbytes <= RESIDENT_BYTES:
             return self.workspace.resident(values.tobytes() or bytes(1))
-        nbytes = checked_nbytes(self.target.device, values.shape, values.dtype)
-        memory, address = self.allocate(nbytes, "device")
-        self.write(memory, np.ascontiguousarray(values).reshape(-1).view(np.uint8))
-        return memory, address
+        checked_nbytes(self.target.device, values.shape, values.dtype)
+        return self.copy_from_host(np.ascontiguousarray(values).reshape(-1).view(np.uint8))
 
     def run(self, plan: Plan, memories: list[Any], addresses: list[int]) -> list[Any] | Refusal:
         """Return the plan's results, or the refusal of a check that failed.
@@ -128,7 +122,7 @@ class Executor(ABC):
         workspace, counted = self.workspace, None
         for need in plan.memory:
             if type(need) is Buffer:
-                memory, address = self.allocate(need.nbytes, need.usm_type)
+                memory, address = self.allocate(*need)
             elif type(need) is Constant:
                 memory, address = workspace.resident(need.data)
             elif type(need) is Addresses:
@@ -142,15 +136,15 @@ class Executor(ABC):
         addresses.append(0)
 
         count, held_bytes = None, plan.held_bytes
-        for launches, waits, refusal in plan.stages:
-            if not waits:
+        for stage in plan.stages:
+            if not stage.waits:
                 memories[-1], addresses[-1], _ = workspace.unread_mailbox
-                self.submit(launches, memories, addresses, held_bytes)
+                self.submit(stage, memories, addresses, held_bytes)
                 break
-            answer = self._submit_and_read(launches, memories, addresses)
-            if refusal:
+            answer = self._submit_and_read(stage, memories, addresses)
+            if stage.refusal:
                 if answer:
-                    return refusal
+                    return stage.refusal
                 continue
             count = answer
             if counted:
@@ -168,18 +162,16 @@ class Executor(ABC):
             results.append(count if slot < 0 else self.wrap(memories[slot], shape, dtype))
         return results
 
-    def _submit_and_read(
-        self, launches: tuple[Launch, ...], memories: list[Any], addresses: list[int]
-    ) -> int:
+    def _submit_and_read(self, stage: Stage, memories: list[Any], addresses: list[int]) -> int:
         """Run a stage, check its completion flags, and return the answer in its mailbox."""
-        spares = self.workspace.spare_mailboxes
+        spares, launches = self.workspace.spare_mailboxes, stage.launches
         try:
             mailbox = spares.pop()
         except IndexError:
             mailbox = self.workspace.new_mailbox()
         memories[-1], addresses[-1], contents = mailbox
         contents[:] = _EMPTY_MAILBOX
-        self.submit(launches, memories, addresses, None)
+        self.submit(stage, memories, addresses, None)
         flags = contents[FIRST_COMPLETION_FLAG : FIRST_COMPLETION_FLAG + len(launches)].tobytes()
         if not _ALL_FLAGS_SET.startswith(flags):
             name = launches[flags.index(0)].kernel.name

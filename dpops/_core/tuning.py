@@ -43,7 +43,7 @@ class Tuning(NamedTuple):
     # --- GPU, all operations ---
     # Longer launches are split, because Intel's GPUs index a launch with 31 bits.
     launch_items: int = 1 << 30
-    # nonzero computes coordinates in 32 bits for arrays of fewer elements than this.
+    # From this many elements or positions, no kernel takes its 32-bit path.
     narrow_elements: int = 1 << 32
     # From this many narrow words in a row, a team copies it by shifting aligned wide words.
     team_words: int = 0
@@ -57,6 +57,8 @@ class Tuning(NamedTuple):
     atomic_row_bytes: int = 0
     # Atomics make at most this many passes, each over a window of cells that fits the cache.
     atomic_windows: int = 0
+    # Whether an atomic sum of float64 is one instruction, and not a loop that equal indices stall.
+    has_double_atomics: int = 1
 
     # --- GPU, the sort and the fold of sorted records ---
     # Up to this many tiles, each group of the sort sums all tiles' counts, which saves a scan.
@@ -148,5 +150,5 @@ def eager(tuning: Tuning) -> Tuning:
         unscanned_tiles=3,
         last_chunk_records=1,
         launch_items=4096,
-        narrow_elements=0,
+        narrow_elements=1500,
     )

@@ -12,6 +12,7 @@ from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
 from dpops._core.layout import DType, Shape, View, merge_axes
+from dpops._core.lean import LEAN_LIMIT, magic_of
 from dpops._core.manifest import CONSTANTS
 from dpops._core.plan import MAILBOX
 from dpops._primitives.copy import packed
@@ -19,8 +20,6 @@ from dpops._primitives.copy import packed
 Locator = dict[str, Any]
 _COORDINATES: int = CONSTANTS["coordinates"]
 _AXES = 3
-# The kernels read an unused coordinate's index as 0, which must be in range.
-_UNUSED_COORDINATE = {"indices": None, "length": 1, "cell_stride": 0, "strides": (0,) * _AXES}
 
 
 class Coordinate(NamedTuple):
@@ -38,7 +37,6 @@ class Picks(NamedTuple):
     index_bytes: int  # This is 0 if there are no indices, and position `n` picks row `n`.
     stride: int
     length: int
-    cell_stride: int
     mode: int
     negatives: int
     outside: View
@@ -61,6 +59,17 @@ def _rule_codes(rule: Rule, dtype: DType) -> tuple[int, int]:
     return CONSTANTS["modes"][rule.mode], CONSTANTS["negatives"][negatives]
 
 
+def _fits_31_bits(
+    lengths: Shape, cell_strides: Shape, coordinates: Sequence[Coordinate], index_strides: Any
+) -> bool:
+    def extent(strides: Shape) -> int:
+        return sum([length * abs(stride) for length, stride in zip(lengths, strides, strict=True)])
+
+    cells = extent(cell_strides) + sum([c.length * abs(c.cell_stride) for c in coordinates])
+    axis_lengths = [coordinate.length for coordinate in coordinates]
+    return max(prod(lengths), cells, *axis_lengths, *map(extent, index_strides)) < LEAN_LIMIT
+
+
 def _locator(
     axes: Sequence[tuple[int, ...]], coordinates: Sequence[Coordinate], rule: Rule, first_cell: int
 ) -> Locator:
@@ -69,7 +78,7 @@ def _locator(
     lengths, cell_strides, *index_strides = zip(*padding, *axes, strict=True)
     dtype = coordinates[0].indices.dtype if coordinates else INT64
     mode, negatives = _rule_codes(rule, dtype)
-    records: list[dict[str, Any]] = [_UNUSED_COORDINATE] * _COORDINATES
+    records: list[dict[str, Any] | None] = [None] * _COORDINATES
     for number, (indices, length, cell_stride) in enumerate(coordinates):
         records[number] = {
             "indices": indices,
@@ -77,6 +86,9 @@ def _locator(
             "cell_stride": cell_stride,
             "strides": index_strides[number],
         }
+    is_lean = rule.mode != "wrap" and _fits_31_bits(
+        lengths, cell_strides, coordinates, index_strides
+    )
     return {
         "coordinates": records,
         "used": len(coordinates),
@@ -88,7 +100,15 @@ def _locator(
         "cell_strides": cell_strides,
         "first_cell": first_cell,
         "outside": MAILBOX,
+        "lean_axes": (len(axes) or 1) * is_lean,
+        "inner_magic": magic_of(lengths[2]),
+        "middle_magic": magic_of(lengths[1]),
     }
+
+
+def lean_only_with(locator: Locator, *sizes: int) -> Locator:
+    """Keep the locator lean only if a kernel's other counts, strides and offsets are small too."""
+    return locator if max(map(abs, sizes)) < LEAN_LIMIT else locator | {"lean_axes": 0}
 
 
 def picks(indices: View | None, length: int, rule: Rule = _DROP_NEGATIVE) -> Picks:
@@ -98,7 +118,6 @@ def picks(indices: View | None, length: int, rule: Rule = _DROP_NEGATIVE) -> Pic
         index_bytes=indices.dtype.itemsize if indices else 0,
         stride=indices.strides[0] if indices else 0,
         length=length,
-        cell_stride=1,
         mode=mode,
         negatives=negatives,
         outside=MAILBOX,
@@ -173,6 +192,11 @@ def weighted_positions(builder: Builder, shape: Shape, weights: Shape) -> View:
     return _add_passes(builder, count, passes or [_locator([(count, 0)], [], _DROP_NEGATIVE, 0)])
 
 
+def _wrapped(builder: Builder, coordinate: Coordinate, rule: Rule) -> Coordinate:
+    indices = resolved_indices(builder, coordinate.indices.unbroadcast(), coordinate.length, rule)
+    return coordinate._replace(indices=indices.broadcast_to(coordinate.indices.shape))
+
+
 def make_locator(
     builder: Builder,
     shape: Shape,
@@ -182,10 +206,16 @@ def make_locator(
     first_cell: int,
     cell_count: int,
 ) -> Locator:
+    if rule.mode == "wrap" and builder.on_gpu and prod(shape) > builder.tuning.few_positions:
+        # The lean locator has no modulo, so a GPU wraps many indices in a separate pass.
+        coordinates = [_wrapped(builder, coordinate, rule) for coordinate in coordinates]
+        rule = _DROP_NEGATIVE
     if len({c.indices.dtype for c in coordinates}) <= 1 and len(coordinates) <= _COORDINATES:
         axes = merge_axes(shape, cell_strides, *[c.indices.strides for c in coordinates])
         if len(axes) <= _AXES:
-            return _locator(axes, coordinates, rule, first_cell)
+            locator = _locator(axes, coordinates, rule, first_cell)
+            is_narrow = prod(shape) < builder.tuning.narrow_elements
+            return locator if is_narrow else locator | {"lean_axes": 0}
     passes = [locator for locator, _ in coordinate_passes(builder, coordinates, rule)]
     passes += _stride_passes(shape, cell_strides, rule, first_cell)
     return listed_cells(_add_passes(builder, prod(shape), passes), cell_count)

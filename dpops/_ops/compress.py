@@ -9,13 +9,16 @@ from dpops._core import checks, dtypes
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.layout import Shape, View, merge_axes, widest_word
-from dpops._core.manifest import CONSTANTS
+from dpops._core.lean import LEAN_LIMIT, magic_of
+from dpops._core.manifest import CONSTANTS, FAMILIES
 from dpops._core.plan import MAILBOX, Refusal
 from dpops._ops.hits import Hits
 from dpops._primitives.bitmap import as_elements, count_hits
 
+_TILE_ROWS = FAMILIES["gpu"]["pack_bits_1"].tile
 
-def _source_fields(builder: Builder, x: View, axes: range) -> dict[str, Any]:
+
+def _source_fields(builder: Builder, x: View, axes: range, size: int | None) -> dict[str, Any]:
     """The fields of the kernels' `Compaction` that describe `x`. `axes` number its rows."""
     itemsize, first, end = x.dtype.itemsize, axes.start, axes.stop
     shape, strides = x.shape, tuple([stride * itemsize for stride in x.strides])
@@ -44,16 +47,25 @@ def _source_fields(builder: Builder, x: View, axes: range) -> dict[str, Any]:
 
     words = prod(shape[end:]) * itemsize // word_bytes
     lines, line_stride = row_axes[-2] if len(row_axes) > 1 else (1, 0)
+    # A lean kernel keeps 32-bit offsets from a tile's first row, in the source and in the result.
+    batches, rows = prod(shape[:first]) if words else 0, prod(shape[first:end])
+    tile_axes = [(min(length, _TILE_ROWS), step) for length, step in row_axes]
+    source_bytes = sum([n * abs(step) for n, step in (*batch_axes, *tile_axes, *word_axes)])
+    columns = max(rows, size or 0) if batches > 1 else min(rows, _TILE_ROWS)
+    is_even = max(map(len, (batch_axes, row_axes, word_axes))) <= 1
+    is_lean = is_even and max(source_bytes // word_bytes, batches * columns * words) < LEAN_LIMIT
+    is_lean &= rows < builder.tuning.narrow_elements
     return {
         "source": x,
         "batch_axes": describe(batch_axes),
         "row_axes": describe(row_axes),
         "word_axes": describe(word_axes),
         "table": builder.constant(np.array(table, INT64)) if table else None,
-        "is_even": not table,
+        "is_even": is_even,
+        "lean_magic": magic_of(words or 1) * is_lean,
         "lines": lines or 1,
         "line_stride": line_stride,
-        "batches": prod(shape[:first]) if words else 0,
+        "batches": batches,
         "words": words,
         "word_bytes": word_bytes,
     }
@@ -71,7 +83,7 @@ def compress_axes(
     """Replace `axes` by one axis of hits. `condition` has any shape, but no more elements."""
     before, after = x.shape[: axes.start], x.shape[axes.stop :]
     hits = Hits(builder, condition, before, after, x.dtype, size, return_count)
-    compaction = _source_fields(builder, x, axes)
+    compaction = _source_fields(builder, x, axes, size)
     compaction.update(out=hits.out, filler=filler or x, past_cache_columns=hits.past_cache_columns)
     family = f"compress_{compaction['word_bytes']}" if builder.on_gpu else "compress"
     hits.write(family, [compaction], splits_tiles=True)

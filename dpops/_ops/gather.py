@@ -5,12 +5,12 @@ from typing import Any
 
 from dpops._core import checks, dtypes
 from dpops._core.builder import Builder, checked_nbytes
-from dpops._core.launch import launch
+from dpops._core.launch import kernel_of, launch
 from dpops._core.layout import CACHE_LINE_BYTES, Shape, View, inverse, widest_word
-from dpops._core.manifest import CONSTANTS, FAMILIES
+from dpops._core.manifest import CONSTANTS
 from dpops._indices.bounds import CheckedIndices
 from dpops._indices.cells import address_cells
-from dpops._indices.locator import Locator
+from dpops._indices.locator import Locator, lean_only_with
 from dpops._indices.shapes import Indexing, nd_indexing
 from dpops._indices.walks import memory_order, walk_over
 from dpops._ops.output import deliver, destination
@@ -64,10 +64,13 @@ def gather_rows(
             rows, arguments = out.nbytes // row_bytes, common | options
             launch_teams(builder, "gather_unaligned", rows, row_bytes, row_bytes, **arguments)
             return
+        extents = (source_rows * cell_bytes, out.nbytes // row_bytes * fallback_stride)
+        words = (max(map(abs, extents)) + row_bytes) // unit
+        common["locator"] = lean_only_with(locator, words)
         family, options = f"gather_words_{unit}", {}
         if unit < row_bytes:
             family, words = f"gather_rows_{unit}", row_bytes // unit
-            share = min(FAMILIES["gpu"][family].tile, (_TILE_CELLS - 1) * words)
+            share = min(kernel_of(builder, family).tile, (_TILE_CELLS - 1) * words)
             options = {"row_words": words, "share": share}
     elif row_bytes == widest_word(row_bytes):  # A CPU copies at any alignment.
         family, unit = f"gather_words_{row_bytes}", row_bytes

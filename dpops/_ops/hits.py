@@ -5,7 +5,7 @@ from typing import Any
 
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
-from dpops._core.launch import launch
+from dpops._core.launch import kernel_of, launch
 from dpops._core.layout import DType, Shape, View, ceil_div
 from dpops._core.manifest import CONSTANTS
 from dpops._core.plan import COUNT, MAILBOX
@@ -59,15 +59,19 @@ class Hits:
     def write(self, family: str, results: list[dict[str, Any]], *, splits_tiles: bool) -> None:
         """Launch the writer for each record. With `splits_tiles`, groups share a tile's hits."""
         builder, x, bitmap = self._builder, self._x, self._bitmap
-        tiles = ceil_div(x.bits, bitmap.tile_bits) if bitmap else 1
+        if bitmap:
+            share = bitmap.tile_bits
+        else:
+            family = f"{family}_single_launch"
+            share = kernel_of(builder, family).tile if builder.on_gpu else x.bits
+        tiles = ceil_div(x.bits, share)
         strips = self._strips(tiles, max(self._size or 0, x.size if splits_tiles else 0))
         size = -1 if self._size is None else self._size
         columns = {"size": size, "strips": strips, "groups": tiles * strips}
         if bitmap:
-            share, starts = bitmap.tile_bits, bitmap.starts
+            starts = bitmap.starts
             source: dict[str, Any] = {"bitmap": bitmap.words, "lead": x.lead, "starts": starts}
         else:
-            share, family = x.bits, f"{family}_single_launch"
             source = {
                 "x": x,
                 "size_code": x.start.dtype.itemsize.bit_length() - 1,

@@ -99,12 +99,15 @@ def move_pieces(
         launch(builder, f"concat_tall_{mover}", rows, unit_bytes=2 * row_bytes, **arguments)
 
 
+def common_word(out: View, pieces: Pieces) -> int:
+    """The size of the widest word to which every row of every piece, and of `out`, is aligned."""
+    width_bytes = widest_word(*pieces.widths) * out.dtype.itemsize
+    low_bits = {view.low_bits for view in pieces.inputs}
+    return widest_word(width_bytes, out.low_bits, *low_bits, *pieces.row_bytes)
+
+
 def copy_pieces(builder: Builder, out: View, pieces: Pieces) -> None:
-    word_bytes = 1  # A CPU copies at any alignment.
-    if builder.on_gpu:
-        width_bytes = widest_word(*pieces.widths) * out.dtype.itemsize
-        low_bits = {view.low_bits for view in pieces.inputs}
-        word_bytes = widest_word(width_bytes, out.low_bits, *low_bits, *pieces.row_bytes)
+    word_bytes = common_word(out, pieces) if builder.on_gpu else 1  # A CPU copies at any alignment.
     # Teams are sized for half of the average piece's row.
     span_bytes = out.nbytes // (pieces.rows * len(pieces.widths)) // 2
     if word_bytes < 4 and suits_teams(builder, word_bytes, span_bytes):

@@ -10,7 +10,7 @@ from dpops._core.layout import DType, View
 from dpops._core.manifest import CONSTANTS
 from dpops._ops.concat import Joined, join
 from dpops._ops.output import deliver, destination
-from dpops._ops.pieces import Pieces, as_pieces, move_pieces, row_stride
+from dpops._ops.pieces import Pieces, as_pieces, common_word, move_pieces, row_stride
 from dpops._primitives.copy import packed_all
 
 _QUANTIZED = {np.dtype(name): code for code, name in enumerate(CONSTANTS["quantized_dtypes"])}
@@ -45,6 +45,21 @@ def _as_pieces(builder: Builder, joined: Joined) -> Pieces:
     ]
     copies = dict(zip(irregular, packed_all(builder, irregular), strict=True))
     return _as_pieces(builder, join([copies.get(view, view) for view in inputs], axis))
+
+
+def _byte_tables(
+    settings: np.ndarray[Any, Any], divisor: Any, zeros: tuple[int, int], dtype: DType
+) -> np.ndarray[Any, Any]:
+    """Each input's result for every byte, by the steps of kernels/ops/requantize.py."""
+    (scales, zero_points, dtype_codes), bits = settings.T[..., None], np.arange(256, dtype=np.uint8)
+    codes = np.where(dtype_codes == _QUANTIZED[np.dtype(np.int8)], bits.view(np.int8), bits)
+    with np.errstate(all="ignore"):
+        real = (codes.astype(np.float32) - zero_points) * scales / divisor
+    rounded = np.rint(np.where(real == real, real, np.float32(0)) + np.float32(zeros[0]))
+    tables: np.ndarray[Any, Any] = np.clip(
+        rounded + zeros[1], np.iinfo(dtype).min, np.iinfo(dtype).max
+    )
+    return tables.astype(dtype)
 
 
 def concat_quantized(
@@ -84,14 +99,22 @@ def concat_quantized(
     joined = join(inputs, axis)
     checks.output(builder.out, joined.shape, dtype)
     written = destination(builder, joined.shape, dtype)
-    if written.size:
-        is_joined = [0 not in view.shape for view in inputs]
+    if not written.size:
+        return deliver(builder, written)
+    table = np.stack(settings, axis=1)[[0 not in view.shape for view in inputs]]
+    zeros = (zero, 0) if zero_first else (0, zero)
+    pieces = _as_pieces(builder, joined)
+    if builder.on_gpu and all(each.itemsize == 1 for each in (dtype, *input_dtypes)):
+        aligned_bytes = common_word(written, pieces)
+        word_bytes = max(width for width in CONSTANTS["table_widths"] if width <= aligned_bytes)
+        tables = {"tables": builder.constant(_byte_tables(table, divisor, zeros, dtype))}
+        move_pieces(builder, written, pieces, f"table_{word_bytes}", word_bytes, tables)
+    else:
         options = {
-            "table": builder.constant(np.stack(settings, axis=1)[is_joined]),
+            "table": builder.constant(table),
             "out_scale": divisor,
-            "zero_before_rounding": zero if zero_first else 0,
-            "zero_after_rounding": 0 if zero_first else zero,
+            "zero_before_rounding": zeros[0],
+            "zero_after_rounding": zeros[1],
         }
-        pieces = _as_pieces(builder, joined)
         move_pieces(builder, written, pieces, dtype.name, dtype.itemsize, options)
     return deliver(builder, written)

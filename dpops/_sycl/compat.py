@@ -1,8 +1,10 @@
 """Every private name of dpctl and dpnp that dpops uses, and every difference between versions."""
 
 import importlib
+import os
 import sys
-from ctypes import PYFUNCTYPE, c_char_p, c_void_p, py_object, pythonapi
+from collections.abc import Callable
+from ctypes import PYFUNCTYPE, PyDLL, c_char_p, c_void_p, py_object, pythonapi
 from importlib.util import find_spec
 from operator import attrgetter
 from typing import Any
@@ -30,14 +32,17 @@ else:
     BuildError = _compiler.SyclProgramCompilationError
 
 
-def bundle_from_address(address: int) -> Any:
-    """Copy the sycl::kernel_bundle at this address into the type that `build_spirv` returns."""
-    exports = sys.modules[BuildError.__module__].__pyx_capi__
-    capsule = exports.get("SyclKernelBundle_Make") or exports["SyclProgram_Make"]
+def _maker(like: type, *names: str) -> Callable[[int], Any]:
+    """Find the C function, under any of its names, that wraps a copy of a SYCL object."""
+    exports = sys.modules[like.__module__].__pyx_capi__
+    capsule = next(exports[name] for name in names if name in exports)
     name = PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", pythonapi))(capsule)
     unwrap = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", pythonapi))
-    return PYFUNCTYPE(py_object, c_void_p)(unwrap(capsule, name))(address)
+    return PYFUNCTYPE(py_object, c_void_p)(unwrap(capsule, name))
 
+
+bundle_from_address = _maker(BuildError, "SyclKernelBundle_Make", "SyclProgram_Make")
+event_from_address = _maker(dpctl.SyclEvent, "SyclEvent_Make")
 
 # Where dpctl has no order manager, each dpnp call waits for its work, and dpops must do the same.
 _orders: Any = getattr(dpctl.utils, "SequentialOrderManager", None)
@@ -88,3 +93,6 @@ as_dpnp = dpnp.ndarray._create_from_usm_ndarray
 as_tensor = attrgetter("_array_obj")
 # The path of an extension that is linked to the SYCL runtime.
 SYCL_EXTENSION = sys.modules[dpctl.SyclQueue.__module__].__file__
+# On Linux, a symbol is also found in the libraries that an extension is linked to. A call keeps the
+# GIL, as dpctl's own submissions do.
+C_API = PyDLL("DPCTLSyclInterface.dll" if os.name == "nt" else SYCL_EXTENSION)

@@ -1,6 +1,7 @@
 """Describe a SYCL device, and build kernels for it on first use."""
 
 import threading
+from ctypes import c_void_p
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +9,7 @@ import dpctl
 import dpctl.memory
 
 from dpops._core.device import Device
-from dpops._core.families import as_intel_gpu
+from dpops._core.families import as_intel_gpu, needing_registers
 from dpops._core.manifest import Kernel
 from dpops._core.plan import MAILBOX_BYTES
 from dpops._core.replay import Allocation, Mailbox, Workspace
@@ -18,6 +19,7 @@ from dpops._sycl.build_log import build_log
 from dpops._sycl.building import build_bundle
 from dpops._sycl.layouts import check_struct
 from dpops._sycl.submissions import LoadedKernel
+from dpops._sycl.uploads import Uploads
 
 
 def queue_for(device: Any = None) -> dpctl.SyclQueue:
@@ -47,16 +49,18 @@ def describe(device: Any) -> Device:
     return as_intel_gpu(reported, device_id) if device_id else reported
 
 
-def build_options(kernel: Kernel, backend: str, is_gpu: bool, is_wide: bool = False) -> str:
+def build_options(kernel: Kernel, backend: str, family: str, is_wide: bool = False) -> str:
     """`is_wide` is for buffers over 4 GB, whose offsets would wrap. It slows every access."""
     is_level_zero = backend == "level_zero"
     prefix, options = "-ze" if is_level_zero else "-cl", []
     if is_wide:
         wide_prefix = "-ze-opt" if is_level_zero else "-cl-intel"
         options.append(f"{wide_prefix}-greater-than-4GB-buffer-required")
-    if is_gpu and "registers" in kernel.requires:
+    if kernel.name in needing_registers(family):
         options.append(f"{prefix}-intel-256-GRF-per-thread")
-    elif is_gpu:  # If the GPU has a large register file, a kernel that would spill gets it.
+    elif (
+        family != "cpu"
+    ):  # If the GPU has a large register file, a kernel that would spill gets it.
         options.append(f"{prefix}-intel-enable-auto-large-GRF-mode")
     if "exact_division" in kernel.requires:  # Without this, float32 division may be 2.5 ulp off.
         options.append(f"{prefix}-fp32-correctly-rounded-divide-sqrt")
@@ -72,6 +76,7 @@ class SyclWorkspace(Workspace):
         self.kernels: dict[Kernel, LoadedKernel] = {}
         self.wide_kernels: dict[Kernel, LoadedKernel] = {}
         self._building = threading.Lock()
+        self.uploads = Uploads(self.queue)
         check_struct(self.queue)
         super().__init__()
 
@@ -80,13 +85,7 @@ class SyclWorkspace(Workspace):
         return Mailbox(memory, compat.address_of(memory), memoryview(memory))
 
     def upload(self, data: bytes) -> Allocation:
-        if self.is_gpu:
-            memory = dpctl.memory.MemoryUSMDevice(len(data), alignment=64, queue=self.queue)
-            memory.copy_from_host(data)
-        else:
-            memory = dpctl.memory.MemoryUSMHost(len(data), alignment=64, queue=self.queue)
-            memoryview(memory)[:] = data
-        return memory, compat.address_of(memory)
+        return self.uploads.add(data)
 
     def load(self, kernel: Kernel, is_wide: bool = False) -> LoadedKernel:
         kernels = self.wide_kernels if is_wide else self.kernels
@@ -97,7 +96,7 @@ class SyclWorkspace(Workspace):
 
     def _build(self, kernel: Kernel, is_wide: bool) -> LoadedKernel:
         device, spirv = self.queue.sycl_device, kernel.path.read_bytes()
-        options = build_options(kernel, device.backend.name, device.is_gpu, is_wide)
+        options = build_options(kernel, device.backend.name, self.device.family, is_wide)
         try:
             bundle = build_bundle(self.queue, spirv, options)
         except compat.BuildError as error:
@@ -106,7 +105,7 @@ class SyclWorkspace(Workspace):
                 f"{device.driver_version}. Its log:\n{build_log(device, spirv, options) or 'empty'}"
             ) from error
         entry = bundle.get_sycl_kernel(kernel.name)
-        return LoadedKernel(entry, entry.work_group_size)
+        return LoadedKernel(entry, c_void_p(entry.addressof_ref()), entry.work_group_size)
 
 
 workspace_for = lru_cache(maxsize=32)(SyclWorkspace)

@@ -1,9 +1,9 @@
 """Running plans on one SYCL queue."""
 
+import sys
 import threading
-from collections import deque
 from collections.abc import Callable
-from itertools import repeat, starmap
+from ctypes import c_void_p
 from typing import Any
 
 import dpctl
@@ -12,7 +12,7 @@ import numpy as np
 
 from dpops._core.builder import too_large
 from dpops._core.layout import Shape
-from dpops._core.plan import Launch, Plan, Refusal
+from dpops._core.plan import Plan, Refusal, Stage
 from dpops._core.replay import Allocation, Executor
 from dpops._core.target import Target
 from dpops._sycl import compat
@@ -20,12 +20,8 @@ from dpops._sycl.compat import address_of, as_dpnp, tensor
 from dpops._sycl.devices import SyclWorkspace
 from dpops._sycl.in_flight import InFlight
 from dpops._sycl.pool import Pool
-from dpops._sycl.submissions import prepare
+from dpops._sycl.submissions import NARROW_BYTES, PreparedLaunch, has_wide_buffer, submit_in_order
 from dpops._sycl.waiting import wait_lock_for
-
-# Runs an iterator to its end in C, and keeps nothing. Python raises KeyboardInterrupt only between
-# bytecodes, so Ctrl-C cannot stop an iterator that is made of C functions halfway.
-_exhaust_uninterrupted = deque[Any](maxlen=0).extend
 
 
 class SyclExecutor(Executor):
@@ -40,6 +36,8 @@ class SyclExecutor(Executor):
     ) -> None:
         """`free_memory` is called when an allocation fails, before it is tried once more."""
         self.queue, self.workspace, self.target = queue, workspace, target
+        self._queue_handle = c_void_p(queue.addressof_ref())
+        self._may_be_wide = workspace.is_gpu and workspace.device.largest_bytes > NARROW_BYTES
         self._wait_lock = wait_lock_for(queue.sycl_device)
         self.pool, self.in_flight = Pool(workspace.queue), InFlight(self._wait_lock)
         self._free_memory, self._submitting = free_memory, threading.RLock()
@@ -48,7 +46,7 @@ class SyclExecutor(Executor):
         self.in_flight.make_room()
         return Executor.run(self, plan, memories, addresses)
 
-    def allocate(self, nbytes: int, usm_type: str) -> Allocation:
+    def allocate(self, nbytes: int, usm_type: str, is_result: bool = True) -> Allocation:
         device = self.target.device
         if nbytes > device.largest_bytes:
             raise too_large(device, "the result", nbytes)
@@ -56,15 +54,21 @@ class SyclExecutor(Executor):
             if is_retry:
                 self._free_memory()
             try:
-                memory = self.pool.allocate(nbytes, usm_type, self.queue)
+                memory = self.pool.allocate(nbytes, usm_type, self.queue, is_result)
             except dpctl.memory.USMAllocationError:
                 continue
             return memory, address_of(memory)
         raise MemoryError(f"{device.name} could not allocate {nbytes:,} bytes")
 
-    def write(self, memory: Any, values: np.ndarray[Any, Any]) -> None:
-        with self._wait_lock:
+    def copy_from_host(self, values: np.ndarray[Any, Any]) -> Allocation:
+        """On a CPU the host copies. Waiting for a second queue there can deadlock with dpnp."""
+        if self.workspace.is_gpu:
+            memory, address = self.allocate(values.size, "device")
             self.workspace.queue.memcpy(memory, values, values.size)
+        else:
+            memory, address = self.allocate(values.size, "host")
+            memoryview(memory)[:] = values.data
+        return memory, address
 
     def wait(self) -> None:
         """Wait for all the work on the queue, including dpnp's."""
@@ -75,32 +79,35 @@ class SyclExecutor(Executor):
         return as_dpnp(tensor.usm_ndarray(shape, dtype, None, memory))
 
     def submit(
-        self,
-        launches: tuple[Launch, ...],
-        memories: list[Any],
-        addresses: list[int],
-        held_bytes: int | None,
+        self, stage: Stage, memories: list[Any], addresses: list[int], held_bytes: int | None
     ) -> None:
-        queue, follows = self.queue, compat.pending_events(self.queue)
-        block, submissions = prepare(self.workspace, launches, memories, addresses, follows)
+        queue, workspace, submissions, kept = self.queue, self.workspace, [], [memories]
+        if not stage.prepared:
+            stage.prepared[:] = map(PreparedLaunch, stage.launches)
+        for launch in stage.prepared:
+            is_wide = self._may_be_wide and has_wide_buffer(memories, launch.slots)
+            loaded = None if is_wide else workspace.kernels.get(launch.kernel)
+            loaded = loaded or workspace.load(launch.kernel, is_wide)
+            arguments = launch.arguments(addresses)
+            if launch.kernel.takes_block:
+                block, address = workspace.resident(arguments)
+                kept.append(block)
+                arguments = address.to_bytes(8, sys.byteorder)
+            submissions.append(launch.submission(loaded, self._queue_handle, arguments))
+        follows = compat.pending_events(queue)
+        follows += workspace.uploads.copies.last
         waits = held_bytes is None or not compat.IS_ASYNCHRONOUS
         try:
             with self._submitting:
                 # dpctl may not know of another thread's call, so each call follows the last.
                 follows += self.in_flight.last
-                # The queue is out of order, so each launch must depend on the one before. They all
-                # share the list `follows`, and the next three lines are this loop:
-                #     for submission in submissions: follows[:] = [queue.submit_async(*submission)]
-                # It runs in C, so that Ctrl-C comes before the first launch or after the last.
-                events = zip(starmap(queue.submit_async, submissions), strict=False)
-                chain_of_launches = map(follows.__setitem__, repeat(slice(None)), events)
-                _exhaust_uninterrupted(chain_of_launches)
+                event = submit_in_order(submissions, follows)
                 if not waits:
-                    self.in_flight.add(follows[0], held_bytes or 0, [block, memories])
-                    compat.make_dpnp_follow(queue, follows[0])
+                    self.in_flight.add(event, held_bytes or 0, kept)
+                    compat.make_dpnp_follow(queue, event)
             if waits:
                 with self._wait_lock:
-                    follows[0].wait()
+                    event.wait()
         except BaseException:
             # The launches may be running with nothing to keep their memory or order later work.
             self.wait()

@@ -66,9 +66,13 @@ class InFlight:
                 self.retire()
                 if len(calls) < (2 if self._nbytes > MOST_BYTES else MOST_CALLS):
                     return
-                oldest = calls[0][0]
+                oldest = calls[0]
             with self._wait_lock:
-                oldest.wait()
+                oldest[0].wait()
+            with _lock:
+                if len(calls) > 1 and calls[0] is oldest:
+                    self._nbytes -= oldest[1]
+                    calls.popleft()
 
     def finish(self) -> None:
         for event, *_ in self.calls.copy():

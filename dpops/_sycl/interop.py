@@ -7,23 +7,9 @@ import dpctl.memory
 import numpy as np
 
 from dpops._core.layout import contiguous_strides, reach
+from dpops._sycl.byte_range import ByteRange
 from dpops._sycl.compat import tensor
 from dpops._sycl.devices import queue_for
-
-
-class ByteRange:
-    """dpctl makes a memory object from this, which then keeps `owner` alive."""
-
-    def __init__(self, owner: Any, address: int, nbytes: int, queue_or_context: Any) -> None:
-        self.owner = owner
-        self.__sycl_usm_array_interface__ = {
-            "data": (address, False),
-            "shape": (nbytes,),
-            "strides": None,
-            "typestr": "|u1",
-            "version": 1,
-            "syclobj": queue_or_context,
-        }
 
 
 @lru_cache(maxsize=32)

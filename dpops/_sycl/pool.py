@@ -10,8 +10,8 @@ import dpctl.memory
 
 from dpops._core.layout import round_up
 from dpops._sycl.block_cache import BlockCache
+from dpops._sycl.byte_range import ByteRange
 from dpops._sycl.compat import address_of
-from dpops._sycl.interop import ByteRange
 
 MEMORY_TYPES = {
     "device": dpctl.memory.MemoryUSMDevice,
@@ -19,7 +19,8 @@ MEMORY_TYPES = {
     "host": dpctl.memory.MemoryUSMHost,
 }
 
-# From this size, Intel's CPU runtime maps new pages for a block. Smaller ones are cheaper unpooled.
+# From this size, Intel's CPU runtime maps new pages for a block. A smaller result is cheaper
+# unpooled.
 MIN_POOLED_BYTES = 16 << 10
 _HUGE_PAGE_BYTES = 2 << 20
 _ALIGNMENT = 128
@@ -54,11 +55,17 @@ class Pool:
         self._has_huge_pages = device.is_cpu and hasattr(mmap, "MADV_HUGEPAGE")
         self.cache = _cache_for(device)
 
-    def allocate(self, nbytes: int, usm_type: str, queue: dpctl.SyclQueue) -> Any:
+    def allocate(
+        self, nbytes: int, usm_type: str, queue: dpctl.SyclQueue, is_result: bool = True
+    ) -> Any:
+        """A result is one of dpctl's memory objects.
+
+        Scratch needs no such object, which is slow to make, so it is pooled however small it is.
+        """
         memory_type = MEMORY_TYPES[usm_type]
-        if nbytes < MIN_POOLED_BYTES:
+        if is_result and nbytes < MIN_POOLED_BYTES:
             return self._fresh(memory_type, nbytes, queue)
-        size = _size_class(nbytes)
+        size = _size_class(nbytes) if nbytes > MIN_POOLED_BYTES else MIN_POOLED_BYTES
         if size > min(self.cache.capacity_bytes, self._largest_bytes):
             return self._fresh(memory_type, nbytes, queue)
         block = self.cache.take(self, usm_type, size)
@@ -67,7 +74,7 @@ class Pool:
         # Views, exports and pending kernels all hold `user`, so the block returns only after them.
         user = ByteRange(None, address_of(block.memory), nbytes, queue)
         user.owner = block.return_after(user)
-        return memory_type(user)
+        return memory_type(user) if is_result else user
 
     @property
     def idle_bytes(self) -> int:

@@ -87,6 +87,16 @@ def gather(rows: int, count: int, width: int, dtype: str, coordinates: int = 1) 
     )
 
 
+def padding(count: int) -> Case:
+    """Nothing can be gathered from an empty array, so the whole result is filled."""
+    return Case(
+        "gather_nd",
+        (_data(0, "uint8"), _ids(5, (count, 1))),
+        lambda x, ids: dpops.gather_nd(x, ids, mode="drop", fill_value=7),
+        lambda x, ids: np.full(count, 7, "uint8"),
+    )
+
+
 def scatter(reduce: str, rows: int, count: int, width: int, dtype: str, way: str = "") -> Case:
     """`way` may be "in place", "any order", "one value", "arg" or "Segments"."""
 
@@ -136,13 +146,13 @@ def concat(rows: int, widths: tuple[int, ...], dtype: str) -> Case:
     return Case("concat", arrays, lambda *xs: dpops.concat(xs, 1), lambda *xs: np.hstack(xs))
 
 
-def quantized(rows: int, dtype: str) -> Case:
+def quantized(rows: int, width: int, dtype: str, to: str) -> Case:
     return Case(
         "concat_quantized",
-        (_data((rows, 3), "int8") + 1, _data((rows, 6), "int8") + 1),
-        lambda *xs: dpops.concat_quantized(xs, [2, 3], axis=1, dtype=dtype),
-        lambda a, b: np.hstack([2 * a, 3 * b]).astype(dtype),
-        other_dtypes=(dtype,),
+        tuple([(_data((rows, n * width), "int8") + 1).astype(dtype) for n in (1, 2)]),
+        lambda *xs: dpops.concat_quantized(xs, [2, 3], axis=1, dtype=to),
+        lambda a, b: np.hstack([2 * a, 3 * b]).astype(to),
+        other_dtypes=(to,),
     )
 
 

@@ -26,6 +26,7 @@ def _moves() -> Iterator[Case]:
     for dtype, index_dtype in product((*_WORDS, "complex128"), ("int32", "int64")):
         yield cases.nonzero((30, 41), dtype, index_dtype)
     yield cases.gather(5, 300, 2, "int32", coordinates=4)
+    yield from map(cases.padding, (1601, 1602, 1604, 1608, 1616))
     for width in _ROW_BYTES:
         yield cases.compress(300, width, "uint8")
         yield cases.gather(50, 300, width, "uint8")
@@ -34,7 +35,9 @@ def _moves() -> Iterator[Case]:
         for rows in (1, 300):
             yield cases.concat(rows, (width, 3 * width), "uint8")
     for rows, dtype in product((1, 300), ("int8", "uint8", "int32", "float16", "float32")):
-        yield cases.quantized(rows, dtype)
+        yield cases.quantized(rows, 3, "int32", dtype)
+    for rows, width in product((1, 300), (3, 12, 48)):
+        yield cases.quantized(rows, width, "int8", "uint8")
     for dtype, to in product((*_WORDS, *_FLOATS, "complex128"), repeat=2):
         if dtype == to or dtype != "complex128":
             yield cases.transpose((37, 70), dtype, to)

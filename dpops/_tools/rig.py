@@ -10,7 +10,7 @@ import numpy as np
 
 from dpops._api.calls import runtime_in_use
 from dpops._core.dtypes import nearest_supported
-from dpops._core.plan import Launch, Plan
+from dpops._core.plan import Plan, Stage
 from dpops._core.target import target_for
 from dpops._core.tuning import Tuning
 from dpops._sycl.compat import as_dpnp, tensor
@@ -31,9 +31,9 @@ class Rig(ABC):
             self.plans.append(plan)
             return run(plan, *others)
 
-        def recording_submit(launches: tuple[Launch, ...], *others: Any) -> None:
-            self.launched.update([launch.kernel.name for launch in launches])
-            submit(launches, *others)
+        def recording_submit(stage: Stage, *others: Any) -> None:
+            self.launched.update([launch.kernel.name for launch in stage.launches])
+            submit(stage, *others)
 
         executor.run, executor.submit = recording_run, recording_submit
 

@@ -12,7 +12,7 @@ from typing import Any
 from kernels.build.compiler import compile_kernel
 from kernels.build.digest import source_digest
 from kernels.build.entry import describe_parameters, entry_point
-from kernels.build.variants import CONSTANTS, NEED_REGISTERS, VARIANTS
+from kernels.build.variants import CONSTANTS, VARIANTS
 
 _SHIPPED = Path(__file__).resolve().parents[2] / "dpops" / "_spirv"
 _MANIFEST = _SHIPPED / "manifest.json"
@@ -22,9 +22,7 @@ def _compile(name: str) -> tuple[bytes, list[str]]:
     """The module, and what it requires of a device or its driver."""
     variant = VARIANTS[name]
     entry = entry_point(variant.function, variant.shape)
-    spirv, requires = compile_kernel(*entry, name, variant.group_size, variant.is_scalar)
-    requires += ["registers"] if name in NEED_REGISTERS else []
-    return spirv, requires
+    return compile_kernel(*entry, name, variant.group_size, variant.is_scalar)
 
 
 def _manifest(requirements: dict[str, list[str]], sources: str) -> str:

@@ -18,7 +18,9 @@ from numba_dpex.core.descriptor import dpex_kernel_target
 from numba_dpex.dpnp_iface import dpnpimpl
 from numba_dpex.kernel_api_impl.spirv.target import mathimpl
 
+from kernels.build.division import with_long_division
 from kernels.build.legal import made_legal
+from kernels.build.unrolling import add_full_unrolling
 from kernels.intrinsics.memory import HIDDEN_INTRINSIC
 
 _TRANSLATOR_OPTIONS = [
@@ -59,7 +61,9 @@ def _link(library: Any, descriptor: Any, context: Any) -> tuple[llvm.ModuleRef, 
     return library.final_module, entry
 
 
-def _lower(function: Callable[..., None], parameters: list[types.Type], name: str) -> str:
+def _lower(
+    function: Callable[..., None], parameters: list[types.Type], name: str, for_gpu: bool
+) -> str:
     """Return the kernel as the IR of one function, free of anything that varies between builds."""
     _set_up()
     dispatcher = numba_dpex.kernel(function)
@@ -80,11 +84,15 @@ def _lower(function: Callable[..., None], parameters: list[types.Type], name: st
     passes = llvm.ModulePassManager()
     passes.add_function_inlining_pass(1 << 30)
     builder = llvm.PassManagerBuilder()
-    builder.opt_level, builder.disable_unroll_loops = 2, True  # The driver decides what to unroll.
+    builder.opt_level, builder.disable_unroll_loops = 2, True  # A CPU's driver knows best.
+    if for_gpu:
+        add_full_unrolling(passes)
     builder.populate(passes)
     passes.run(module)
 
-    return made_legal(module)
+    text = made_legal(module)
+    module.close()  # Left to the garbage collector, it could be freed after its context.
+    return with_long_division(text) if for_gpu else text
 
 
 def _fix_group_size(text: str, group_size: int) -> str:
@@ -107,7 +115,7 @@ def compile_kernel(
     is_scalar: bool,
 ) -> tuple[bytes, list[str]]:
     """Return the SPIR-V module with entry point `name`, and what it requires of a device."""
-    text = _lower(function, parameters, name)
+    text = _lower(function, parameters, name, for_gpu=group_size != 1)
     if group_size:
         text = _fix_group_size(text, group_size)
     if is_scalar:

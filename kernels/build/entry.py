@@ -1,18 +1,20 @@
 """A kernel's entry point: how its arguments arrive, and how it shows that it ran.
 
-Each argument that dpctl passes makes a launch slower, so the arguments come in one block of memory.
-A CPU-shaped kernel finds its addresses there. Any other kernel takes each pointer's allocation as a
-real argument, so that a GPU's driver sees what it uses, and finds only offsets in the block.
+A driver sees only flat arguments: all the pointers, and then all the scalars as words of 8 bytes. A
+GPU's threads then start with those in registers, and a launch needs no memory for them. The
+CPU's runtime is slow to set each argument, so a CPU-shaped kernel reads them all from one block.
 """
 
 import json
+import re
 import typing
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from numba.core import types
+from numba.core.types import int32
 
-from kernels.intrinsics.arguments import argument_loader
+from kernels.intrinsics.arguments import argument_unpacker, block_reader
 from kernels.intrinsics.groups import global_id
 from kernels.intrinsics.types import CONSTANT, Bytes, Pointer, PointerType, Vector, device_function
 
@@ -61,27 +63,29 @@ def entry_point(
 ) -> tuple[Callable[..., None], list[types.Type]]:
     """Wrap `function` as the kernel that a driver sees, and return that with its parameter types.
 
-    The block holds the function's arguments, and then a CompletionFlag.
+    It takes the function's arguments, and then a CompletionFlag.
     """
     parameters, description = _resolve_all(function)
-    load_arguments = argument_loader([types.Tuple(parameters), _resolve(CompletionFlag)[0]])
+    flag_type, flag_description = _resolve(CompletionFlag)
+    unpack = argument_unpacker([types.Tuple(parameters), flag_type])
     body = device_function(function)
-    block = [PointerType(types.uint8, CONSTANT), types.int64]
 
-    @device_function
-    def run(block: Bytes, bases: Any) -> None:
-        arguments, flag = load_arguments(block, bases)
+    kinds = json.dumps([description, flag_description])
+    counts = len(re.findall(r'"pointer\d', kinds)), len(re.findall('"(int64|float32)"', kinds))
+    read_block = block_reader(*counts)
+
+    def from_arguments(pointers: Any, scalars: Any) -> None:
+        arguments, flag = unpack(pointers, scalars)
         body(*arguments)
-        if global_id() == flag.item:
+        if int32(global_id()) == int32(flag.item):
             flag.address[0] = 1
 
-    def by_addresses(block: Bytes, offset: int) -> None:
-        run(block + offset, ())
+    run = device_function(from_arguments)
 
-    def by_offsets(block: Bytes, offset: int, bases: Any) -> None:
-        run(block + offset, bases)
+    def from_block(block: Bytes) -> None:
+        run(*read_block(block))
 
     if shape == "cpu":
-        return by_addresses, block
-    pointers = json.dumps(description).count('"pointer') + 1  # The flag has one too.
-    return by_offsets, [*block, types.UniTuple(PointerType(types.uint8), pointers)]
+        return from_block, [PointerType(types.uint8, CONSTANT)]
+    members = (PointerType(types.uint8), types.int64)
+    return from_arguments, [*map(types.UniTuple, members, counts)]

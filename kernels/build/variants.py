@@ -6,7 +6,7 @@ from typing import Any
 
 from kernels.build.scatter_variants import scatter_variants
 from kernels.build.variant import FLOATS, ITEMSIZES, SIGNED, WIDTHS, Variant, gpu_lanes
-from kernels.common import locator, locator_cpu, teams
+from kernels.common import lean_locator, locator, locator_cpu, teams
 from kernels.common.reducers import BITWISE
 from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, words_in_flight
 from kernels.intrinsics.types import Vector, word
@@ -48,6 +48,7 @@ CONSTANTS = {
     "single_launch_positions": single_launch.MOST_POSITIONS,
     "smallest_team": teams.SMALLEST_TEAM,
     "stage_bytes": concat.STAGE_BYTES,
+    "table_widths": requantize.TABLE_WIDTHS,
     "team_item_bytes": teams.ITEM_BYTES,
     "tile_records": chunks.TILE_RECORDS,
     "tile_rows": copy.TILE_ROWS,
@@ -56,21 +57,15 @@ CONSTANTS = {
 }
 
 
-# Compiled for some GPUs these spill, but too little for the driver to pick the large register file.
-NEED_REGISTERS = {
-    "messages_min_float64_2_group",
-    *(f"gather_words_{width}_gpu" for width in WIDTHS),
-}
-
-
 def _shared() -> Iterator[Variant]:
     yield Variant("scan_counts", (), "gpu", scan.scan_counts_gpu)
     yield Variant("scan_counts", (), "cpu", scan.scan_counts_cpu)
-    yield Variant("check_indices", (), "gpu", locator.check_indices_gpu, WORD_TILE)
+    yield Variant("check_indices", (), "gpu", lean_locator.check_indices_gpu, WORD_TILE)
     yield Variant("check_indices", (), "cpu", locator_cpu.check_indices_cpu)
     yield Variant("add_cells", (), "any", locator.add_cells)
     for width in WIDTHS:
-        yield Variant("fill", (width,), "any", fill.fill(word(width)))
+        yield Variant("fill", (width,), "gpu", fill.fill_gpu(word(width)), WORD_TILE)
+        yield Variant("fill", (width,), "cpu", fill.fill_cpu(word(width)))
 
 
 def _nonzero() -> Iterator[Variant]:
@@ -85,9 +80,8 @@ def _nonzero() -> Iterator[Variant]:
     ]
     for family, details, shape, writer in writers:
         yield Variant(family, details, shape, hits.write_hits(shape, writer))
-        yield Variant(
-            family, (*details, "single_launch"), shape, hits.write_single_launch(shape, writer)
-        )
+        kernel = hits.write_single_launch(shape, writer)
+        yield Variant(family, (*details, "single_launch"), shape, kernel, bitmap.BITMAP_TILE)
 
 
 def _copy() -> Iterator[Variant]:
@@ -200,11 +194,12 @@ def _concat() -> Iterator[Variant]:
     movers = {width: concat.copier(word(width)) for width in WIDTHS} | {
         dtype: requantize.requantizer(dtype) for dtype in requantize.QUANTIZED_DTYPES
     }
+    movers |= {f"table_{width}": requantize.table_mover(width) for width in requantize.TABLE_WIDTHS}
     yield Variant("concat_unaligned", (), "gpu", concat.concat_unaligned_gpu)
     for key, mover in movers.items():
         yield Variant("concat_flat", (key,), "gpu", concat.concat_flat_gpu(mover), WORD_TILE)
         yield Variant("concat_tall", (key,), "gpu", concat.concat_tall_gpu(mover))
-        if key not in WIDTHS[1:]:  # A CPU copies bytes at any alignment.
+        if key in (1, *requantize.QUANTIZED_DTYPES):  # A CPU copies bytes at any alignment.
             yield Variant("concat_flat", (key,), "cpu", concat.concat_flat_cpu(mover))
             yield Variant("concat_tall", (key,), "cpu", concat.concat_tall_cpu(mover))
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.common.locator import Coordinate, Locator, offset_of, out_of_range_offset, start_of
+from kernels.common.locator import Coordinate, Locator, cell_offset, offset_of, start_of
 from kernels.common.work import Work, group_share
 from kernels.intrinsics.integers import below, pick
 from kernels.intrinsics.memory import load, pointer_to, prefetch, private_array, store
@@ -66,7 +66,7 @@ def _coordinate_adder(dtype: str) -> Callable[..., None]:
         for at in range(count if signs < 0 else 0):
             index = convert(indices[at * step], int64)
             if not below(index, coordinate.length):
-                cells[at] += out_of_range_offset(locator, coordinate, index) - index * stride
+                cells[at] += cell_offset(locator, coordinate, index) - index * stride
 
     return add
 

@@ -8,17 +8,19 @@ from typing import NamedTuple
 
 from numba.core.types import uint8
 
-from kernels.common.work import WORDS_PER_ITEM, Work, group_share, unrolled
+from kernels.common.work import WORDS_PER_ITEM, Work, group_share
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import address_of, pointer_to, private_array
-from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function
-from kernels.intrinsics.vectors import pair
+from kernels.intrinsics.types import Bytes, Index, Value, Vector, device_function
+from kernels.intrinsics.vectors import convert, pair, where
 
 _Half, _Word = Vector("uint64"), Vector("uint64", 2)
 ITEM_BYTES = WORDS_PER_ITEM * _Word.nbytes
 # The two ragged ends total under 48 bytes, so the smallest team covers them in three steps.
 SMALLEST_TEAM, _RAGGED_STEPS = 16, 3
+# This is more than a ragged end, so that no end of a cut span reaches into the part.
+_MARGIN = 64
 _private_words = private_array(_Word, WORDS_PER_ITEM)
 _private_bytes = private_array(uint8, _RAGGED_STEPS)
 
@@ -41,15 +43,11 @@ def team_part(teams: Teams, work: Work) -> tuple[int, int, int]:
 
 
 @device_function
-def _load_word(step: int, words: Pointer, source: Bytes, at: int, last: int, stride: int) -> None:
-    skew = address_of(source + at) & 7
-    halves = pointer_to(_Half, source + (min(at + step * stride, last) - skew))
-    low, middle, high, down = halves[0], halves[1], halves[2], 8 * skew
+def _load_word(source: Bytes, at: Value, skew: Value) -> Value:
+    halves, down = pointer_to(_Half, source + (at - skew)), skew * 8
+    low, middle, high = halves[0], halves[1], halves[2]
     up = 63 - down  # The last bit is shifted separately, as a shift by 64 is undefined.
-    words[step] = pair(low >> down | middle << up << 1, middle >> down | high << up << 1)
-
-
-_load_words = unrolled(WORDS_PER_ITEM, _load_word)
+    return pair(low >> down | middle << up << 1, middle >> down | high << up << 1)
 
 
 @device_function
@@ -59,23 +57,34 @@ def copy_part(teams: Teams, to: Bytes, source: Bytes, nbytes: int, begin: int, e
     The span's first part also copies its ragged head, and its last part the ragged tail. An item
     loads all its bytes and words before it stores any.
     """
-    member, stride = item_id() & ((1 << teams.item_bits) - 1), 16 << teams.item_bits
-    head = min(nbytes, 8 + ((-address_of(to) - 8) & 15))
-    tail = head + max(0, (nbytes - 8 - head) & -16)
-    ragged = (head if begin else 0) + member
-    ragged_end = head + (nbytes - tail if end >= nbytes else 0)
+    # Only what lies near the part matters, so the span is cut to that and offsets fit 32 bits.
+    skipped = max(begin - _MARGIN, 0)
+    to, source, size = (
+        to + skipped,
+        source + skipped,
+        convert(min(nbytes, end + _MARGIN) - skipped, Index),
+    )
+    low, high = convert(begin - skipped, Index), convert(end - skipped, Index)
+    team_size = convert(1, Index) << teams.item_bits
+    member, stride = convert(item_id(), Index) & team_size - 1, team_size * 16
+    head = min(size, (-8 - convert(address_of(to), Index) & 15) + 8)
+    tail = head + max(size - 8 - head & -16, 0)
+    ragged = where(low != 0, head, 0) + member
+    ragged_end = head + where(high >= size, size - tail, 0)
     words, ends = _private_words(), _private_bytes()
     for step in range(_RAGGED_STEPS):
-        number = ragged + (step << teams.item_bits)
+        number = ragged + team_size * step
         if number < ragged_end:
-            ends[step] = source[number if number < head else number - head + tail]
-    first, stop = max(head, begin + ((head - begin) & 15)) + 16 * member, min(end, tail)
+            ends[step] = source[where(number < head, number, number - head + tail)]
+    first, stop = max(head, low + (head - low & 15)) + member * 16, min(high, tail)
     if first < stop:
-        _load_words((words, source, first, tail - 16, stride))
+        skew = convert(address_of(source), Index) + first & 7
         for step in range(WORDS_PER_ITEM):
-            if first + step * stride < stop:
-                pointer_to(_Word, to + (first + step * stride))[0] = words[step]
+            words[step] = _load_word(source, min(first + stride * step, tail - 16), skew)
+        for step in range(WORDS_PER_ITEM):
+            if first + stride * step < stop:
+                pointer_to(_Word, to + (first + stride * step))[0] = words[step]
     for step in range(_RAGGED_STEPS):
-        number = ragged + (step << teams.item_bits)
+        number = ragged + team_size * step
         if number < ragged_end:
-            to[number if number < head else number - head + tail] = ends[step]
+            to[where(number < head, number, number - head + tail)] = ends[step]

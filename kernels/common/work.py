@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from kernels.intrinsics.groups import global_id, group_id
 from kernels.intrinsics.integers import divide
-from kernels.intrinsics.types import Pointer, device_function
+from kernels.intrinsics.types import device_function
 
 # The largest size that every Intel GPU runs at any sub-group width.
 GROUP_SIZE = 256
@@ -87,29 +87,3 @@ def unrolled(steps: int, body: Callable[..., None]) -> Callable[..., None]:
         body(last, *arguments)
 
     return run_steps
-
-
-@device_function
-def _take_next(step: int, values: Pointer, results: Pointer) -> None:
-    values[step], results[step] = values[step + 1], results[step + 1]
-
-
-_shift_down = unrolled(WORDS_PER_ITEM - 1, _take_next)  # A loop would become a memmove.
-
-
-def rolled(function: Callable[[Any, int], int]) -> Callable[[Any, Pointer, Pointer], None]:
-    """Make a real loop of `results[step] = function(context, values[step])` over WORDS_PER_ITEM.
-
-    That keeps a rare path's code small. The arrays are rotated instead of indexed, so that they can
-    stay in registers.
-    """
-
-    @device_function
-    def loop(context: Any, values: Pointer, results: Pointer) -> None:
-        for _ in range(WORDS_PER_ITEM):
-            value = values[0]
-            _shift_down((values, results))
-            result = function(context, value)
-            values[WORDS_PER_ITEM - 1], results[WORDS_PER_ITEM - 1] = value, result
-
-    return loop

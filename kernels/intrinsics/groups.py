@@ -1,4 +1,4 @@
-"""Work-item ids, barriers, group sums and atomics.
+"""Work-item ids, barriers, sub-group scans and atomics.
 
 The ids are SPIR-V built-in calls because numba-dpex's versions crash Intel's GPU compiler 22.43.
 """
@@ -13,10 +13,10 @@ from kernels.intrinsics.types import INT32, INT64, LOCAL, Typed, call_builtin, i
 from kernels.intrinsics.vectors import emit_convert
 
 # Operands from the SPIR-V specification.
-_DEVICE_SCOPE, _GROUP_SCOPE = INT32(1), INT32(2)
+_DEVICE_SCOPE, _GROUP_SCOPE, _SUB_GROUP_SCOPE = map(INT32, (1, 2, 3))
 _RELAXED = INT32(0)
 _ORDER_LOCAL_MEMORY, _ORDER_GLOBAL_MEMORY, _ORDER_ALL_MEMORY = map(INT32, (0x110, 0x210, 0x310))
-_REDUCE, _EXCLUSIVE_SCAN = INT32(0), INT32(2)
+_REDUCE, _INCLUSIVE_SCAN = INT32(0), INT32(1)
 
 _MANGLED = {"i32": "i", "i64": "l", "float": "f", "double": "d"}
 
@@ -34,6 +34,21 @@ global_id = _id("GlobalInvocationId")
 group_id = _id("WorkgroupId")
 item_id = _id("LocalInvocationId")
 item_count = _id("WorkgroupSize")
+
+
+def _sub_group_fact(name: str) -> Callable[[], int]:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        return call_builtin(builder, spirv_name(f"BuiltIn{name}", "v"), INT32, [], "readnone")
+
+    return intrinsic(lambda typing: (types.int32(), emit))
+
+
+# A sub-group is consecutive items of a group, which one thread of a GPU runs. The driver picks
+# its width.
+sub_group_id = _sub_group_fact("SubgroupId")
+sub_group_count = _sub_group_fact("NumSubgroups")
+sub_group_size = _sub_group_fact("SubgroupSize")
+lane_id = _sub_group_fact("SubgroupLocalInvocationId")
 
 
 def _barrier(order: ir.Constant) -> Callable[[], None]:
@@ -60,21 +75,18 @@ def fence(typing: Any) -> Typed:
     return types.void(), emit
 
 
-def _group_add(operation: ir.Constant) -> Callable[[Any], int]:
+def _sub_group_add(operation: ir.Constant) -> Callable[[Any], int]:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        (value,) = args
-        name = spirv_name("GroupIAdd", "ii" + _MANGLED[str(value.type)])
-        return call_builtin(
-            builder, name, value.type, [_GROUP_SCOPE, operation, value], "convergent"
-        )
+        kind, operands = args[0].type, [_SUB_GROUP_SCOPE, operation, args[0]]
+        name = spirv_name("GroupIAdd", "ii" + _MANGLED[str(kind)])
+        return call_builtin(builder, name, kind, operands, "convergent")
 
     return intrinsic(lambda typing, value: (value(value), emit))
 
 
-# Every item of the group must reach these. They work at any sub-group width.
-# `group_sum_before` is an exclusive scan.
-group_sum = _group_add(_REDUCE)
-group_sum_before = _group_add(_EXCLUSIVE_SCAN)
+# Every item of the sub-group must reach these. The second is an inclusive scan.
+sub_group_sum = _sub_group_add(_REDUCE)
+sub_group_sum_through = _sub_group_add(_INCLUSIVE_SCAN)
 
 
 def _atomic(integer_name: str, float_name: str = "") -> Callable[[Any, Any], Any]:

@@ -5,12 +5,23 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import types
-from numba.core.types import int64, uint32
+from numba.core.types import int32, int64, uint32
 
-from kernels.intrinsics.types import INT32, INT64, Typed, device_function, intrinsic
+from kernels.intrinsics.types import (
+    INT32,
+    INT64,
+    Index,
+    Typed,
+    UnsignedIndex,
+    Value,
+    Vector,
+    device_function,
+    intrinsic,
+)
+from kernels.intrinsics.vectors import convert
 
+_Product = Vector("uint64")
 _BINARY = types.int64(types.int64, types.int64)
-_RECIPROCAL_BITS = 30
 
 
 def _binary(emit: Callable[[ir.IRBuilder, ir.Value, ir.Value], ir.Value]) -> Callable[..., int]:
@@ -45,27 +56,51 @@ def trailing_zeros(typing: Any, bits: Any) -> Typed:
     return bits(bits), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(0))
 
 
+@intrinsic
+def _bit_length(typing: Any, value: Any) -> Typed:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        return builder.sub(INT32(32), builder.ctlz(args[0], ir.IntType(1)(0)))
+
+    return types.int32(types.int32), emit
+
+
 @device_function
 def divide(value: int, divisor: int) -> tuple[int, int]:
     """Unsigned divmod, in 32 bits where the operands allow: GPUs emulate the 64-bit one."""
     if (value | divisor) >> 32 == 0:
         quotient = divide_32(value, divisor)
-    else:
-        quotient = _divide_64(value, divisor)
+        return quotient, int64(uint32(value - quotient * divisor))
+    quotient = _divide_64(value, divisor)
     return quotient, value - quotient * divisor
 
 
 @device_function
 def reciprocal(divisor: int) -> int:
-    """The fixed-point multiplier with which `divide_small` avoids a division."""
-    return divide_32((1 << _RECIPROCAL_BITS) - 1, divisor) + 1
+    """For `divide_small`: a shift, above a multiplier of 16 bits. The divisor is at most 2^15."""
+    shift = 15 + _bit_length(int32(divisor - 1))
+    return int32(shift << 16 | divide_32((1 << shift) - 1, divisor) + 1)
 
 
 @device_function
-def divide_small(value: int, divisor: int, multiplier: int) -> tuple[int, int]:
-    """divmod, given `reciprocal(divisor)`. It is exact if `value * divisor < 2**30`."""
-    quotient = int64(uint32(value)) * int64(uint32(multiplier)) >> _RECIPROCAL_BITS
-    return quotient, int64(uint32(value - quotient * divisor))
+def divide_small(value: int, divisor: int, inverse: int) -> tuple[int, int]:
+    """divmod of a value below 2^15, given `reciprocal(divisor)`. Its products fit 32 bits."""
+    quotient = convert(value, UnsignedIndex) * (inverse & 0xFFFF) >> (inverse >> 16)
+    return convert(quotient, int64), convert(value - quotient * divisor, int64)
+
+
+@device_function
+def magic_of(divisor: int) -> int:
+    """For `divide_by_magic`: a shift, above a multiplier of 32 bits. The host can make it too."""
+    shift = int64(_bit_length(int32(divisor - 1)))
+    return shift << 32 | _divide_64((1 << 31 + shift) - 1, divisor) + 1
+
+
+@device_function
+def divide_by_magic(value: Value, magic: int) -> Value:
+    """The quotient of an Index that is not negative, given the divisor's `magic_of`."""
+    doubled, multiplier = convert(value * 2, UnsignedIndex), convert(magic, UnsignedIndex)
+    high = convert(convert(doubled, _Product) * convert(multiplier, _Product) >> 32, UnsignedIndex)
+    return convert(high >> (magic >> 32), Index)
 
 
 def _emit_select(builder: ir.IRBuilder, condition: ir.Value, chosen: Any, other: Any) -> ir.Value:

@@ -45,8 +45,12 @@ def _cast(builder: ir.IRBuilder, pointer: ir.Value, element: ir.Type) -> ir.Valu
 
 @intrinsic
 def _advance(typing: Any, pointer: Any, elements: Any) -> Typed:
-    signature = pointer(pointer, types.int64)
-    return signature, lambda _, builder, __, args: builder.gep(args[0], [args[1]])
+    kind = elements if isinstance(elements, Vector) else types.int64
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        return builder.gep(args[0], [emit_convert(builder, args[1], kind, types.int64)])
+
+    return pointer(pointer, kind), emit
 
 
 @intrinsic
@@ -221,13 +225,14 @@ def accessors(kind: Vector, aligned: bool) -> tuple[Callable[..., Value], Callab
 def local_array(name: str, element: Any, length: int) -> Callable[[], Any]:
     """Declare an array that a group shares; a kernel calls the result to get its pointer.
 
-    It is static because dpctl 0.17 cannot pass local memory as an argument.
+    It is static because dpctl 0.17 cannot pass local memory as an argument. All the calls in one
+    kernel give the same array, so no two arrays of a kernel may share a name.
     """
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
         array = ir.ArrayType(context.get_value_type(element), length)
         variable = ir.GlobalVariable(builder.module, array, name, addrspace=LOCAL)
-        variable.linkage, variable.align = "internal", 16
+        variable.linkage, variable.align = "linkonce_odr", 16
         variable.initializer = ir.Constant(array, ir.Undefined)
         return _cast(builder, variable, array.element)
 

@@ -55,6 +55,10 @@ class Vector(types.Type):
         return ir.VectorType(self.llvm_lane, self.lanes) if self.lanes > 1 else self.llvm_lane
 
 
+# A count, an offset or an index on a GPU's lean paths. Its arithmetic stays in 32 bits.
+Index, UnsignedIndex = Vector("int32"), Vector("uint32")
+
+
 def word(nbytes: int) -> Vector:
     """Untyped data of this width. It is integer, so that a device without fp64 can move doubles."""
     return Vector(f"uint{8 * nbytes}") if nbytes <= 4 else Vector("uint32", nbytes // 4)

@@ -225,3 +225,21 @@ def _define_operator(name: str) -> None:
 
 for _name in (*_ARITHMETIC, *_COMPARISONS):
     _define_operator(_name)
+
+
+def _for_vectors(function: Callable[..., Any], body: Callable[..., Any]) -> None:
+    def select(*arguments: Any) -> Callable[..., Any] | None:
+        return body if any(isinstance(argument, Vector) for argument in arguments) else None
+
+    overload(function, target="spirv", strict=False)(select)
+
+
+@intrinsic
+def _is_true(typing: Any, condition: Any) -> Typed:
+    assert condition == Vector("bool"), "only a comparison of single lanes can decide a branch"
+    return types.boolean(condition), lambda _, __, ___, args: args[0]
+
+
+_for_vectors(bool, lambda condition: _is_true(condition))
+_for_vectors(min, lambda a, b: where(b < a, b, a))
+_for_vectors(max, lambda a, b: where(b > a, b, a))

@@ -1,21 +1,22 @@
 """compress's writers, which copy each hit's row straight to the result."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
-from numba.core.types import int64
+from numba.core.types import int32, int64
 
 from kernels.common.locator_cpu import PREFETCH_BYTES, PREFETCH_ROWS
 from kernels.common.moves import copy_bytes, copy_listed_rows, copy_rows, stream_bytes
+from kernels.common.places import is_in_tile, item_place
 from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, nth_part
 from kernels.intrinsics.groups import item_id
-from kernels.intrinsics.integers import divide, divide_small, reciprocal
+from kernels.intrinsics.integers import divide, divide_by_magic, divide_small, magic_of, reciprocal
 from kernels.intrinsics.memory import CACHE_LINE_BYTES, pointer_to, prefetch, private_array
-from kernels.intrinsics.types import Bytes, Int64s, Vector, device_function
+from kernels.intrinsics.types import Bytes, Index, Int64s, Vector, device_function
+from kernels.intrinsics.vectors import convert
 from kernels.ops.hits import HitList, Writer
 
 FILLER_BYTES = 256
-_item_targets = private_array(int64, WORDS_PER_ITEM)
+_item_numbers, _item_hits, _item_offsets = (private_array(Index, WORDS_PER_ITEM) for _ in range(3))
 # This many rows should stay in a core's cache from one word to the next. It is an estimate.
 _LISTED_ROWS = 256
 # In a line of up to this many rows, `divide_small` is exact for all the hits of a block.
@@ -39,6 +40,8 @@ class Compaction(NamedTuple):
     filler: Bytes  # The padding's value, repeated to FILLER_BYTES.
     table: Int64s  # The outer axes of the three `Axes`.
     is_even: int  # Whether batches, rows and words have one axis each, and so need no table.
+    # `magic_of(words)`, or 0 unless the axes are even and a tile's offsets fit 32 bits.
+    lean_magic: int
     batch_axes: Axes
     row_axes: Axes
     word_axes: Axes
@@ -60,54 +63,66 @@ def _offset(table: Int64s, axes: Axes, number: int) -> int:
     return offset + number * stride
 
 
-@device_function
-def _even_offset(job: Compaction, batch: int, row: int, word: int) -> int:
-    offset = batch * job.batch_axes.stride + row * job.row_axes.stride
-    return offset + word * job.word_axes.stride
-
-
-@device_function
-def _uneven_offset(job: Compaction, batch: int, row: int, word: int) -> int:
-    offset = _offset(job.table, job.batch_axes, batch) + _offset(job.table, job.row_axes, row)
-    return offset + _offset(job.table, job.word_axes, word)
-
-
-def _mover(
-    word: Vector, offset_of: Callable[[Compaction, int, int, int], int]
-) -> Callable[..., None]:
-    item_words = private_array(word, WORDS_PER_ITEM)
+def rows_gpu(word: Vector) -> Writer:
+    word_shift = word.nbytes.bit_length() - 1
+    filler_words, item_words = FILLER_BYTES // word.nbytes, private_array(word, WORDS_PER_ITEM)
 
     @device_function
-    def move(job: Compaction, hits: HitList, strip: int, strips: int) -> None:
-        """An item owns words of the result a group's width apart, and loads all before storing."""
-        batch_words, loaded, targets = hits.length * job.words, item_words(), _item_targets()
-        begin, end = nth_part(job.batches * batch_words, strip, strips)
-        for first in range(begin + item_id(), end, WORD_TILE):
+    def move_lean(job: Compaction, hits: HitList, begin: int, end: int) -> None:
+        """An item loads several words before it stores any."""
+        source = pointer_to(word, job.source + hits.first * job.row_axes.stride)
+        out = pointer_to(word, job.out) + hits.column * job.words
+        batch_magic = magic_of(max(hits.length, 1)) if job.batches > 1 else 0
+        numbers, rows, offsets, loaded = (
+            _item_numbers(),
+            _item_hits(),
+            _item_offsets(),
+            item_words(),
+        )
+        first, left = convert(begin, Index), convert(end - begin, Index)
+        while left > 0:
             for step in range(WORDS_PER_ITEM):
-                at = min(first + step * GROUP_SIZE, end - 1)
-                batch, at = divide(at, batch_words) if job.batches > 1 else (0, at)
-                hit, within = divide(at, job.words) if job.words > 1 else (at, 0)
-                offset = offset_of(job, batch, hits.first + hits.offsets[hit], within)
-                loaded[step] = pointer_to(word, job.source + offset)[0]
-                targets[step] = (batch * hits.columns + hits.column) * job.words + at
+                numbers[step] = rows[step] = first + item_place(step, left)
+                offsets[step] = 0
+            if int32(job.words) > 1:
+                for step in range(WORDS_PER_ITEM):
+                    rows[step] = divide_by_magic(numbers[step], job.lean_magic)
+                    column = numbers[step] - rows[step] * job.words
+                    offsets[step] = column * (job.word_axes.stride >> word_shift)
+            if int32(batch_magic):
+                for step in range(WORDS_PER_ITEM):
+                    batch = divide_by_magic(rows[step], batch_magic)
+                    rows[step] -= batch * hits.length
+                    offsets[step] += batch * (job.batch_axes.stride >> word_shift)
+                    numbers[step] += batch * ((hits.columns - hits.length) * job.words)
             for step in range(WORDS_PER_ITEM):
-                if first + step * GROUP_SIZE < end:
-                    pointer_to(word, job.out)[targets[step]] = loaded[step]
+                offsets[step] += convert(hits.offsets[rows[step]], Index) * (
+                    job.row_axes.stride >> word_shift
+                )
+                loaded[step] = source[offsets[step]]
+            for step in range(WORDS_PER_ITEM):
+                if is_in_tile(step, left):
+                    out[numbers[step]] = loaded[step]
+            first, left = first + WORD_TILE, left - WORD_TILE
 
-    return move
-
-
-def rows_gpu(word: Vector) -> Writer:
-    filler_words = FILLER_BYTES // word.nbytes
-    move_even, move_uneven = _mover(word, _even_offset), _mover(word, _uneven_offset)
+    @device_function
+    def move_word(job: Compaction, hits: HitList, number: int) -> None:
+        line, at = divide(number, job.words)
+        batch, hit = divide(line, hits.length)
+        offset = _offset(job.table, job.batch_axes, batch) + _offset(job.table, job.word_axes, at)
+        offset += _offset(job.table, job.row_axes, hits.first + hits.offsets[hit])
+        at += (batch * hits.columns + hits.column + hit) * job.words
+        pointer_to(word, job.out)[at] = pointer_to(word, job.source + offset)[0]
 
     @device_function
     def write(job: Compaction, hits: HitList, strip: int, strips: int) -> None:
-        """Even strides get a separate loop, as a walk over the table would serialise the loads."""
-        if job.is_even:
-            move_even(job, hits, strip, strips)
+        """An item owns words of the result a group's width apart."""
+        begin, end = nth_part(job.batches * hits.length * job.words, strip, strips)
+        if int32(job.lean_magic):
+            move_lean(job, hits, begin, end)
         else:
-            move_uneven(job, hits, strip, strips)
+            for number in range(begin + item_id(), end, GROUP_SIZE):
+                move_word(job, hits, number)
 
     @device_function
     def pad(job: Compaction, total: int, columns: int, part: int, parts: int) -> None:

@@ -6,15 +6,16 @@ What a column is, and what happens to it on the way, is up to a `Mover`.
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
-from numba.core.types import uint8
+from numba.core.types import int32, int64, uint8
 
 from kernels.common.moves import copy_rows, stream_bytes
 from kernels.common.teams import Teams, copy_part, team_part
 from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, Work, group_share
 from kernels.intrinsics.groups import fence, item_id
-from kernels.intrinsics.integers import divide, pick
+from kernels.intrinsics.integers import divide, divide_small, pick, reciprocal
 from kernels.intrinsics.memory import load_pointer, pointer_to, private_array
-from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, Vector, device_function
+from kernels.intrinsics.types import Bytes, Index, Int64s, Pointer, Value, Vector, device_function
+from kernels.intrinsics.vectors import convert
 
 DIRECT_PIECES = 4
 # Rows that one item of the tall GPU kernel copies. Measured on an NVIDIA H100.
@@ -48,6 +49,8 @@ class Mover(NamedTuple):
     fetch: Callable[..., Value]  # (row, column): read one column.
     move: Callable[..., None]  # (to, row, column, columns, past_cache): move part of a row.
     move_rows: Callable[..., None]  # (to, to_stride, row, stride, columns, rows): move rows.
+    # (value): on a GPU, what to store for a fetched value. It waits until all fetches have begun.
+    finish: Callable[..., Value] = device_function(lambda options, number, value: value)
 
 
 @device_function
@@ -120,7 +123,7 @@ def copier(word: Vector) -> Mover:
 
 
 def concat_flat_gpu(mover: Mover) -> Callable[..., None]:
-    options_type, word, fetch = mover.options, mover.column, mover.fetch
+    options_type, word, fetch, finish = mover.options, mover.column, mover.fetch, mover.finish
     item_words = private_array(word, WORDS_PER_ITEM)
 
     def kernel(
@@ -144,19 +147,20 @@ def concat_flat_gpu(mover: Mover) -> Callable[..., None]:
                     options, number, source + row * stride, start + step * GROUP_SIZE
                 )
             for step in range(WORDS_PER_ITEM):
-                out[begin + item_id() + step * GROUP_SIZE] = loaded[step]
+                out[begin + item_id() + step * GROUP_SIZE] = finish(options, number, loaded[step])
             return
         for at in range(begin + item_id(), end, GROUP_SIZE):
             row, column = divide(at, pieces.columns)
             number = _find_piece(pieces, column)
             source, stride, first, last = _piece(pieces, number)
-            out[at] = fetch(options, number, source + row * stride, column - first)
+            value = fetch(options, number, source + row * stride, column - first)
+            out[at] = finish(options, number, value)
 
     return kernel
 
 
 def concat_tall_gpu(mover: Mover) -> Callable[..., None]:
-    options_type, word, fetch = mover.options, mover.column, mover.fetch
+    options_type, word, fetch, finish = mover.options, mover.column, mover.fetch, mover.finish
     rows_in_flight = min(8, 32 // word.nbytes)  # More spill when compiled for Ponte Vecchio.
     item_words = private_array(word, rows_in_flight)
 
@@ -174,23 +178,27 @@ def concat_tall_gpu(mover: Mover) -> Callable[..., None]:
         so neighbouring items write neighbouring words across pieces and rows.
         """
         band, strip = divide(group_share(work)[0], strips)
-        row_step, _ = divide(GROUP_SIZE, strip_columns)
-        row, column = divide(item_id(), strip_columns)
-        column += strip * strip_columns
+        multiplier = reciprocal(strip_columns)
+        row_step, _ = divide_small(GROUP_SIZE, strip_columns, multiplier)
+        row, column = divide_small(item_id(), strip_columns, multiplier)
+        top, column = band * row_step * ROWS_PER_ITEM, column + strip * strip_columns
+        rows_left = int32(min(pieces.rows - top, row_step * ROWS_PER_ITEM) - row)
         if row >= row_step or column >= pieces.columns:
             return
-        row += band * row_step * ROWS_PER_ITEM
         number = _find_piece(pieces, column)
         source, stride, first, _ = _piece(pieces, number)
-        loaded = item_words()
-        for _ in range(ROWS_PER_ITEM // rows_in_flight):
+        source, to = source + (top + row) * stride, out + ((top + row) * pieces.columns + column)
+        loaded, source_step = item_words(), row_step * stride
+        while rows_left > 0:
             for step in range(rows_in_flight):
-                source_row = min(row + step * row_step, pieces.rows - 1)
-                loaded[step] = fetch(options, number, source + source_row * stride, column - first)
+                loaded[step] = fetch(options, number, source, column - first)
+                # Past the last row the address stays, so that no branch separates the loads.
+                source += source_step if int32((step + 1) * row_step) < rows_left else 0
             for step in range(rows_in_flight):
-                if row < pieces.rows:
-                    out[row * pieces.columns + column] = loaded[step]
-                row += row_step
+                if int32(step * row_step) < rows_left:
+                    to[0] = finish(options, number, loaded[step])
+                to += row_step * pieces.columns
+            rows_left = int32(rows_left - rows_in_flight * row_step)
 
     return kernel
 
@@ -198,16 +206,18 @@ def concat_tall_gpu(mover: Mover) -> Callable[..., None]:
 def concat_unaligned_gpu(out: Bytes, pieces: Pieces, teams: Teams, work: Work) -> None:
     """For long pieces that no wide word divides. Unit: parts of the result; a team owns one."""
     _, at, end = team_part(teams, work)
-    end = min(end, pieces.rows * pieces.columns)
+    left = convert(min(end, pieces.rows * pieces.columns) - at, Index)
     row, column = divide(at, pieces.columns)
-    number = _find_piece(pieces, column)
-    while at < end:
+    number = int32(_find_piece(pieces, column))
+    while left > 0:
         source, stride, first, last = _piece(pieces, number)
-        start = at - (column - first)
-        copy_part(teams, out + start, source + row * stride, last - first, at - start, end - start)
-        at, column, number = start + last - first, last, number + 1
+        begin, nbytes = at - row * pieces.columns - first, last - first
+        step = convert(min(nbytes - begin, convert(left, int64)), Index)
+        to, source, end = out + (at - begin), source + row * stride, begin + convert(left, int64)
+        copy_part(teams, to, source, nbytes, begin, end)
+        at, left, number = at + convert(step, int64), left - step, int32(number + 1)
         if number == pieces.size:
-            row, column, number = row + 1, 0, 0
+            row, number = row + 1, int32(0)
 
 
 def concat_flat_cpu(mover: Mover) -> Callable[..., None]:

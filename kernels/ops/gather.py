@@ -6,19 +6,15 @@ Each kernel first checks `check_first` positions, and writes nothing if one of t
 from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
-from numba.core.types import int32
-
-from kernels.common.locator import (
-    Locator,
-    count_bad_indices,
+from kernels.common.lean_locator import (
     group_finds_bad_index,
-    locate,
-    locate_several,
+    is_lean,
+    locate_spread,
     locate_tile,
     private_cells,
-    private_positions,
     tile_cells,
 )
+from kernels.common.locator import Locator, count_bad_indices, locate
 from kernels.common.locator_cpu import (
     CHUNK,
     PREFETCH_BYTES,
@@ -30,17 +26,17 @@ from kernels.common.locator_cpu import (
     span_visitor,
 )
 from kernels.common.moves import copy_bytes, stream_bytes
+from kernels.common.places import is_in_tile, item_place, line_and_column, lines_of
 from kernels.common.teams import Teams, copy_part, team_part
 from kernels.common.work import (
     GROUP_SIZE,
     WORDS_PER_ITEM,
     Work,
     group_share,
-    unrolled,
     words_in_flight,
 )
 from kernels.intrinsics.groups import fence, item_id
-from kernels.intrinsics.integers import divide, divide_small, reciprocal
+from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import (
     load,
     pointer_to,
@@ -49,7 +45,7 @@ from kernels.intrinsics.memory import (
     private_array,
     store,
 )
-from kernels.intrinsics.types import Bytes, Pointer, Vector, device_function
+from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
 
 
 class Source(NamedTuple):
@@ -59,16 +55,6 @@ class Source(NamedTuple):
     fallback_stride: int  # In bytes for each position. A stride of 0 repeats one row.
 
 
-class _Tile(NamedTuple):
-    cells: Pointer  # The cell of each row that the tile touches.
-    first: int  # The position of the first such row.
-    size: int  # In words.
-    row_words: int  # A row's length, capped at the length of a tile.
-    reciprocal: int  # That of `row_words`, for `divide_small`.
-    skipped: int  # The words of the capped first row that precede the tile.
-    extra_skipped: int  # The words before those, which the cap leaves out.
-
-
 @device_function
 def _row(source: Source, cell: int, position: int) -> Bytes:
     if cell < 0:
@@ -76,8 +62,22 @@ def _row(source: Source, cell: int, position: int) -> Bytes:
     return source.start + cell * source.cell_bytes
 
 
+def _lean_reader(word: Vector) -> Callable[..., Value]:
+    word_shift = word.nbytes.bit_length() - 1
+
+    @device_function
+    def read(source: Source, cell: Value, position: Value, column: Value) -> Value:
+        """With a lean locator, the offset of any word of the source fits 32 bits too."""
+        start, offset = source.start, cell * (source.cell_bytes >> word_shift)
+        if cell < 0:
+            start, offset = source.fallback, position * (source.fallback_stride >> word_shift)
+        return pointer_to(word, start)[offset + column]
+
+    return read
+
+
 def gather_words_gpu(word: Vector) -> Callable[..., None]:
-    item_words = private_array(word, WORDS_PER_ITEM)
+    item_words, read = private_array(word, WORDS_PER_ITEM), _lean_reader(word)
 
     def kernel(
         out: Annotated[Pointer, word],
@@ -90,36 +90,25 @@ def gather_words_gpu(word: Vector) -> Callable[..., None]:
         if group_finds_bad_index(locator, check_first):
             return
         begin, end = group_share(work)
-        positions, cells, loaded = private_positions(), private_cells(), item_words()
+        if not is_lean(locator):
+            for position in range(begin + item_id(), end, GROUP_SIZE):
+                row = _row(source, locate(locator, position), position)
+                out[position] = pointer_to(word, row)[0]
+            return
+        cells, loaded, size = private_cells(), item_words(), end - begin
+        locate_spread(locator, begin, size, cells)
         for step in range(WORDS_PER_ITEM):
-            positions[step] = min(begin + step * GROUP_SIZE + item_id(), end - 1)
-        locate_several(locator, positions, cells)
+            loaded[step] = read(source, cells[step], begin + item_place(step, size), 0)
         for step in range(WORDS_PER_ITEM):
-            loaded[step] = pointer_to(word, _row(source, cells[step], positions[step]))[0]
-        for step in range(WORDS_PER_ITEM):
-            if begin + step * GROUP_SIZE + item_id() < end:
-                out[positions[step]] = loaded[step]
+            if is_in_tile(step, size):
+                (out + (begin + item_id()))[step * GROUP_SIZE] = loaded[step]
 
     return kernel
 
 
 def gather_rows_gpu(word: Vector) -> Callable[..., None]:
     steps = words_in_flight(word.nbytes)
-    item_words = private_array(word, steps)
-
-    @device_function
-    def read(step: int, source: Source, tile: _Tile, loaded: Pointer) -> None:
-        place = min(int32(step * GROUP_SIZE + item_id()), int32(tile.size - 1))
-        row, column = divide_small(tile.skipped + place, tile.row_words, tile.reciprocal)
-        start = _row(source, tile.cells[row], tile.first + row)
-        loaded[step] = pointer_to(word, start)[column + (0 if row else tile.extra_skipped)]
-
-    @device_function
-    def write(step: int, out: Pointer, size: int, loaded: Pointer) -> None:
-        if int32(step * GROUP_SIZE + item_id()) < int32(size):
-            out[step * GROUP_SIZE + item_id()] = loaded[step]
-
-    read_all, write_all = unrolled(steps, read), unrolled(steps, write)
+    item_words, read = private_array(word, steps), _lean_reader(word)
 
     def kernel(
         out: Annotated[Pointer, word],
@@ -136,14 +125,22 @@ def gather_rows_gpu(word: Vector) -> Callable[..., None]:
         if group_finds_bad_index(locator, check_first):
             return
         begin, end = group_share(work)
-        cells, loaded = tile_cells(), item_words()
-        first = locate_tile(locator, begin, end, row_words, cells)
-        # Capping a row at the tile's length keeps the divisions small. It ends at the same word.
-        skipped, capped = begin - first * row_words, min(row_words, steps * GROUP_SIZE)
-        near = max(skipped - (row_words - capped), 0)
-        tile = _Tile(cells, first, end - begin, capped, reciprocal(capped), near, skipped - near)
-        read_all((source, tile, loaded))
-        write_all((out + begin, end - begin, loaded))
+        if not is_lean(locator):
+            for at in range(begin + item_id(), end, GROUP_SIZE):
+                position, column = divide(at, row_words)
+                out[at] = pointer_to(word, _row(source, locate(locator, position), position))[
+                    column
+                ]
+            return
+        cells, loaded, size = tile_cells(), item_words(), end - begin
+        rows = lines_of(begin, size, row_words)
+        locate_tile(locator, rows.line, rows.touched, cells)
+        for step in range(steps):
+            number, column = line_and_column(rows, item_place(step, size))
+            loaded[step] = read(source, cells[number], rows.line + number, column)
+        for step in range(steps):
+            if is_in_tile(step, size):
+                (out + (begin + item_id()))[step * GROUP_SIZE] = loaded[step]
 
     return kernel
 

@@ -9,26 +9,25 @@ from typing import Annotated, Any, NamedTuple
 
 from numba.core.types import int32, int64, uint16, uint32
 
-from kernels.common.work import GROUP_SIZE, Work, nth_share
+from kernels.common.collectives import group_scan
+from kernels.common.work import Work, nth_share
 from kernels.intrinsics.groups import (
     barrier,
     fence,
     global_id,
     group_id,
-    group_sum,
-    group_sum_before,
     item_id,
 )
 from kernels.intrinsics.integers import count_ones, divide, trailing_zeros
 from kernels.intrinsics.memory import local_array, pointer_to, private_array, store
-from kernels.intrinsics.types import Bytes, Int64s, Pointer, Vector, device_function
+from kernels.intrinsics.types import Bytes, Int64s, Pointer, UnsignedIndex, Vector, device_function
+from kernels.intrinsics.vectors import convert
 from kernels.primitives.bitmap import BITMAP_TILE, PACK_BITS, Elements, pack_any
 from kernels.primitives.scan import Starts, start_at
 
 SINGLE_LAUNCH_BITS = 4 * BITMAP_TILE
 _tile_hits = local_array("tile_hits", uint16, BITMAP_TILE)
-_tile_total = local_array("tile_total", int32, 1)
-_group_bitmap = local_array("group_bitmap", uint16, SINGLE_LAUNCH_BITS // PACK_BITS)
+_item_word = private_array(uint32, 1)
 
 # Shorter blocks write more partial cache lines; longer ones overflow 16-bit offsets.
 BLOCK_BITS = 8192
@@ -66,64 +65,47 @@ class Writer(NamedTuple):
 class _Walker(NamedTuple):
     """How a GPU or a CPU lists hits, and hands them to a writer."""
 
-    walk: Callable[..., Any]  # (result, bitmap, bits, lead, column, columns, strip, strips)
-    walk_all: Callable[..., None]  # The same, for any number of tiles.
-    new_bitmap: Callable[[], Pointer]  # The kernel calls it: a private array ends with its caller.
-    pack_all: Callable[..., int]  # (x, size_code, bits, bitmap): pack `x`, and count its hits.
+    walk: Callable[..., None]  # (result, part, bits, lead, column, columns, strip, strips)
+    part_of: Callable[..., Pointer]  # (bitmap, first bit): where an item's part of a tile starts.
+    new_part: Callable[[], Pointer]  # The kernel calls it: a private array ends with its caller.
+    # (x, size_code, first bit, part): pack all of `x`, and keep the item's part of one tile. It
+    # returns the hits before that tile, and all the hits.
+    pack_all: Callable[..., tuple[int, int]]
 
 
 @device_function
-def _pack_all_gpu(x: Elements, size_code: int, bits: int, bitmap: Pointer) -> int:
-    """The barrier lets every item read the packs that the others made."""
-    count = 0
-    first = item_id() * PACK_BITS
-    for bit in range(first, (bits + BITMAP_TILE - 1) & -BITMAP_TILE, GROUP_SIZE * PACK_BITS):
-        bitmap[bit // PACK_BITS] = pack = pack_any(size_code, (x, bit))
-        count += count_ones(int32(pack))
-    barrier()
-    return int64(group_sum(int32(count)))
+def _pack_all_gpu(x: Elements, size_code: int, first: int, part: Pointer) -> tuple[int, int]:
+    """Both counts fit 16 bits, so they share one sum."""
+    word, counts = convert(0, UnsignedIndex), int32(0)
+    for number in range(2 * ((x.lead + x.size + BITMAP_TILE - 1) // BITMAP_TILE)):
+        tile, shift = (number >> 1) * BITMAP_TILE, (number & 1) * PACK_BITS
+        pack = int32(pack_any(size_code, (x, tile + item_id() * 32 + shift)))
+        word |= pack << shift if tile == first else 0
+        counts = int32(counts + count_ones(pack) * (1 + ((tile < first) << 16)))
+    part[0], (_, both) = word, group_scan(counts, _tile_hits())
+    return both >> 16, both & 0xFFFF
 
 
 @device_function
-def _stage_tile(words: Pointer, staged: Pointer) -> int:
-    """An item owns 32 bits, and the work-group scan says where their hits belong.
+def _stage_tile(word: int, staged: Pointer) -> int:
+    """An item owns a word of 32 bits, and the work-group scan says where their hits belong.
 
     After the barrier any item can read any hit, so neighbours can write neighbouring columns.
     """
-    bits, total = words[item_id()], _tile_total()
-    slot = group_sum_before(int32(count_ones(bits)))
+    bits = uint32(word)
+    slot, total = group_scan(count_ones(bits), staged)
     while bits:
-        staged[slot] = item_id() * 32 + int64(trailing_zeros(uint32(bits)))
-        slot = int32(slot + 1)
-        bits = uint32(bits & (bits - 1))
-    if item_id() == GROUP_SIZE - 1:
-        total[0] = slot
+        staged[slot] = item_id() * 32 + int64(trailing_zeros(bits))
+        slot, bits = int32(slot + 1), uint32(bits & (bits - 1))
     barrier()
-    return int64(total[0])
+    return int64(total)
 
 
 def _walker_gpu(write: Callable[..., None]) -> _Walker:
     @device_function
     def walk(
         result: Any,
-        bitmap: Pointer,
-        bits: tuple[int, int],
-        lead: int,
-        column: int,
-        columns: int,
-        strip: int,
-        strips: int,
-    ) -> int:
-        staged = _tile_hits()
-        count = _stage_tile(pointer_to(uint32, bitmap) + (bits[0] >> 5), staged)
-        length = max(0, min(count, columns - column))
-        write(result, HitList(staged, length, bits[0] - lead, column, columns), strip, strips)
-        return column + count
-
-    @device_function
-    def walk_all(
-        result: Any,
-        bitmap: Pointer,
+        part: Pointer,
         bits: tuple[int, int],
         lead: int,
         column: int,
@@ -131,21 +113,22 @@ def _walker_gpu(write: Callable[..., None]) -> _Walker:
         strip: int,
         strips: int,
     ) -> None:
-        """The barrier stops the next tile from overwriting staged hits that are still in use."""
-        for tile in range(bits[0], bits[1], BITMAP_TILE):
-            column = walk(result, bitmap, (tile, bits[1]), lead, column, columns, strip, strips)
-            barrier()
+        staged = _tile_hits()
+        length = max(0, min(_stage_tile(part[0], staged), columns - column))
+        write(result, HitList(staged, length, bits[0] - lead, column, columns), strip, strips)
 
-    return _Walker(walk, walk_all, _group_bitmap, _pack_all_gpu)
+    part_of = device_function(lambda bitmap, at: pointer_to(uint32, bitmap) + (at >> 5) + item_id())
+    return _Walker(walk, part_of, _item_word, _pack_all_gpu)
 
 
 @device_function
-def _pack_all_cpu(x: Elements, size_code: int, bits: int, bitmap: Pointer) -> int:
+def _pack_all_cpu(x: Elements, size_code: int, first: int, part: Pointer) -> tuple[int, int]:
+    """There is just one tile. It has whole words of 64 bits, and at least one."""
     total = 0
-    for bit in range(0, bits, PACK_BITS):
-        bitmap[bit // PACK_BITS] = pack = pack_any(size_code, (x, bit))
+    for bit in range(0, max(x.lead + x.size + 63 & -64, 64), PACK_BITS):
+        part[bit // PACK_BITS] = pack = pack_any(size_code, (x, bit))
         total += count_ones(pack)
-    return total
+    return 0, total
 
 
 @device_function
@@ -184,7 +167,7 @@ def _walker_cpu(write: Callable[..., None]) -> _Walker:
     @device_function
     def walk(
         result: Any,
-        bitmap: Pointer,
+        part: Pointer,
         bits: tuple[int, int],
         lead: int,
         column: int,
@@ -195,7 +178,7 @@ def _walker_cpu(write: Callable[..., None]) -> _Walker:
         byte_table, hits = _byte_table(), _block_hits()
         _build_byte_table(byte_table)
         for block in range(bits[0], bits[1], BLOCK_BITS):
-            words = pointer_to(int64, bitmap) + (block >> 6)
+            words = pointer_to(int64, part) + (block - bits[0] >> 6)
             count = _list_hits(words, min(BLOCK_BITS, bits[1] - block), byte_table, hits)
             count = min(count, columns - column)
             if count <= 0:
@@ -209,14 +192,24 @@ def _walker_cpu(write: Callable[..., None]) -> _Walker:
             column += count
         fence()
 
-    return _Walker(walk, walk, _item_bitmap, _pack_all_cpu)
+    part_of = device_function(lambda bitmap, at: bitmap + (at >> 3))
+    return _Walker(walk, part_of, _item_bitmap, _pack_all_cpu)
 
 
 _WALKERS = {"gpu": _walker_gpu, "cpu": _walker_cpu}
 
 
+@device_function
+def _group_strip(columns: Columns, work: Work) -> tuple[int, int, tuple[int, int]]:
+    """The group's tile, its strip of that tile, and the tile's range of bits."""
+    share, strip = divide(group_id(), columns.strips) if columns.strips > 1 else (group_id(), 0)
+    tile = share + (divide(work.begin, work.share)[0] if work.begin else 0)
+    return tile, strip, nth_share(work, share)
+
+
 def write_hits(shape: str, writer: Writer) -> Callable[..., None]:
-    result_type, walk, pad = writer.result, _WALKERS[shape](writer.write).walk, writer.pad
+    result_type, pad = writer.result, writer.pad
+    walk, part_of, *_ = _WALKERS[shape](writer.write)
 
     def kernel(
         bitmap: Bytes,
@@ -231,12 +224,10 @@ def write_hits(shape: str, writer: Writer) -> Callable[..., None]:
 
         The bitmap has `lead` bits before that of the first element.
         """
-        share, strip = divide(group_id(), columns.strips) if columns.strips > 1 else (group_id(), 0)
-        tile = share + (divide(work.begin, work.share)[0] if work.begin else 0)
-        hits = total[0]
+        (tile, strip, bits), hits = _group_strip(columns, work), total[0]
         size = columns.size if columns.size >= 0 else hits
-        bits, column = nth_share(work, share), start_at(starts, tile)
-        walk(result, bitmap, bits, lead, column, size, strip, columns.strips)
+        column = start_at(starts, tile)
+        walk(result, part_of(bitmap, bits[0]), bits, lead, column, size, strip, columns.strips)
         if hits < size:
             pad(result, hits, size, tile * columns.strips + strip, columns.groups)
 
@@ -245,7 +236,7 @@ def write_hits(shape: str, writer: Writer) -> Callable[..., None]:
 
 def write_single_launch(shape: str, writer: Writer) -> Callable[..., None]:
     result_type, pad = writer.result, writer.pad
-    _, walk, new_bitmap, pack_all = _WALKERS[shape](writer.write)
+    walk, _, new_part, pack_all = _WALKERS[shape](writer.write)
 
     def kernel(
         x: Elements,
@@ -256,16 +247,16 @@ def write_single_launch(shape: str, writer: Writer) -> Callable[..., None]:
         result: Annotated[Any, result_type],
         work: Work,
     ) -> None:
-        """Unit: bits. Each group makes the whole bitmap, and writes a strip.
+        """Unit: bits. Each group counts all the hits, and writes a strip of one tile.
 
         `size_code` is the base-2 logarithm of an element's size. The host reads `report`.
         """
-        bitmap = new_bitmap()
-        hits = pack_all(x, size_code, work.end, bitmap)
+        (tile, strip, bits), part = _group_strip(columns, work), new_part()
+        column, hits = pack_all(x, size_code, bits[0], part)
         size = columns.size if columns.size >= 0 else hits
-        walk(result, bitmap, (0, work.end), x.lead, 0, size, group_id(), columns.strips)
+        walk(result, part, bits, x.lead, column, size, strip, columns.strips)
         if hits < size:
-            pad(result, hits, size, group_id(), columns.strips)
+            pad(result, hits, size, tile * columns.strips + strip, columns.groups)
         if global_id() == 0:
             total[0] = report[0] = hits
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba.core.types import float32, int64, uint8
+from numba.core.types import float32, int32, int64, uint8
 
 from kernels.common.moves import stream_bytes
 from kernels.common.work import GROUP_SIZE, nth_part
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide, pick
 from kernels.intrinsics.memory import address_of, load, pointer_to, private_array, store
-from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
+from kernels.intrinsics.types import Bytes, Index, Pointer, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, where
 from kernels.ops.hits import BLOCK_BITS, LANES, HitList, Offsets, Writer
 
@@ -68,16 +68,19 @@ def _sweeper(number: Any, divmod_by: Callable[..., tuple[Value, Value]]) -> Call
     def sweep(result: Coordinates, out: Pointer, hits: HitList) -> None:
         """The sweep starts before the first column, so that neighbours fill whole cache lines."""
         lead = (address_of(out) >> 3) & 15  # The int64 columns before `out` in its 128 bytes.
-        for hit in range(item_id() - lead, hits.length, GROUP_SIZE):
-            if hit < 0:
-                continue
-            flat = convert(hits.first + hits.offsets[hit], number)
+        hit, last_axis = convert(item_id(), Index) - lead & GROUP_SIZE - 1, int32(result.axes - 1)
+        while hit < hits.length:
+            flat = convert(convert(hits.offsets[hit], number) + hits.first, number)
             if result.inner > 1:
                 flat = convert(divide(convert(flat, int64), result.inner)[0], number)
-            for axis in range(AXES_PER_LAUNCH - 1, -1, -1):
-                if axis < result.axes:
+            for axis in range(AXES_PER_LAUNCH - 1, 0, -1):
+                if axis <= last_axis:
                     length, reciprocal = pick(result.lengths, axis), pick(result.reciprocals, axis)
-                    flat, out[axis * hits.columns + hit] = divmod_by(flat, length, reciprocal)
+                    flat, (out + axis * hits.columns)[hit] = divmod_by(flat, length, reciprocal)
+            if int32(result.first_axis):  # Otherwise what is left lies within the first axis.
+                _, flat = divmod_by(flat, result.lengths[0], result.reciprocals[0])
+            out[hit] = flat
+            hit += GROUP_SIZE
 
     return sweep
 
@@ -92,7 +95,7 @@ def coordinates_gpu(dtype: str) -> Writer:
     @device_function
     def write(result: Coordinates, hits: HitList, strip: int, strips: int) -> None:
         """An item owns hits a group's width apart. Further strips only help to pad."""
-        if strip:
+        if int32(strip) or not int32(result.axes):
             return
         out = pointer_to(coordinate, result.start) + (
             result.first_axis * hits.columns + hits.column

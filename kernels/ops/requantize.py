@@ -7,13 +7,16 @@ import numpy as np
 from numba.core.types import float32, int32
 
 from kernels.intrinsics.memory import load, pointer_to, store
-from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
-from kernels.intrinsics.vectors import convert, round_half_even, where
-from kernels.ops.concat import Mover
+from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function, word
+from kernels.intrinsics.vectors import convert, halves, pair, round_half_even, where
+from kernels.ops.concat import Mover, copier
 
 # A piece's dtype is its place in this list, so one launch reads inputs of several dtypes.
 QUANTIZED_DTYPES = ["int8", "uint8", "int32", "float16", "float32"]
 _LANES = 8
+# The sizes of the words whose bytes a GPU converts by table.
+TABLE_WIDTHS = (1, 4, 16)
+_Byte = word(1)
 
 
 class Requantizing(NamedTuple):
@@ -132,3 +135,41 @@ def requantizer(dtype: str) -> Mover:
             move(options, number, to + at * to_stride, row + at * stride, 0, count, 0)
 
     return Mover(Requantizing, result, fetch, move, move_rows)
+
+
+class LookingUp(NamedTuple):
+    tables: Bytes  # For each piece, the result for each of the 256 values of a byte.
+
+
+def _looker_up(nbytes: int) -> Callable[[Bytes, Value], Value]:
+    """Make a function that replaces each byte of a word by its entry in a table."""
+    if nbytes == 1:
+        return device_function(lambda table, byte: convert(table[convert(byte, int32)], _Byte))
+    half, whole, look_up = word(nbytes // 2), word(nbytes), _looker_up(nbytes // 2)
+    if nbytes > 4:
+
+        @device_function
+        def by_lanes(table: Bytes, value: Value) -> Value:
+            low, high = halves(value)
+            return pair(look_up(table, low), look_up(table, high))
+
+        return by_lanes
+
+    @device_function
+    def by_shifts(table: Bytes, value: Value) -> Value:
+        low = look_up(table, convert(value, half))
+        high = look_up(table, convert(value >> 4 * nbytes, half))
+        return convert(low, whole) | convert(high, whole) << 4 * nbytes
+
+    return by_shifts
+
+
+def table_mover(nbytes: int) -> Mover:
+    """For a GPU, where exact division of every byte would cost more than moving it."""
+    column, look_up = word(nbytes), _looker_up(nbytes)
+
+    @device_function
+    def finish(options: LookingUp, number: int, value: Value) -> Value:
+        return look_up(options.tables + 256 * number, value)
+
+    return copier(column)._replace(options=LookingUp, finish=finish)

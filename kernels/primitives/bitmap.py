@@ -9,8 +9,9 @@ from typing import Annotated, NamedTuple
 
 from numba.core.types import int32, int64, uint16
 
+from kernels.common.collectives import group_sum
 from kernels.common.work import GROUP_SIZE, Work, group_share, switch
-from kernels.intrinsics.groups import group_id, group_sum, item_id
+from kernels.intrinsics.groups import group_id, item_id
 from kernels.intrinsics.integers import count_ones
 from kernels.intrinsics.memory import load_aligned, pointer_to
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, Vector, device_function
@@ -74,16 +75,21 @@ pack_any = switch([_packers(1 << power)[1] for power in range(5)])
 
 
 def pack_bits_gpu(itemsize: int) -> Callable[..., None]:
-    _, pack = _packers(itemsize)
+    full_pack, pack = _packers(itemsize)
 
     def kernel(x: Elements, bitmap: _Packs, counts: Int64s, work: Work) -> None:
         """Unit: bits. An item owns two packs, half a tile apart; both load before either stores."""
         begin, _ = group_share(work)
-        first = begin + item_id() * PACK_BITS
-        second = first + BITMAP_TILE // 2
-        low, high = pack(x, first), pack(x, second)
-        bitmap[first // PACK_BITS], bitmap[second // PACK_BITS] = low, high
-        total = group_sum(count_ones(int32(low | high << PACK_BITS)))
+        first, half = begin + item_id() * PACK_BITS, BITMAP_TILE // 2
+        if begin and begin + BITMAP_TILE <= x.size:
+            start = x.start + (first - x.lead) * itemsize
+            low = full_pack(start, x.magnitude)
+            both = int32(low | full_pack(start + half * itemsize, x.magnitude) << PACK_BITS)
+        else:
+            both = int32(pack(x, first) | pack(x, first + half) << PACK_BITS)
+        packs = bitmap + (begin // PACK_BITS + item_id())
+        packs[0], packs[half // PACK_BITS] = both, both >> PACK_BITS
+        total = group_sum(count_ones(both))
         if item_id() == 0:
             counts[begin // BITMAP_TILE] = total
 

@@ -30,7 +30,7 @@ _END, _SOURCE, _CODE, _TO_OFFSET, _FROM_OFFSET, _AXES = range(6)
 # On a GPU, the tile's size, the box's row count and whether to transpose come before the axes.
 _WIDTH, _HEIGHT, _ROWS, _TRANSPOSES, _GPU_AXES = range(_AXES, _AXES + 5)
 TILE_ROWS = 512
-_to_rows, _from_rows = (local_array(name, int64, TILE_ROWS) for name in ("to_rows", "from_rows"))
+_to_rows = local_array("to_rows", int64, TILE_ROWS)
 # A CPU revisits a block's rows for their ragged ends, so they must stay cached. An estimate.
 _BLOCK_ROWS = 128
 
@@ -119,7 +119,9 @@ def tile_elements(converter: Converter) -> int:
 def copy_gpu(converter: Converter) -> Callable[..., None]:
     element, steps = converter.element, tile_elements(converter) // GROUP_SIZE
     private_elements = private_array(element, steps)
-    local_tile = local_array("turned_tile", element, steps * GROUP_SIZE + TILE_ROWS)
+    # A transposed tile takes the place of the source's offsets. Each of its rows may be padded.
+    tile_bytes = (steps * GROUP_SIZE + min(TILE_ROWS, steps * GROUP_SIZE // 2)) * element.nbytes
+    from_rows = local_array("from_rows", int64, max(TILE_ROWS, tile_bytes // 8))
 
     def reader(fetch: Callable[[Bytes], Value]) -> Callable[..., None]:
         @device_function
@@ -154,8 +156,8 @@ def copy_gpu(converter: Converter) -> Callable[..., None]:
         """Unit: tiles. Their columns are a box's inner axis, and their rows all of its others.
 
         The group first lists the offsets of its rows, and the first barrier publishes the list. To
-        transpose, it reads the tile by columns into local memory, and after the second barrier
-        writes it by rows.
+        transpose, it reads the tile by columns. The second barrier frees the list's memory for the
+        tile, and after the third the group writes that by rows.
         """
         unit = group_share(work)[0]
         number = _find_box(boxes, unit)
@@ -166,7 +168,7 @@ def copy_gpu(converter: Converter) -> Callable[..., None]:
         top, left = band * height, strip * width
         width, height = min(width, inner[0] - left), min(height, box[_ROWS] - top)
         to = (out + (box[_TO_OFFSET] + left * inner[1]), _to_rows(), inner[1])
-        source = (_source(boxes, box) + left * inner[2], _from_rows(), inner[2])
+        source = (_source(boxes, box) + left * inner[2], from_rows(), inner[2])
         for row in range(item_id(), height, GROUP_SIZE):
             to[1][row], source[1][row] = _offsets(inner + 3, top + row)
         barrier()
@@ -174,7 +176,9 @@ def copy_gpu(converter: Converter) -> Callable[..., None]:
         reading, writing = _order(transposes, width, height), _order(False, width, height)
         read_all(box[_CODE], ((reading, source, values),))
         if transposes:
-            tile, pitch = local_tile(), width | 1  # An odd pitch avoids bank conflicts.
+            # An odd pitch avoids bank conflicts.
+            tile, pitch = pointer_to(element, source[1]), width | 1
+            barrier()
             stage_all((reading, tile, pitch, values))
             barrier()
             unstage_all((writing, tile, pitch, values))

@@ -2,12 +2,17 @@
 
 from typing import NamedTuple
 
-from kernels.common.locator import Locator, locate, locate_several, private_positions
+from numba.core.types import int64
+
+from kernels.common.lean_locator import is_lean, locate_several, private_cells, private_positions
+from kernels.common.locator import Locator, locate
 from kernels.common.locator_cpu import CHUNK, chunk_cells, locate_chunk
-from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, item_share, unrolled
+from kernels.common.places import is_in_tile, item_place
+from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work, group_share, item_share
 from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide
-from kernels.intrinsics.types import Int64s, Pointer, device_function
+from kernels.intrinsics.types import Int64s, device_function
+from kernels.intrinsics.vectors import convert
 from kernels.primitives.sort import RECORDS_PER_ITEM, Pass, count_tile, private_records
 
 
@@ -62,15 +67,9 @@ def list_positions(runs: Runs, out: Int64s, work: Work) -> None:
 
 
 @device_function
-def _locate_batch(batch: int, locator: Locator, begin: int, end: int, cells: Pointer) -> None:
-    positions = private_positions()
-    for step in range(WORDS_PER_ITEM):
-        number = batch * WORDS_PER_ITEM + step
-        positions[step] = min(begin + number * GROUP_SIZE + item_id(), end - 1)
-    locate_several(locator, positions, cells + batch * WORDS_PER_ITEM)
-
-
-_locate_all = unrolled(RECORDS_PER_ITEM // WORDS_PER_ITEM, _locate_batch)
+def _record(cell: int, position: int, position_bits: int, dropped_cell: int) -> int:
+    cell = cell if cell >= 0 else dropped_cell
+    return cell << position_bits | position & (1 << position_bits) - 1
 
 
 def make_records_gpu(
@@ -86,14 +85,25 @@ def make_records_gpu(
     If `pass_.tiles` is not zero, this also counts the digits for the sort's first pass.
     """
     begin, end = group_share(work)
-    loaded, mask = private_records(), (1 << position_bits) - 1
-    _locate_all((locator, begin, end, loaded))
-    for number in range(RECORDS_PER_ITEM):
-        position = begin + number * GROUP_SIZE + item_id()
-        cell = loaded[number] if loaded[number] >= 0 else dropped_cell
-        loaded[number] = cell << position_bits | position & mask
-        if position < end:
-            records[position] = loaded[number]
+    loaded, positions, cells = private_records(), private_positions(), private_cells()
+    if is_lean(locator):
+        for first in range(0, RECORDS_PER_ITEM, WORDS_PER_ITEM):
+            for step in range(WORDS_PER_ITEM):
+                positions[step] = begin + item_place(first + step, end - begin)
+            locate_several(locator, positions, cells)
+            for step in range(WORDS_PER_ITEM):
+                cell, position = convert(cells[step], int64), convert(positions[step], int64)
+                record = _record(cell, position, position_bits, dropped_cell)
+                loaded[first + step] = record
+                if is_in_tile(first + step, end - begin):
+                    records[positions[step]] = record
+    else:
+        for position in range(begin + item_id(), end, GROUP_SIZE):
+            cell = locate(locator, position)
+            records[position] = _record(cell, position, position_bits, dropped_cell)
+        for step in range(RECORDS_PER_ITEM):
+            if is_in_tile(step, end - begin):
+                loaded[step] = records[begin + item_id() + step * GROUP_SIZE]
     if pass_.tiles:
         count_tile(pass_, loaded, begin, end)
 
@@ -103,13 +113,12 @@ def make_records_cpu(
 ) -> None:
     """As `make_records_gpu`, with no counting."""
     begin, end = group_share(work)
-    cells, mask = chunk_cells(), (1 << position_bits) - 1
+    cells = chunk_cells()
     for first in range(begin, end, CHUNK):
         count = min(CHUNK, end - first)
         locate_chunk(locator, first, count, cells)
         for at in range(count):
-            cell = cells[at] if cells[at] >= 0 else dropped_cell
-            records[first + at] = cell << position_bits | (first + at) & mask
+            records[first + at] = _record(cells[at], first + at, position_bits, dropped_cell)
 
 
 def repeat_runs(runs: Runs, known: Runs, inner: int, locator: Locator, work: Work) -> None:

@@ -1,16 +1,18 @@
-"""The work-group scan, and the device-wide scan of counts that is built on it."""
+"""The device-wide scan of counts."""
 
 from typing import NamedTuple
 
 from numba.core.types import int64
 
+from kernels.common.collectives import group_scan_64
 from kernels.common.work import GROUP_SIZE, Work, group_share
-from kernels.intrinsics.groups import group_sum, group_sum_before, item_id
-from kernels.intrinsics.memory import private_array
+from kernels.intrinsics.groups import item_id
+from kernels.intrinsics.memory import local_array, private_array
 from kernels.intrinsics.types import Int64s, device_function
 
 _COUNTS_PER_ITEM = 4
 SCAN_TILE = GROUP_SIZE * _COUNTS_PER_ITEM
+_scan_scratch = local_array("wide_scan_scratch", int64, GROUP_SIZE)
 _private_counts = private_array(int64, _COUNTS_PER_ITEM)
 
 
@@ -26,12 +28,6 @@ def start_at(starts: Starts, number: int) -> int:
     """`of_row[0]` is never read, because a single row has no second level."""
     in_row = starts.in_row[number]
     return in_row + (starts.of_row[number // SCAN_TILE] if number >= SCAN_TILE else 0)
-
-
-@device_function
-def group_scan(value: int) -> tuple[int, int]:
-    """The sum of `value` over the items before this one, and over the whole group."""
-    return group_sum_before(value), group_sum(value)
 
 
 def scan_counts_gpu(
@@ -54,7 +50,7 @@ def scan_counts_gpu(
         item_sum = 0
         for step in range(_COUNTS_PER_ITEM):
             values[step], item_sum = item_sum, item_sum + values[step]
-        before, total = group_scan(item_sum)
+        before, total = group_scan_64(item_sum, _scan_scratch())
         for step in range(_COUNTS_PER_ITEM):
             if first + step < end:
                 counts[first + step] = carry + before + values[step]

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from numba.core.types import int32, int64, uint16
 
+from kernels.common.collectives import group_scan, group_scan_64, scan_scratch
 from kernels.common.work import GROUP_SIZE, Work, group_share
 from kernels.intrinsics.groups import (
     atomic_add,
     barrier,
     group_id,
-    group_sum_before,
     item_count,
     item_id,
 )
@@ -133,7 +133,7 @@ def _scan_counters(words: Int64s) -> None:
     packed = 0
     for at in range(_WORDS_PER_ITEM):
         packed += item_words[at]
-    before = int64(group_sum_before(int32((packed * _ONE_PER_COUNTER) >> 48)))
+    before = int64(group_scan((packed * _ONE_PER_COUNTER) >> 48, scan_scratch())[0])
     for at in range(_WORDS_PER_ITEM):
         inclusive = item_words[at] * _ONE_PER_COUNTER
         item_words[at] = (inclusive << 16) + before * _ONE_PER_COUNTER
@@ -210,8 +210,7 @@ def move_records_gpu(pass_: Pass, is_scanned: int, totals: Int64s, out: Int64s, 
         counter[0] += 1
     barrier()
     _scan_counters(words)
-    digit_start += group_sum_before(digit_total)
-    barrier()
+    digit_start += group_scan_64(digit_total, _next_counters())[0]  # That memory is free for now.
     for number in range(RECORDS_PER_ITEM):
         ranks[number] += counters[_counter(_gpu_digit(pass_, loaded[number]), item)]
     if item < _GPU_DIGITS:

@@ -3,19 +3,24 @@
 import ctypes
 import json
 import sys
+from collections import Counter
 from ctypes import byref, c_size_t, c_void_p
 from functools import partial
 from unittest import mock
 
 import dpctl
 import dpctl.memory
+import dpnp
 
+import dpops
 from dpops._core import replay
 from dpops._core.manifest import KERNELS
-from dpops._core.plan import Launch
+from dpops._core.plan import Launch, Stage
 from dpops._core.tuning import TUNINGS
-from dpops._sycl import compat, layouts, opencl, runtime, submissions
+from dpops._sycl import compat, layouts, opencl, runtime, submissions, uploads
 from dpops._sycl.devices import build_options, queue_for, workspace_for
+from dpops._sycl.executor import SyclExecutor
+from dpops._sycl.pool import Pool
 from dpops._sycl.queues import executor_for, queue_with
 from dpops._tools import cases
 from dpops._tools.every_kernel import one_of_each
@@ -55,15 +60,15 @@ def planted_faults():
         replay.array("q", addresses * is_on_driver())
         return table(need, addresses)
 
-    def base_of(memory):
-        return compat.address_of(memory) - 16 * is_on_driver()
+    def shifted_sum(address, offset):
+        return address + offset - 16 * is_on_driver()
 
     faults = {"none": fault(rig, many)}
     for name, (module, attribute, wrong) in {
         "signed table": (replay, "_address_table", signed_table),
         "shifted table": (replay, "_address_table", shifted_table),
         "misread address": (layouts, "_read_fields", misread),
-        "wrong offset": (submissions, "address_of", base_of),
+        "wrong offset": (submissions, "add", shifted_sum),
     }.items():
         with mock.patch.object(module, attribute, wrong):
             faults[name] = fault(rig, many)
@@ -71,7 +76,7 @@ def planted_faults():
 
 
 def cpu_shaped():
-    """Those kernels take addresses, not offsets. The interpreter does not run them."""
+    """The interpreter does not run those kernels."""
     cpu = queue_with(queue_for("cpu"))
     rehearsal = Rehearsal(runtime, executor_for(cpu))
     rehearsal.plan_for(TUNINGS["cpu"])
@@ -81,7 +86,35 @@ def cpu_shaped():
             return case.ours(*[on_queue(array, "device", queue) for array in case.arrays])
 
         assert is_right(rehearsal.call(partial(on, cpu), on), case.reference(*case.arrays), 0)
-    return [sum(own.takes_addresses for own in gpu.workspace.kernels) for gpu in rehearsal.gpus]
+    return [sum(each.shape == "cpu" for each in gpu.workspace.kernels) for gpu in rehearsal.gpus]
+
+
+def allocations_and_waits():
+    """What warm calls with new lengths and new tables ask of the driver, beside their results."""
+    queue, asked = queue_for(), []
+    x, ids = (dpnp.empty(9000, dtype=dtype, sycl_queue=queue) for dtype in ("float32", "int64"))
+
+    def calls(sizes):
+        for size in sizes:
+            dpops.concat([x[first:size] for first in range(6)], out=x[-6 * size + 15 :])
+            dpops.concat([x[: 2 * size : 2]] * 2, out=x[-2 * size :])
+            dpops.scatter(x, (ids[: 4 * size],), x[: 4 * size], reduce="add", mode="clip", out=x)
+            queue.wait()
+
+    def noting(name, function):
+        return lambda *arguments: (asked.append(name), function(*arguments))[1]
+
+    blocking_copy = noting("blocking copy", SyclExecutor.copy_from_host)
+    # The oldest tables are dropped early, so that their chunks soon return to the pool.
+    with mock.patch.object(replay, "_RESIDENT_COUNT", 64):
+        calls(range(520, 900))
+        with (
+            mock.patch.object(Pool, "_fresh", noting("allocation", Pool._fresh)),
+            mock.patch.object(SyclExecutor, "copy_from_host", blocking_copy),
+            mock.patch.object(uploads, "copy_after", noting("copy", uploads.copy_after)),
+        ):
+            calls(range(900, 1120))
+    return Counter(asked)
 
 
 def with_no_answers():
@@ -94,13 +127,13 @@ def builds():
 
 
 def builds_on(queue):
-    executor, kernel = executor_for(queue), KERNELS["fill_4_any"]
+    executor, kernel = executor_for(queue), KERNELS["fill_4_gpu"]
     zeros, scalars = (0,) * len(kernel.packing.word_bytes), bytes(kernel.packing.scalar_format.size)
     wide_counts, refusal = [], ""
     for nbytes in (4096, min(5 << 30, executor.target.device.largest_bytes)):
         memory = dpctl.memory.MemoryUSMDevice(nbytes, queue=executor.queue)
         launch = Launch(kernel, 1024, 256, zeros, zeros, scalars)
-        executor.submit((launch,), [memory], [compat.address_of(memory)], None)
+        executor.submit(Stage((launch,), True, None), [memory], [compat.address_of(memory)], None)
         wide_counts.append(len(executor.workspace.wide_kernels))
     try:
         executor.workspace.load(KERNELS["update_float64_gpu"])
@@ -132,7 +165,7 @@ def binaries_of(entry, count):
 def two_gpus():
     """Whether each device's binary was built with the options: by dpops, and by dpctl alone."""
     queue, kernel = queue_for("opencl:gpu:1"), KERNELS["concat_flat_float32_gpu"]
-    options = build_options(kernel, "opencl", is_gpu=True)
+    options = build_options(kernel, "opencl", "dg2")
     entries = {
         "dpops": workspace_for(queue.sycl_context, queue.sycl_device).load(kernel).entry,
         "dpctl": compat.build_spirv(queue, kernel.path.read_bytes(), options).get_sycl_kernel(

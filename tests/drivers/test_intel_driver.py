@@ -77,6 +77,12 @@ def test_cpu_shaped_kernels_get_their_addresses():
     assert min(counts) >= 4
 
 
+def test_new_lengths_and_tables_need_no_allocation_and_no_blocking_copy():
+    asked, _ = simulate("bmg", "allocations_and_waits")
+    assert asked.pop("copy") >= 400
+    assert asked == {}
+
+
 def test_the_self_check_notices_that_no_kernel_ran():
     faults, _ = simulate("bmg", "with_no_answers")
     assert all(re.search("WRONG|RuntimeError: .* did not finish", text) for text in faults)

@@ -114,7 +114,7 @@ def test_a_wrong_kernel_argument_is_refused_when_the_plan_is_made(plan_of, chang
         return plan.finish([])
 
     assert len(plan_fill(lambda out: {}).launches) == 1
-    with pytest.raises(KernelArgumentError, match=f"fill_8_any .*{message}"):
+    with pytest.raises(KernelArgumentError, match=f"fill_8_[cg]pu .*{message}"):
         plan_fill(change)
 
 

@@ -49,3 +49,11 @@ def test_the_largest_allocation_is_the_limit(plan_of):
     assert plan_of("concat", [half, half]).launches
     with pytest.raises(MemoryError, match=r"concat: .* 4,194,308 bytes, .* 4,194,304"):
         plan_of("concat", [half, half, half[:1]])
+
+
+@pytest.mark.parametrize(("family", "engine"), [("mtl", "sort"), ("lnl", "atomic_add")])
+def test_doubles_are_sorted_where_their_atomics_are_a_loop(plan_of, family, engine):
+    plan_of.target = target_for(DEVICES["gpu"]._replace(family=family))
+    x, ids = array(10_000, "float64"), array(10_000, "int64")
+    plan = plan_of("scatter", x, (ids,), x, reduce="add", deterministic=False)
+    assert plan.choices[0].split()[1] == engine

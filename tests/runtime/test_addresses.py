@@ -1,7 +1,6 @@
 """How arrays are read and launches are prepared, at the addresses of Intel's discrete GPUs too."""
 
 import struct
-from types import SimpleNamespace
 
 import dpctl
 import dpnp
@@ -13,7 +12,7 @@ from dpops._core.manifest import KERNELS
 from dpops._core.plan import Addresses, Launch
 from dpops._core.replay import _address_table
 from dpops._sycl import compat, layouts, opencl
-from dpops._sycl.submissions import LoadedKernel, prepare
+from dpops._sycl.submissions import PreparedLaunch
 
 HIGH = 0xFFFF_D556_AA4E_0000
 
@@ -24,14 +23,11 @@ def test_a_table_holds_high_addresses():
 
 
 @pytest.mark.parametrize("name", ["concat_flat_4_gpu", "concat_flat_1_cpu"])
-def test_a_block_holds_high_addresses_or_their_offsets(name):
-    kernel, memory = KERNELS[name], SimpleNamespace(_pointer=HIGH, nbytes=4096)
-    count, loaded = len(kernel.packing.word_bytes), {kernel: LoadedKernel(None, 256)}
-    loader = SimpleNamespace(is_gpu=True, kernels=loaded, resident=lambda data: (data, 0))
-    launch = Launch(kernel, 1, 1, (0,) * count, (16,) * count, b"")
-    block, _ = prepare(loader, (launch,), [memory], [HIGH + 64], [])
-    expected = HIGH + 80 if kernel.shape == "cpu" else 80
-    assert struct.unpack_from(f"{count}Q", block) == (expected,) * count
+def test_a_launchs_arguments_hold_high_addresses(name):
+    kernel = KERNELS[name]
+    count, scalars = len(kernel.packing.word_bytes), bytes(kernel.packing.scalar_format.size)
+    launch = PreparedLaunch(Launch(kernel, 1, 1, (0,) * count, (16,) * count, scalars))
+    assert struct.unpack_from(f"{count}Q", launch.arguments([HIGH + 64])) == (HIGH + 80,) * count
 
 
 @pytest.mark.parametrize("count", [3, 200])

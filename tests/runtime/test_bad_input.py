@@ -349,10 +349,10 @@ def test_running_out_of_memory_at_any_step_leaves_out_alone(profile, rng, monkey
     for allowed in range(50):
         budget = iter(range(allowed))
 
-        def allocate_within_budget(executor, nbytes, usm_type, budget=budget):
+        def allocate_within_budget(executor, *need, budget=budget):
             if next(budget, None) is None:
                 raise MemoryError("full")
-            return allocate(executor, nbytes, usm_type)
+            return allocate(executor, *need)
 
         monkeypatch.setattr(SyclExecutor, "allocate", allocate_within_budget)
         try:

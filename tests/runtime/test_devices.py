@@ -6,7 +6,7 @@ import pytest
 
 import dpops
 from dpops._core.manifest import KERNELS
-from dpops._core.tuning import TUNINGS
+from dpops._core.tuning import PROFILES, TUNINGS
 from dpops._sycl import devices
 from dpops._sycl.executor import SyclExecutor
 from dpops._sycl.queues import executor_for, queue_with
@@ -22,9 +22,11 @@ LEVEL_ZERO_OPTIONS = "-ze-intel-enable-auto-large-GRF-mode"
 def launches(monkeypatch):
     seen, submit = [], SyclExecutor.submit
 
-    def record(executor, own, *others):
-        seen.extend((launch.kernel.name, launch.items, launch.group_size) for launch in own)
-        submit(executor, own, *others)
+    def record(executor, stage, *others):
+        seen.extend(
+            (launch.kernel.name, launch.items, launch.group_size) for launch in stage.launches
+        )
+        submit(executor, stage, *others)
 
     monkeypatch.setattr(SyclExecutor, "submit", record)
     return seen
@@ -99,10 +101,10 @@ def test_groups_fit_the_devices_limit(queue, launches, limit, largest):
 def test_groups_fit_each_kernels_own_limit(queue, monkeypatch):
     own = queue_with(queue, tuning=TUNINGS["gpu"])
     x, workspace = dpnp.arange(5000, sycl_queue=own), executor_for(own).workspace
-    for kernel in (KERNELS["fill_16_any"], KERNELS["gather_words_8_gpu"]):
+    for kernel in (KERNELS["add_cells_any"], KERNELS["gather_words_8_gpu"]):
         limited = workspace.load(kernel)._replace(max_group_size=48)
         monkeypatch.setitem(workspace.kernels, kernel, limited)
-    counts = dpops.scatter((6000,), (x,), 1, reduce="add")
+    counts = dpops.scatter((6000,), (x + 6000,), 1, reduce="add", mode="wrap")
     assert dpnp.asnumpy(counts).tolist() == [1] * 5000 + [0] * 1000
     with pytest.raises(RuntimeError, match=r"needs groups of 256 items, but .* allows it 48"):
         dpops.gather_nd(x, (x,))
@@ -137,35 +139,41 @@ def test_no_launch_is_empty(profile, launches):
 
 
 @pytest.mark.parametrize(
-    ("name", "backend", "is_gpu", "expected"),
+    ("name", "backend", "family", "expected"),
     [
-        ("last_position_gpu", "level_zero", True, LEVEL_ZERO_OPTIONS),
+        ("last_position_gpu", "level_zero", "bmg", LEVEL_ZERO_OPTIONS),
         (
             "last_position_gpu",
             "opencl",
-            True,
+            "bmg",
             "-cl-intel-enable-auto-large-GRF-mode",
         ),
-        ("last_position_gpu", "opencl", False, ""),
-        ("concat_flat_int8_gpu", "opencl", False, "-cl-fp32-correctly-rounded-divide-sqrt"),
+        ("last_position_gpu", "opencl", "cpu", ""),
+        ("concat_flat_int8_gpu", "opencl", "cpu", "-cl-fp32-correctly-rounded-divide-sqrt"),
         (
             "concat_flat_int8_gpu",
             "level_zero",
-            True,
+            "bmg",
             f"{LEVEL_ZERO_OPTIONS} -ze-fp32-correctly-rounded-divide-sqrt",
         ),
     ],
 )
-def test_build_options(name, backend, is_gpu, expected):
-    assert devices.build_options(KERNELS[name], backend, is_gpu) == expected
+def test_build_options(name, backend, family, expected):
+    assert devices.build_options(KERNELS[name], backend, family) == expected
 
 
 @pytest.mark.parametrize("backend", ["opencl", "level_zero"])
 def test_only_a_wide_buffer_gets_the_option_for_over_4_gb(backend):
     own = [
-        devices.build_options(KERNELS["last_position_gpu"], backend, True, wide) for wide in (0, 1)
+        devices.build_options(KERNELS["last_position_gpu"], backend, "bmg", wide) for wide in (0, 1)
     ]
     assert ["greater-than-4GB" in options for options in own] == [False, True]
+
+
+def test_only_the_family_that_needs_the_large_register_file_is_told_to_use_it(monkeypatch):
+    monkeypatch.setitem(PROFILES["pvc"]["facts"], "need_registers", {"value": ["fill_4_gpu"]})
+    options = [devices.build_options(KERNELS["fill_4_gpu"], "opencl", f) for f in ("pvc", "dg2")]
+    assert ["256-GRF" in each for each in options] == [True, False]
 
 
 def test_the_driver_gets_the_build_options(queue, monkeypatch):

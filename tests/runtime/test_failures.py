@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import dataclasses
 import gc
 import itertools
 import math
@@ -109,7 +110,7 @@ def test_cached_plans_keep_no_array_alive(queue):
     del x
     queue.wait()
     assert len(plans)
-    assert dpops.pool_size() == 4 * MIB
+    assert dpops.pool_size() // MIB == 4  # The rest is scratch.
 
 
 def test_no_python_code_runs_when_a_block_returns(queue):
@@ -202,9 +203,9 @@ def test_a_kernel_that_fails_is_an_error(profile, monkeypatch, size):
     """A failed kernel's event completes like any other, so here the last launch is left out."""
     x, submit = dpnp.ones(size, dtype="int64"), SyclExecutor.submit
 
-    def lose_the_last(executor, launches, *others):
-        if len(launches) > 1:
-            submit(executor, launches[:-1], *others)
+    def lose_the_last(executor, stage, *others):
+        if len(stage.launches) > 1:
+            submit(executor, dataclasses.replace(stage, launches=stage.launches[:-1]), *others)
 
     monkeypatch.setattr(SyclExecutor, "submit", lose_the_last)
     for call in (lambda: dpops.nonzero(x), lambda: dpops.gather_nd(x, (x,))):
@@ -215,5 +216,5 @@ def test_a_kernel_that_fails_is_an_error(profile, monkeypatch, size):
 def test_a_module_that_does_not_build_is_named_with_the_drivers_log(queue, monkeypatch):
     monkeypatch.setattr(devices, "build_options", lambda *facts: "-no-such")
     workspace = devices.SyclWorkspace(queue.sycl_context, queue.sycl_device)
-    with pytest.raises(compat.BuildError, match=r"(?s)fill_4_any did not build.*log:.*-no-such"):
-        workspace.load(KERNELS["fill_4_any"])
+    with pytest.raises(compat.BuildError, match=r"(?s)fill_4_gpu did not build.*log:.*-no-such"):
+        workspace.load(KERNELS["fill_4_gpu"])

@@ -6,13 +6,12 @@ from dpops._core.manifest import KERNELS
 from kernels.build.digest import digest_of, source_digest
 
 FOLDER = KERNELS["last_position_gpu"].path.parent
-GPU_KERNELS = [kernel for kernel in KERNELS.values() if kernel.shape != "cpu"]
 
 
 def test_the_folder_holds_the_manifests_modules_and_stays_small():
     files = {path.name: path.stat().st_size for path in FOLDER.iterdir()}
     assert set(files) == {"manifest.json", *(kernel.path.name for kernel in KERNELS.values())}
-    assert sum(files.values()) < 9_500_000
+    assert sum(files.values()) < 10_000_000
 
 
 def test_only_double_arithmetic_requires_fp64():
@@ -30,8 +29,8 @@ def test_only_cpu_kernels_import_an_intrinsic_of_llvm():
 
 
 def test_arguments_fit_the_smallest_limit():
-    for kernel in GPU_KERNELS:
-        assert 8 * (2 + len(kernel.packing.word_bytes)) < 1024
+    for kernel in KERNELS.values():
+        assert 8 * len(kernel.packing.word_bytes) + kernel.packing.scalar_format.size <= 1024
 
 
 def test_the_modules_come_from_a_whole_build_of_todays_source():

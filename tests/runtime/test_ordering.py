@@ -88,9 +88,9 @@ def test_a_call_keeps_its_arguments_alive(last_four, queue):
 def test_only_calls_that_must_wait_do(last_four, monkeypatch):
     reads, submit = [], SyclExecutor.submit
 
-    def record(executor, launches, memories, addresses, held_bytes):
-        reads.extend([launches] if held_bytes is None else [])
-        submit(executor, launches, memories, addresses, held_bytes)
+    def record(executor, stage, memories, addresses, held_bytes):
+        reads.extend([stage] if held_bytes is None else [])
+        submit(executor, stage, memories, addresses, held_bytes)
 
     monkeypatch.setattr(SyclExecutor, "submit", record)
     x = dpnp.ones(8, dtype="int32")

@@ -241,4 +241,4 @@ def test_a_warm_call_plans_nothing(profile, queue):
     ):
         call()
         executor_for(queue).in_flight.finish()
-        assert python_calls(call) <= 60
+        assert python_calls(call) <= 70  # Planning takes over 150.

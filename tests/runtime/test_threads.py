@@ -75,3 +75,17 @@ for _ in range(4):
 print(seen, len(newer_dpctl.handed_over))
 """
     assert output_of(code) == "[1.0, 2.0, 3.0, 4.0] 9"  # one more, to start the manager
+
+
+def test_large_host_operands_do_not_deadlock_with_dpnps_host_tasks():
+    code = """
+import faulthandler, dpops, dpnp, numpy as np
+from concurrent.futures import ThreadPoolExecutor
+faulthandler.dump_traceback_later(120, exit=True)
+x, ids = dpnp.ones((500, 3), dtype="float32"), np.arange(10_000) % 500
+step = lambda _: dpops.gather_nd(x, (ids,), mode="wrap")[::-1].copy().size
+step(0)
+with ThreadPoolExecutor(3) as threads:
+    print(set(threads.map(step, range(6000))))
+"""
+    assert output_of(code) == "{30000}"

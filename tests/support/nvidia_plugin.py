@@ -8,7 +8,7 @@ import pytest
 
 from dpops._api.calls import use_runtime
 from dpops._core.manifest import KERNELS
-from dpops._core.plan import Launch
+from dpops._core.plan import Stage
 from dpops._core.replay import Allocation
 from tests.support.mirror import POISON, PROFILES, Mirror
 from tools.nvidia import runtime
@@ -17,14 +17,14 @@ _launched: set[str] = set()
 
 
 class _WatchedExecutor(runtime.CudaExecutor):
-    def allocate(self, nbytes: int, usm_type: str) -> Allocation:
+    def allocate(self, nbytes: int, usm_type: str, is_result: bool = True) -> Allocation:
         memory, address = super().allocate(nbytes, usm_type)
         cupy.cuda.runtime.memset(address, POISON, nbytes)
         return memory, address
 
-    def submit(self, launches: tuple[Launch, ...], *others: Any) -> None:
-        _launched.update(launch.kernel.name for launch in launches)
-        super().submit(launches, *others)
+    def submit(self, stage: Stage, *others: Any) -> None:
+        _launched.update(launch.kernel.name for launch in stage.launches)
+        super().submit(stage, *others)
 
 
 class _CupyMirror(Mirror):

@@ -14,7 +14,7 @@ import pytest
 
 from dpops._core.layout import round_up
 from dpops._sycl import compat, devices
-from dpops._sycl.interop import ByteRange
+from dpops._sycl.byte_range import ByteRange
 from dpops._sycl.pool import Pool
 
 # From the SPIR-V specification.
@@ -102,6 +102,6 @@ def strict_memory():
         patch.setattr(
             devices, "build_bundle", lambda own, code, flags: build(own, strict(code), flags)
         )
-        patch.setattr(Pool, "allocate", lambda pool, nbytes, usm_type, queue: fenced(nbytes, queue))
+        patch.setattr(Pool, "allocate", lambda pool, nbytes, _, queue, *kind: fenced(nbytes, queue))
         patch.setattr("tests.support.mirrors.SyclMirror.upload", upload)
         yield

@@ -5,7 +5,7 @@ import pytest
 from dpops._core.manifest import KERNELS
 from tools.xe.cost import tally
 from tools.xe.memory import Memory
-from tools.xe.program import Program, Settings
+from tools.xe.program import Pointer, Program, Settings
 
 pytestmark = pytest.mark.xe
 LOOP = """
@@ -22,9 +22,10 @@ L2:
 
 
 def test_each_instruction_is_counted_each_time_it_runs(xe):
-    kernel = KERNELS["fill_4_any"]
-    program = Program(xe.executor.workspace.load(kernel).entry.binary, LOOP)
-    arguments = [Memory(64), 0, *[Memory(64)] * len(kernel.packing.word_bytes)]
+    kernel = KERNELS["add_cells_any"]
+    program = Program(xe.executor.workspace.load(kernel).binary, LOOP)
+    arguments = [Pointer(Memory(64))] * len(kernel.packing.word_bytes)
+    arguments += [0] * (kernel.packing.scalar_format.size // 8)
     simd = program.binary.registers.simd
     program.launch(arguments, 6 * simd, 2 * simd, Settings())
     assert program.runs.tolist() == [6, 30, 30, 30, 6, 0, 6]

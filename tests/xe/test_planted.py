@@ -41,13 +41,11 @@ LOST_CARRY = {
 
 
 def replace_program(xe, monkeypatch, name, program):
-    workspace = xe.executor.workspace
-    loaded = workspace.load(KERNELS[name])._replace(entry=program)
-    monkeypatch.setitem(workspace.kernels, KERNELS[name], loaded)
+    monkeypatch.setitem(xe.executor.workspace.kernels, KERNELS[name], program)
 
 
 def edited(xe, name, pattern, replacement):
-    whole = xe.executor.workspace.load(KERNELS[name]).entry.binary
+    whole = xe.executor.workspace.load(KERNELS[name]).binary
     text, count = re.subn(pattern, replacement, whole.assembly_path.read_text())
     assert count, "there is nothing to damage"
     return Program(whole, text)
@@ -72,7 +70,7 @@ def test_in_what_the_binary_tells_the_driver(xe, monkeypatch):
     """Inputs from a table are resident only for a kernel that says it follows such pointers."""
     kernel, case = TABLE
     assert not fault(rig := XeRig(xe), case)
-    program = xe.executor.workspace.load(KERNELS[kernel]).entry
+    program = xe.executor.workspace.load(KERNELS[kernel])
     monkeypatch.delitem(program.environment, "indirect_stateless_count")
     assert "out of bounds" in fault(rig, case)
 
@@ -89,7 +87,7 @@ def test_in_the_module(xe, monkeypatch, tmp_path):
     words = np.fromfile(kernel.path, np.uint32)
     words[words == 5 << 16 | 129] += 2
     words.tofile(damaged := tmp_path / "damaged.spv")
-    options = build_options(kernel, "opencl", is_gpu=True)
+    options = build_options(kernel, "opencl", xe.executor.workspace.family.name)
     replace_program(xe, monkeypatch, kernel.name, rebuilt(xe, kernel.name, damaged, options))
     assert "WRONG" in fault(rig, case)
 

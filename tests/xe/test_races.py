@@ -6,7 +6,7 @@ import pytest
 from tools.xe import binary
 from tools.xe.compiler import disassembled
 from tools.xe.memory import Memory
-from tools.xe.program import KernelFaultError, Program, Settings
+from tools.xe.program import KernelFaultError, Pointer, Program, Settings
 
 pytestmark = pytest.mark.xe
 GROUPS, GROUP_SIZE = 2, 64
@@ -33,7 +33,7 @@ def run(xe, folder, source):
     (path := folder / "planted.cl").write_text(source)
     program = Program(binary.load(disassembled(path, "", family.name), "planted", family))
     out, count = Memory(8 * GROUPS * GROUP_SIZE), Memory.holding(bytes(16))
-    program.launch([out, count, 1], GROUPS * GROUP_SIZE, GROUP_SIZE, Settings())
+    program.launch([Pointer(out), Pointer(count), 1], GROUPS * GROUP_SIZE, GROUP_SIZE, Settings())
     return out.bytes.view("int64").tolist(), count.bytes.view("int32").sum()
 
 

@@ -17,6 +17,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from dpops._core.families import needing_registers
 from dpops._core.manifest import FAMILIES, Kernel
 from dpops._sycl.devices import build_options
 from tools.xe.compiler import DRIVER
@@ -36,27 +37,33 @@ def compiler_version() -> str:
     return subprocess.check_output([DRIVER, "version"], text=True).strip()
 
 
-def _options(kernel: Kernel) -> str:
-    return build_options(kernel, "opencl", is_gpu=True)
-
-
 def _digest(kernel: Kernel) -> str:
-    return hashlib.sha256(kernel.path.read_bytes() + _options(kernel).encode()).hexdigest()[:12]
+    return hashlib.sha256(kernel.path.read_bytes()).hexdigest()[:12]
+
+
+def _options(kernel: Kernel, product: str) -> str:
+    return build_options(kernel, "opencl", product)
+
+
+def _entry(kernel: Kernel, product: str) -> str:
+    """A product's name in the record, with a mark if it is told to use the large register file."""
+    return product + "+" * (kernel.name in needing_registers(product))
 
 
 def recorded_passes(record: dict[str, Any]) -> set[tuple[Kernel, str]]:
     """Pairs of a kernel and a product, for the modules that have not changed since."""
     passes = set[tuple[Kernel, str]]()
     for kernel in FAMILIES["gpu"].values():
-        digest, *products = record["passed"].get(kernel.name, "none").split()
-        passes.update((kernel, product) for product in products if digest == _digest(kernel))
+        digest, *entries = record["passed"].get(kernel.name, "none").split()
+        if digest == _digest(kernel):
+            passes.update((kernel, each) for each in PRODUCTS if _entry(kernel, each) in entries)
     return passes
 
 
 def fault(kernel: Kernel, product: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         command: list[str | Path] = [DRIVER, "ocloc", "compile", "-spirv_input", "-device", product]
-        command += ["-out_dir", folder, "-file", kernel.path, "-options", _options(kernel)]
+        command += ["-out_dir", folder, "-file", kernel.path, "-options", _options(kernel, product)]
         run = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         is_built = not run.returncode and any(Path(folder).glob("*.bin"))
     return "" if is_built and "spill" not in run.stdout.lower() else run.stdout.strip() or "crashed"
@@ -64,7 +71,9 @@ def fault(kernel: Kernel, product: str) -> str:
 
 def _write_record(passes: set[tuple[Kernel, str]]) -> None:
     passed = {
-        kernel.name: " ".join([_digest(kernel), *(p for p in PRODUCTS if (kernel, p) in passes)])
+        kernel.name: " ".join(
+            [_digest(kernel), *(_entry(kernel, p) for p in PRODUCTS if (kernel, p) in passes)]
+        )
         for kernel in FAMILIES["gpu"].values()
     }
     record = {"compiler": compiler_version(), "passed": passed}

@@ -16,7 +16,7 @@ import numpy as np
 
 from dpops._api.calls import use_runtime
 from dpops._core.device import Device
-from dpops._core.plan import Launch
+from dpops._core.plan import Stage
 from dpops._core.replay import Binding, Executor, Runtime
 from dpops._core.target import target_for
 from dpops._core.tuning import Tuning
@@ -117,14 +117,11 @@ class Rehearsal:
         submit = executor.submit
 
         def submit_and_relay(
-            launches: tuple[Launch, ...],
-            memories: list[Any],
-            addresses: list[int],
-            held_bytes: int | None,
+            stage: Stage, memories: list[Any], addresses: list[int], held_bytes: int | None
         ) -> None:
-            submit(launches, memories, addresses, held_bytes)
+            submit(stage, memories, addresses, held_bytes)
             waits, mailbox = held_bytes is None, memories[-1]
             contents = memoryview(getattr(mailbox, "bytes", mailbox) if waits else bytearray())
-            contents[:] = self._relayed(launches, contents.tobytes())
+            contents[:] = self._relayed(stage.launches, contents.tobytes())
 
         vars(executor)["submit"] = submit_and_relay

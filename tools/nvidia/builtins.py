@@ -41,24 +41,17 @@ define i32 @_Z15__spirv_ocl_ctzi(i32 %bits) {
   %count = call i32 @llvm.cttz.i32(i32 %bits, i1 false)
   ret i32 %count
 }
+define i64 @_Z15__spirv_ocl_clzl(i64 %bits) {
+  %count = call i64 @llvm.ctlz.i64(i64 %bits, i1 false)
+  ret i64 %count
+}
+define i32 @_Z15__spirv_ocl_clzi(i32 %bits) {
+  %count = call i32 @llvm.ctlz.i32(i32 %bits, i1 false)
+  ret i32 %count
+}
 define float @_Z16__spirv_ocl_rintf(float %value) {
   %whole = call float @llvm.rint.f32(float %value)
   ret float %whole
-}
-define i32 @from_below_i32(i32 %value, i32 %distance) convergent {
-  %moved = call i32 @llvm.nvvm.shfl.sync.up.i32(i32 -1, i32 %value, i32 %distance, i32 0)
-  ret i32 %moved
-}
-define i64 @from_below_i64(i64 %value, i32 %distance) convergent {
-  %halves = bitcast i64 %value to <2 x i32>
-  %low = extractelement <2 x i32> %halves, i32 0
-  %high = extractelement <2 x i32> %halves, i32 1
-  %moved_low = call i32 @from_below_i32(i32 %low, i32 %distance)
-  %moved_high = call i32 @from_below_i32(i32 %high, i32 %distance)
-  %half = insertelement <2 x i32> poison, i32 %moved_low, i32 0
-  %both = insertelement <2 x i32> %half, i32 %moved_high, i32 1
-  %moved = bitcast <2 x i32> %both to i64
-  ret i64 %moved
 }
 define i32 @_Z29__spirv_AtomicCompareExchangePU3AS3iiiiii(
     ptr addrspace(3) %at, i32 %scope, i32 %equal, i32 %unequal, i32 %value, i32 %expected) {
@@ -70,6 +63,9 @@ define i32 @_Z29__spirv_AtomicCompareExchangePU3AS3iiiiii(
 declare void @llvm.nvvm.barrier0()
 declare i32 @llvm.ctpop.i32(i32)
 declare i32 @llvm.cttz.i32(i32, i1)
+declare i64 @llvm.ctlz.i64(i64, i1)
+declare i32 @llvm.ctlz.i32(i32, i1)
+declare i32 @llvm.nvvm.shfl.sync.idx.i32(i32, i32, i32, i32)
 declare float @llvm.rint.f32(float)
 declare i32 @llvm.nvvm.shfl.sync.up.i32(i32, i32, i32, i32)
 """
@@ -86,9 +82,9 @@ define {kind} @{symbol}({pointer}, i32 %scope, i32 %order, {kind} %value) {{
 }}"""
 
 
-def _group_add(kind: str, code: str, warps: int) -> str:
-    """Operation 0 is the group's sum, and 2 the sum over the items before."""
-    in_warp = "".join(
+def _sub_group_add(kind: str, code: str) -> str:
+    """A sub-group is a warp. Operation 0 is its sum, and 1 its inclusive scan."""
+    steps = "".join(
         f"""
   %below{step} = call {kind} @from_below_{kind}({kind} %sum{step}, i32 {1 << step})
   %has{step} = icmp uge i32 %lane, {1 << step}
@@ -96,42 +92,62 @@ def _group_add(kind: str, code: str, warps: int) -> str:
   %sum{step + 1} = add {kind} %sum{step}, %term{step}"""
         for step in range(5)
     )
-    across_warps = "".join(
-        f"""
-  %at{warp} = getelementptr {kind}, ptr addrspace(3) @warp_sums_{kind}, i32 {warp}
-  %warp_sum{warp} = load {kind}, ptr addrspace(3) %at{warp}
-  %counts{warp} = icmp ult i32 {warp}, %limit
-  %part{warp} = select i1 %counts{warp}, {kind} %warp_sum{warp}, {kind} 0
-  %total{warp + 1} = add {kind} %total{warp}, %part{warp}"""
-        for warp in range(warps)
-    )
     return f"""
-@warp_sums_{kind} = internal addrspace(3) global [{warps} x {kind}] undef, align 16
 define {kind} @_Z17__spirv_GroupIAddii{code}(i32 %scope, i32 %operation, {kind} %sum0) convergent {{
-  %item = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
-  %lane = and i32 %item, 31
-  %warp = lshr i32 %item, 5{in_warp}
-  call void @llvm.nvvm.barrier0()
-  %last = icmp eq i32 %lane, 31
-  br i1 %last, label %publish, label %collect
-publish:
-  %warp_slot = getelementptr {kind}, ptr addrspace(3) @warp_sums_{kind}, i32 %warp
-  store {kind} %sum5, ptr addrspace(3) %warp_slot
-  br label %collect
-collect:
-  call void @llvm.nvvm.barrier0()
-  %reduces = icmp eq i32 %operation, 0
-  %limit = select i1 %reduces, i32 {warps}, i32 %warp
-  %before = sub {kind} %sum5, %sum0
-  %total0 = select i1 %reduces, {kind} 0, {kind} %before{across_warps}
-  ret {kind} %total{warps}
+  %lane = call i32 @_Z40__spirv_BuiltInSubgroupLocalInvocationIdv(){steps}
+  %scans = icmp eq i32 %operation, 1
+  br i1 %scans, label %scan, label %sum
+scan:
+  ret {kind} %sum5
+sum:
+  %total = call {kind} @from_last_{kind}({kind} %sum5, i32 31)
+  ret {kind} %total
 }}"""
 
 
+def _shuffles(name: str, mode: str, clamp: int) -> str:
+    return f"""
+define i32 @{name}_i32(i32 %value, i32 %lane) convergent {{
+  %moved = call i32 @llvm.nvvm.shfl.sync.{mode}.i32(i32 -1, i32 %value, i32 %lane, i32 {clamp})
+  ret i32 %moved
+}}
+define i64 @{name}_i64(i64 %value, i32 %lane) convergent {{
+  %halves = bitcast i64 %value to <2 x i32>
+  %low = extractelement <2 x i32> %halves, i32 0
+  %high = extractelement <2 x i32> %halves, i32 1
+  %moved_low = call i32 @{name}_i32(i32 %low, i32 %lane)
+  %moved_high = call i32 @{name}_i32(i32 %high, i32 %lane)
+  %half = insertelement <2 x i32> poison, i32 %moved_low, i32 0
+  %both = insertelement <2 x i32> %half, i32 %moved_high, i32 1
+  %moved = bitcast <2 x i32> %both to i64
+  ret i64 %moved
+}}"""
+
+
+def _sub_group_facts(group_size: int) -> str:
+    facts = {
+        "SubgroupId": "lshr i32 %item, 5",
+        "SubgroupLocalInvocationId": "and i32 %item, 31",
+        "SubgroupSize": "add i32 0, 32",
+        "NumSubgroups": f"add i32 0, {group_size // 32}",
+    }
+    return "".join(
+        f"""
+define i32 @_Z{len(name) + 15}__spirv_BuiltIn{name}v() {{
+  %item = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %fact = {instruction}
+  ret i32 %fact
+}}"""
+        for name, instruction in facts.items()
+    )
+
+
 def builtins(group_size: int) -> str:
-    parts = [_REGISTERS, *(_atomic("AtomicSMax", "max", "i32", "i", space) for space in (1, 3))]
+    parts = [_REGISTERS, _sub_group_facts(group_size)]
+    parts += (_shuffles("from_below", "up", 0), _shuffles("from_last", "idx", 31))
+    parts += (_atomic("AtomicSMax", "max", "i32", "i", space) for space in (1, 3))
     for kind, code in (("i32", "i"), ("i64", "l")):
-        parts.append(_group_add(kind, code, group_size // 32))
+        parts.append(_sub_group_add(kind, code))
         parts += (_atomic("AtomicIAdd", "add", kind, code, space) for space in (1, 3))
     for kind, code in (("float", "f"), ("double", "d")):
         parts += (_atomic("AtomicFAddEXT", "fadd", kind, code, space) for space in (1, 3))

@@ -1,9 +1,10 @@
 """CuPy's arrays, as the public functions reach them. This module is a `Runtime`."""
 
 import ctypes
+import struct
 from collections.abc import Sequence
 from functools import cache
-from operator import add
+from operator import add, itemgetter
 from typing import Any
 
 import cupy
@@ -13,9 +14,9 @@ from cupy_backends.cuda.api.driver import launchKernel
 from cupy_backends.cuda.api.runtime import streamSynchronize
 
 from dpops._core.device import Device
-from dpops._core.layout import WIDEST_WORD_BYTES, Shape
+from dpops._core.layout import WIDEST_WORD_BYTES, Shape, ceil_div
 from dpops._core.manifest import Kernel
-from dpops._core.plan import MAILBOX_BYTES, Launch
+from dpops._core.plan import MAILBOX_BYTES, Launch, Stage
 from dpops._core.replay import Allocation, Binding, Executor, Mailbox, Workspace
 from dpops._core.target import target_for
 from dpops._core.tuning import Tuning
@@ -33,18 +34,27 @@ DEVICE = Device(
     lacks=frozenset(),
     atomic_usm_types=frozenset({"device"}),
 )
-# A translated kernel has one parameter: its block.
-_parameter = ctypes.create_string_buffer(4096)
-_parameters = ctypes.c_void_p(ctypes.addressof(_parameter))
-_PARAMETERS = ctypes.addressof(_parameters)
+# CUDA takes the address of each argument. All launches pack theirs into this one buffer.
+_MOST_ARGUMENTS = 128
+_values = (ctypes.c_uint64 * _MOST_ARGUMENTS)()
+_arguments = np.arange(_MOST_ARGUMENTS) * 8 + ctypes.addressof(_values)
+_ARGUMENTS = _arguments.ctypes.data
 
 
 @cache
 def _load(kernel: Kernel) -> tuple[int, Any, Any]:
-    """Its handle, what writes its parameter, and what keeps it loaded."""
-    path = PTX_FOLDER / f"{kernel.name}.ptx"
+    """Its handle, what writes its arguments, and what keeps it loaded."""
+    path, packing = PTX_FOLDER / f"{kernel.name}.ptx", kernel.packing
     function = cupy.RawModule(path=str(path)).get_function(kernel.name).kernel
-    return function.ptr, kernel.packing.block_format.pack_into, function
+    layout = struct.Struct(f"{len(packing.word_bytes)}Q{packing.scalar_format.size}s")
+    return function.ptr, layout.pack_into, function
+
+
+def _prepare(launch: Launch) -> tuple[Any, ...]:
+    kernel, items, group_size, slots, offsets, scalars = launch
+    handle, write, _ = _load(kernel)
+    groups = ceil_div(items, group_size)
+    return handle, write, itemgetter(*slots), offsets, scalars, groups, group_size
 
 
 class CudaWorkspace(Workspace):
@@ -63,28 +73,25 @@ class CudaExecutor(Executor):
     def __init__(self, tuning: Tuning | None = None) -> None:
         self.target, self.workspace = target_for(DEVICE, tuning), CudaWorkspace()
 
-    def allocate(self, nbytes: int, usm_type: str) -> Allocation:
+    def allocate(self, nbytes: int, usm_type: str, is_result: bool = True) -> Allocation:
         pointer = alloc(nbytes)
         return pointer, pointer.ptr
 
     def submit(
-        self,
-        launches: tuple[Launch, ...],
-        memories: list[Any],
-        addresses: list[int],
-        held_bytes: int | None,
+        self, stage: Stage, memories: list[Any], addresses: list[int], held_bytes: int | None
     ) -> None:
-        for kernel, items, group_size, slots, offsets, scalars in launches:
-            handle, write, _ = _load(kernel)
-            write(_parameter, 0, *map(add, map(addresses.__getitem__, slots), offsets), scalars)
-            launchKernel(
-                handle, -(-items // group_size), 1, 1, group_size, 1, 1, 0, 0, _PARAMETERS, 0
-            )
+        if not stage.prepared:
+            stage.prepared[:] = map(_prepare, stage.launches)
+        for handle, write, addresses_of, offsets, scalars, groups, group_size in stage.prepared:
+            write(_values, 0, *map(add, addresses_of(addresses), offsets), scalars)
+            launchKernel(handle, groups, 1, 1, group_size, 1, 1, 0, 0, _ARGUMENTS, 0)
         if held_bytes is None:
             streamSynchronize(0)
 
-    def write(self, memory: Any, values: np.ndarray[Any, Any]) -> None:
+    def copy_from_host(self, values: np.ndarray[Any, Any]) -> Allocation:
+        memory, address = self.allocate(values.size, "device")
         memory.copy_from_host(values.ctypes.data, values.size)
+        return memory, address
 
     def wrap(self, memory: Any, shape: Shape, dtype: str) -> Any:
         return cupy.ndarray(shape, dtype, memory)

@@ -10,15 +10,13 @@ from llvmlite import binding as llvm
 from dpops._core.manifest import CONSTANTS, KERNELS, Kernel
 from tools.nvidia import PTX_FOLDER
 from tools.nvidia.builtins import builtins
-from tools.nvidia.lifting import block_words, body, entry
+from tools.nvidia.lifting import as_cuda_kernel
 
 _TRIPLE = "nvptx64-nvidia-cuda"
 
 
 def translate(kernel: Kernel) -> str:
-    block, machine = f"ptr byval([{block_words(kernel)} x i64]) align 8 %block", _machine()
-    text = body(kernel) + entry(kernel, f"ptx_kernel void @{kernel.name}({block})")
-    module = llvm.parse_assembly(text)
+    machine, module = _machine(), llvm.parse_assembly(as_cuda_kernel(kernel))
     module.link_in(llvm.parse_assembly(builtins(CONSTANTS["group_size"])))
     module.triple, module.data_layout = _TRIPLE, str(machine.target_data)
     for function in module.functions:

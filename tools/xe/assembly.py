@@ -42,7 +42,8 @@ _IDLE_OPTION = re.compile(r"|Compacted|EOT|ExBSO|[AFILM]?@\d|\$\d+(\.src|\.dst)?
 _REGISTER = re.compile(
     r"(?P<modifiers>[-~]?(?:\(abs\))?)"
     r"(?:(?P<file>r|acc|f|a|cr)(?P<number>\d+)\.(?P<element>\d+|nomme|mme\d)"
-    r"|r\[a0\.(?P<address>\d+)(?:,(?P<offset>-?\d+))?\]|null)"
+    r"|r\[a0\.(?P<address>\d+)(?:,(?P<offset>-?\d+))?\]"
+    r"|null(?:\.\d+)?)"  # The compiler aligns a destination with its sources, even a null one.
     r"(?:<(?P<region>[\d;,]+)>)?"
 )
 _MESSAGE = re.compile(

@@ -12,6 +12,7 @@ class Family(NamedTuple):
     device: Device  # its `family` is also the name that Intel's compiler knows
     register_bytes: int
     flag_bytes: int
+    cycles_per_second: float  # of all its vector engines together, at their highest clock
 
     @property
     def name(self) -> str:
@@ -33,7 +34,13 @@ def _device(name: str, family: str, cores: int, memory: int, largest: int, cache
 
 
 FAMILIES = {
-    "dg2": Family(_device("Arc A770", "dg2", 32, 16 * GIB, NARROW_BYTES, 16 * MIB), 32, 8),
-    "bmg": Family(_device("Arc B580", "bmg", 20, 12 * GIB, 11 * GIB, 18 * MIB), 64, 16),
-    "pvc": Family(_device("Max 1100", "pvc", 56, 48 * GIB, 45 * GIB, 108 * MIB), 64, 16),
+    "dg2": Family(
+        _device("Arc A770", "dg2", 32, 16 * GIB, NARROW_BYTES, 16 * MIB), 32, 8, 512 * 2.4e9
+    ),
+    "bmg": Family(
+        _device("Arc B580", "bmg", 20, 12 * GIB, 11 * GIB, 18 * MIB), 64, 16, 160 * 2.85e9
+    ),
+    "pvc": Family(
+        _device("Max 1100", "pvc", 56, 48 * GIB, 45 * GIB, 108 * MIB), 64, 16, 448 * 1.55e9
+    ),
 }

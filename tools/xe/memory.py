@@ -27,7 +27,6 @@ class Memory:
             self.address = self._boundary - nbytes // 128 * 64
         else:
             self.address = min(itertools.islice(_other_addresses, 2 + (nbytes >> 26)))
-        self._pointer = self.address  # dpctl's name for it
         self.nbytes, self.bytes = nbytes, np.zeros(nbytes, np.uint8)
         self.host_address = self.bytes.ctypes.data
         self.watched_bytes = nbytes if nbytes <= _WATCHED_BYTES else 0

@@ -4,7 +4,7 @@ import itertools
 import struct
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,18 @@ from tools.xe.binary import Binary
 from tools.xe.forms import require
 from tools.xe.memory import Memory
 
-# As in core/launch.h. A surface starts before its argument, as for a block from the driver's pool.
-_SURFACE_LEAD, _SURFACE_HANDLE_STEP = 0x1C0, 64
+# A surface starts this far before its allocation, as for a block from the driver's pool.
+_SURFACE_LEAD = 0x1C0
+_SURFACE_HANDLE_STEP = 64  # as in core/launch.h
+
+
+class Pointer(NamedTuple):
+    memory: Memory
+    offset: int = 0
+
+    @property
+    def address(self) -> int:
+        return self.memory.address + self.offset
 
 
 class KernelFaultError(AssertionError):
@@ -70,23 +80,32 @@ class Program:
         for name in ("entries", "lanes", "lines"):
             self.records[name] = 0
 
-    def _shared_payload(
-        self, arguments: Sequence[Memory | int], group_size: int, spans: list[Memory]
-    ) -> bytearray:
+    def _surfaces(
+        self, arguments: Sequence[Pointer | int], memories: list[Memory]
+    ) -> np.ndarray[Any, Any]:
+        """A Surface for each argument. If the kernel takes no offset, it starts at the pointer."""
+        entries = self.binary.info["payload_arguments"]
+        with_offset = {e["arg_index"] for e in entries if e["arg_type"] == "buffer_offset"}
+        surfaces = np.zeros((len(arguments), 2), np.uint64)
+        for number, argument in enumerate(arguments):
+            if isinstance(argument, Pointer):
+                lead = _SURFACE_LEAD + argument.offset if number in with_offset else 0
+                surfaces[number] = argument.address - lead, memories.index(argument.memory)
+        return surfaces
+
+    def _shared_payload(self, arguments: Sequence[Pointer | int], group_size: int) -> bytearray:
         entries = self.binary.info["payload_arguments"]
         end = max(entry["offset"] + entry["size"] for entry in entries)
         payload = bytearray(round_up(end, 32))
-        with_offset = {e["arg_index"] for e in entries if e["arg_type"] == "buffer_offset"}
         for entry in entries:
             argument = arguments[entry.get("arg_index", 0)]
             match entry["arg_type"], entry.get("addrmode"), argument:
-                case "arg_bypointer", "stateless", Memory():
+                case "arg_bypointer", "stateless", Pointer():
                     value = struct.pack("Q", argument.address)
-                case "arg_bypointer", "bindless", Memory():
-                    number = 2 * (spans.index(argument) + 1) + (entry["arg_index"] in with_offset)
-                    value = struct.pack("I", number * _SURFACE_HANDLE_STEP)
-                case "buffer_offset", None, Memory():
-                    value = struct.pack("I", _SURFACE_LEAD)
+                case "arg_bypointer", "bindless", Pointer():
+                    value = struct.pack("I", (entry["arg_index"] + 1) * _SURFACE_HANDLE_STEP)
+                case "buffer_offset", None, Pointer():
+                    value = struct.pack("I", _SURFACE_LEAD + argument.offset)
                 case "arg_byvalue", None, int():
                     value = struct.pack("q", argument)
                 case "local_size" | "enqueued_local_size", None, _:
@@ -116,7 +135,7 @@ class Program:
 
     def launch(
         self,
-        arguments: Sequence[Memory | int],
+        arguments: Sequence[Pointer | int],
         items: int,
         group_size: int,
         settings: Settings,
@@ -126,21 +145,23 @@ class Program:
         environment, registers = self.environment, self.binary.registers
         if environment.get("required_work_group_size", [group_size])[0] != group_size:
             raise KernelFaultError(f"{self.binary.name} was not built for groups of {group_size}")
-        resident = {argument for argument in arguments if isinstance(argument, Memory)}
+        resident = {argument.memory for argument in arguments if isinstance(argument, Pointer)}
         if environment.get("indirect_stateless_count"):
             resident.update(others)
         memories = sorted(resident, key=lambda memory: memory.address)
         spans = [(m.address, m.nbytes, m.host_address, m.watched_bytes, 0) for m in memories]
-        payload = self._shared_payload(arguments, group_size, memories)
+        payload = self._shared_payload(arguments, group_size)
         payload += self._thread_payloads(group_size)
         groups = range(ceil_div(items, group_size))[-settings.most_groups :]
 
         # The fields of a Launch in core/launch.h.
-        tables = self.records, np.array(spans, np.uint64), np.frombuffer(payload, np.uint8)
+        surfaces, payload_bytes = self._surfaces(arguments, memories), np.frombuffer(payload, "u1")
+        tables = self.records, np.array(spans, np.uint64), surfaces, payload_bytes
         launch = np.array(
             [
                 *[table.ctypes.data for table in tables],
-                *(len(spans), len(payload), environment.get("inline_data_payload_size", 0)),
+                *(len(spans), len(surfaces), len(payload)),
+                environment.get("inline_data_payload_size", 0),
                 *(
                     registers.simd,
                     registers.general,

@@ -8,17 +8,17 @@ import numpy as np
 from dpops._core.device import Device
 from dpops._core.layout import WIDEST_WORD_BYTES, Layout, Shape
 from dpops._core.manifest import Kernel
-from dpops._core.plan import MAILBOX_BYTES, SPARE_WORD, Launch
+from dpops._core.plan import MAILBOX_BYTES, SPARE_WORD, Stage
 from dpops._core.replay import Allocation, Binding, Executor, Mailbox, Workspace
 from dpops._core.target import target_for
 from dpops._core.tuning import TUNINGS, Tuning
 from dpops._sycl.devices import build_options
-from dpops._sycl.submissions import LoadedKernel, prepare
+from dpops._sycl.submissions import has_wide_buffer
 from tools.xe import binary
 from tools.xe.compiler import disassembled
 from tools.xe.families import Family
 from tools.xe.memory import Memory
-from tools.xe.program import Program, Settings
+from tools.xe.program import Pointer, Program, Settings
 
 HostArray = np.ndarray[Any, Any]
 
@@ -68,14 +68,12 @@ class Array:
 
 
 class XeWorkspace(Workspace):
-    """The kernels of one family. It is a `Loader` for the code that prepares real launches."""
-
-    is_gpu = True
+    """The kernels of one family."""
 
     def __init__(self, family: Family) -> None:
         self.family, self.device = family, family.device
-        self.kernels: dict[Kernel, LoadedKernel] = {}
-        self.wide_kernels: dict[Kernel, LoadedKernel] = {}
+        self.kernels: dict[Kernel, Program] = {}
+        self.wide_kernels: dict[Kernel, Program] = {}
         super().__init__()
 
     def new_mailbox(self) -> Mailbox:
@@ -88,13 +86,12 @@ class XeWorkspace(Workspace):
         memory = Memory.holding(data)
         return memory, memory.address
 
-    def load(self, kernel: Kernel, is_wide: bool = False) -> LoadedKernel:
+    def load(self, kernel: Kernel, is_wide: bool = False) -> Program:
         kernels = self.wide_kernels if is_wide else self.kernels
         if kernel not in kernels:
-            options = build_options(kernel, "opencl", is_gpu=True, is_wide=is_wide)
+            options = build_options(kernel, "opencl", self.family.name, is_wide)
             folder = disassembled(kernel.path, options, self.family.name)
-            program = Program(binary.load(folder, kernel.name, self.family))
-            kernels[kernel] = LoadedKernel(program, self.device.max_group_size)
+            kernels[kernel] = Program(binary.load(folder, kernel.name, self.family))
         return kernels[kernel]
 
 
@@ -110,24 +107,26 @@ class XeExecutor(Executor):
         family = self.workspace.family
         self.target = target_for(device or family.device, tuning or TUNINGS[family.name])
 
-    def allocate(self, nbytes: int, usm_type: str) -> Allocation:
+    def allocate(self, nbytes: int, usm_type: str, is_result: bool = True) -> Allocation:
         memory = Memory(nbytes, usm_type)
         return memory, memory.address
 
     def submit(
-        self,
-        launches: tuple[Launch, ...],
-        memories: list[Any],
-        addresses: list[int],
-        held_bytes: int | None,
+        self, stage: Stage, memories: list[Any], addresses: list[int], held_bytes: int | None
     ) -> None:
-        owners = [getattr(memory, "usm_data", memory) for memory in memories if memory is not None]
-        _, submissions = prepare(self.workspace, launches, memories, addresses, [])
-        for program, (block, offset, *bases), (items,), (group_size,), _ in submissions:
-            program.launch([block, offset.value, *bases], items, group_size, self.settings, owners)
+        owners = [getattr(memory, "usm_data", memory) for memory in memories]
+        resident = [owner for owner in owners if owner is not None]
+        for kernel, items, group_size, slots, offsets, scalars in stage.launches:
+            pointers = [
+                Pointer(owners[slot], addresses[slot] + offset - owners[slot].address)
+                for slot, offset in zip(slots, offsets, strict=True)
+            ]
+            program = self.workspace.load(kernel, has_wide_buffer(memories, slots))
+            arguments: list[Pointer | int] = [*pointers, *memoryview(scalars).cast("q")]
+            program.launch(arguments, items, group_size, self.settings, resident)
 
-    def write(self, memory: Any, values: HostArray) -> None:
-        memory.bytes[: values.size] = values
+    def copy_from_host(self, values: HostArray) -> Allocation:
+        return self.workspace.upload(values.tobytes())
 
     def wrap(self, memory: Any, shape: Shape, dtype: str) -> Array:
         return Array(memory, shape, dtype)
@@ -141,7 +140,7 @@ class XeRuntime:
 
     @property
     def programs(self) -> list[Program]:
-        return [loaded.entry for loaded in self.executor.workspace.kernels.values()]
+        return list(self.executor.workspace.kernels.values())
 
     def bind(self, values: Sequence[Any]) -> Binding | None:
         addresses, layouts = [], list[Layout]()

@@ -302,6 +302,12 @@ def _arithmetic(form: Form) -> list[str]:
     return ["if (mask) {", *lines, *_writes(form), "}", "NEXT;"]
 
 
+def _is_padding(form: Form) -> bool:
+    """The compiler spaces out some instructions by an `add` from nowhere to nowhere."""
+    places = [operand.place for operand in form.operands]
+    return (form.opcode, places, form.condition) == ("add", ["null", "null", "immediate"], "")
+
+
 def handler_body(form: Form) -> str:
     """Raises for a form that is not modelled."""
     predicate = {"": "~0u", "set": "{0}", "clear": "~{0}"}[form.predicate]
@@ -317,6 +323,8 @@ def handler_body(form: Form) -> str:
             f"static const Message message = {{{message.action}, {message.space}, {numbers}}};"
         )
         lines.append("if (mask) xe_send(t, in, mask, &message); NEXT;")
+    elif _is_padding(form):
+        lines.append("NEXT;")
     else:
         lines += _arithmetic(form)
     return "\n".join(lines)

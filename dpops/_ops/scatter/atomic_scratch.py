@@ -10,6 +10,7 @@ import numpy as np
 from dpops._core.dtypes import INT32, INT64, NAMES
 from dpops._core.launch import can_run, launch
 from dpops._core.layout import DType, View, round_up
+from dpops._core.lean import LEAN_LIMIT
 from dpops._ops.reductions import reduction_for
 from dpops._ops.scatter.atomics import atomic_pass
 from dpops._ops.scatter.folds import arithmetic_options, ranking_options
@@ -29,8 +30,9 @@ _SIGNIFICAND_BITS = 24
 
 
 def _has_kernel(job: Job, family: str) -> bool:
-    """Counts and positions are kept in int32."""
-    return can_run(job.builder, family) and job.cells.positions < 1 << 30
+    """Counts and positions are kept in int32. An element may have two totals."""
+    fits = job.cells.positions < 1 << 30 and 2 * job.cells.span * job.row_numbers < LEAN_LIMIT
+    return fits and can_run(job.builder, family)
 
 
 def _zeros(job: Job, *arrays: tuple[int, DType]) -> list[View]:

@@ -6,16 +6,17 @@ import numpy as np
 
 from dpops._core.dtypes import NAMES
 from dpops._core.launch import can_run, launch
-from dpops._core.layout import View, ceil_div, round_up
+from dpops._core.layout import View, ceil_div, reach, round_up
+from dpops._core.lean import LEAN_LIMIT, magic_of
 from dpops._core.manifest import CONSTANTS
+from dpops._indices.locator import lean_only_with
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.old_values import prepare_result
 from dpops._ops.scatter.stores import store_unordered
 
 # A GPU reads memory in sectors of this size, so a row this long wastes none of one.
 SECTOR_BYTES = 32
-_GROUP_SIZE: int = CONSTANTS["group_size"]
-_UPDATES_PER_ITEM: int = CONSTANTS["words_per_item"]
+_TILE: int = CONSTANTS["group_size"] * CONSTANTS["words_per_item"]
 
 
 def cache_windows(job: Job, cell_bytes: int) -> int:
@@ -44,23 +45,27 @@ def atomic_pass(
     """Apply one atomic to `totals` for each number of the updates.
 
     A cell's totals start `cell_stride` after those of the cell before. The kernel may also read
-    `earlier`, an int32 for each total that this pass or one before it writes.
+    `earlier`, an int32 for each total that this pass or one before it writes. There must be fewer
+    than LEAN_LIMIT totals.
     """
     builder, cells, width = job.builder, job.cells, job.row_numbers
-    number_bytes, team = job.reduction.number.itemsize, ceil_div(width, _UPDATES_PER_ITEM)
-    units = cells.positions * team
+    number_bytes, units = job.reduction.number.itemsize, cells.positions * width
     groups = builder.device.compute_units * builder.tuning.shares_per_unit
-    step = _GROUP_SIZE * (_UPDATES_PER_ITEM if width == 1 else 1)
     total_bytes = totals.dtype.itemsize
     if earlier and (earlier.slot, earlier.offset) != (totals.slot, totals.offset):
         total_bytes += earlier.dtype.itemsize
     window_cells = _window_cells(job, cell_stride * total_bytes)
+    updates = job.updates
+    periods = (width, updates.inner.period, updates.outer.period)
+    lowest, highest = reach(updates.start.shape, updates.start.strides)
+    extent = (highest - lowest + 1) * updates.start.dtype.itemsize // number_bytes
+    locator = lean_only_with(cells.locator, units, extent)
     for first_cell in range(0, cells.span, window_cells):
         launch(
             builder,
             family,
             units,
-            share=round_up(ceil_div(units, groups), step),
+            share=round_up(ceil_div(units, groups), _TILE),
             rows=job.rows(number_bytes) | {"out": totals},
             options=options,
             totals={
@@ -70,10 +75,9 @@ def atomic_pass(
                 "cell_stride": cell_stride,
                 "first_cell": first_cell,
                 "window_cells": window_cells,
-                "number_bytes": number_bytes,
-                "team": team,
+                "magics": [magic_of(period or 1) for period in periods],
             },
-            locator=cells.locator,
+            locator=locator,
         )
 
 
@@ -83,11 +87,13 @@ def _family(job: Job) -> str:
 
 def can_add(job: Job) -> bool:
     """Atomics land in any order. That is exact for integers, and floats need the caller's leave."""
-    builder, reduction = job.builder, job.reduction
+    builder, cells, reduction = job.builder, job.cells, job.reduction
+    extent_bytes = (cells.span - 1) * cells.cell_bytes + cells.row_bytes
     return (
         (reduction.number.kind == "i" or not job.deterministic)
         and not reduction.averages
         and can_run(builder, _family(job))
+        and extent_bytes // reduction.number.itemsize < LEAN_LIMIT
         and builder.usm_type(job.out) in builder.device.atomic_usm_types
     )
 

@@ -83,6 +83,11 @@ def _atomics_pay(job: Job) -> bool:
     return _is_large(job) and not job.presorted
 
 
+def _adding_in_place_pays(job: Job) -> bool:
+    is_emulated = job.reduction.number == "float64" and not job.builder.tuning.has_double_atomics
+    return _atomics_pay(job) and not is_emulated
+
+
 def _scratch_pays(job: Job) -> bool:
     """Atomics in scratch cost a pass over every cell, and are per element. A sort is per row."""
     tuning, cells = job.builder.tuning, job.cells
@@ -114,7 +119,7 @@ ENGINES = (
     Engine("hot_cells", accumulators.can_split_sum, _hot_cells_pay, accumulators.hot_cells),
     Engine("per_window", accumulators.has_kernel, _always, accumulators.per_window),
     # These serve reductions on a GPU.
-    Engine("atomic_add", atomics.can_add, _atomics_pay, atomics.add),
+    Engine("atomic_add", atomics.can_add, _adding_in_place_pays, atomics.add),
     Engine("atomic_argmin", scratch.can_find_argmin, _scratch_pays, scratch.argmin),
     Engine("fixed_point_sum", scratch.can_use_fixed_point, _scratch_pays, scratch.fixed_point_sum),
     Engine("integer_sum", scratch.can_sum_in_int64, _scratch_pays, scratch.integer_sum),

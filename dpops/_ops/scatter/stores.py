@@ -4,7 +4,7 @@ from typing import Any
 
 from dpops._core.launch import launch
 from dpops._core.layout import View, widest_word
-from dpops._indices.locator import Locator
+from dpops._indices.locator import Locator, lean_only_with
 from dpops._ops.scatter.job import Job
 from dpops._ops.scatter.old_values import prepare_result
 from dpops._ops.scatter.partitions import choose_partition, launch_tasks
@@ -42,6 +42,7 @@ def store_unordered(job: Job, last_positions: View | None = None) -> None:
         )
     else:
         words, rows = job.nbytes // word_bytes, job.rows(word_bytes)
+        arguments["locator"] = lean_only_with(cells.locator, rows["width"])
         launch(builder, f"put_{word_bytes}", words, rows=rows, **arguments)
 
 

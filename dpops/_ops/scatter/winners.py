@@ -4,6 +4,7 @@ import numpy as np
 
 from dpops._core.dtypes import INT32
 from dpops._core.layout import View
+from dpops._core.lean import LEAN_LIMIT
 from dpops._indices.locator import listed_cells
 from dpops._ops.gather import gather_rows
 from dpops._ops.reductions import reduction_for
@@ -15,7 +16,7 @@ from dpops._primitives.fill import constant_row, full
 
 
 def can_number_positions(job: Job) -> bool:
-    return job.cells.positions < 1 << 31
+    return max(job.cells.positions, job.cells.span) < LEAN_LIMIT
 
 
 def last_positions(job: Job) -> View:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from numba.core.types import int32, int64
 
 from kernels.intrinsics.memory import accessors
-from kernels.intrinsics.types import Int32s, Value, device_function
-from kernels.intrinsics.vectors import convert
+from kernels.intrinsics.types import Index, Int32s, Value, device_function
+from kernels.intrinsics.vectors import convert, where
 from kernels.ops.scatter.atomics import MAXIMUM, NO_MAXIMUM, atomic_pass_gpu, if_higher
 from kernels.ops.scatter.finalize import finalize_any
 from kernels.ops.scatter.rows import Rows, cell_row
@@ -36,21 +36,25 @@ def atomic_argmin(itemsize: int) -> tuple[Callable[..., None], ...]:
 
     @device_function
     def candidate(
-        rows: Rows, options: Argmin, update: Value, earlier: int, position: int, place: int
+        rows: Rows, options: Argmin, update: Value, earlier: Value, position: Value, place: Value
     ) -> Any:
         """Offer the update's digit, unless it has lost already. `earlier` is `digits[0]` here."""
         inverted_rank = ~convert(rank(options.ranking, update), int64)
-        value = inverted_rank >> 32 if is_wide else inverted_rank
-        if options.digit == 0:
+        value, digit = (
+            convert(inverted_rank >> 32 if is_wide else inverted_rank, Index),
+            int32(options.digit),
+        )
+        if digit == 0:
             return place, if_higher(value, earlier)
         matches = value == earlier
         if is_wide:
             # The low half is unsigned. Flipping its top bit lets a signed maximum order it.
-            value = int32(inverted_rank) ^ NO_MAXIMUM
-            if matches and options.digit == 2:
-                matches = value == options.digits[options.size + place]
-        value = ~position if options.digit == rank_digits else value
-        return place, value if matches else NO_MAXIMUM
+            value = convert(inverted_rank, Index) ^ NO_MAXIMUM
+            if digit == 2 and matches:
+                matches = value == (options.digits + options.size)[place]
+        if digit == rank_digits:
+            value = position ^ -1
+        return place, where(matches, value, NO_MAXIMUM)
 
     @device_function
     def finalize(rows: Rows, options: Argmin, cell: int, column: int, place: int) -> None:

@@ -1,9 +1,9 @@
 """Atomic sums and maxima on a GPU, which stay fast when many updates meet in one element.
 
 A pass applies one atomic to an array of totals for each number of the updates. A place is an index
-into that array.
+into that array, and fits 31 bits.
 
-Each work-group caches 2,048 totals in local memory, and merges them into global memory last.
+Each work-group caches totals in 16 KB of local memory, and merges them into global memory last.
 The cache is direct-mapped and never evicts: a slot belongs to the first place that asks for it.
 Frequent places usually get one. Updates of the other places go straight to global memory.
 """
@@ -13,22 +13,32 @@ from typing import Annotated, Any, NamedTuple
 
 from numba.core.types import int32, int64, uint32
 
-from kernels.common.locator import Locator, locate_several, private_cells, private_positions
-from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, Work, group_share, unrolled
+from kernels.common.lean_locator import is_lean, locate_several, private_cells, private_positions
+from kernels.common.locator import Locator, locate
+from kernels.common.places import is_in_tile, item_place
+from kernels.common.work import GROUP_SIZE, WORD_TILE, WORDS_PER_ITEM, Work, group_share
 from kernels.intrinsics.groups import atomic_add, atomic_max, barrier, compare_exchange, item_id
-from kernels.intrinsics.integers import below, divide
+from kernels.intrinsics.integers import divide, divide_by_magic
 from kernels.intrinsics.memory import local_array, pointer_to, private_array
-from kernels.intrinsics.types import Bytes, Int32s, Pointer, Value, Vector, device_function
-from kernels.intrinsics.vectors import convert, reinterpret
-from kernels.ops.scatter.rows import NoOptions, Rows, find_updates
+from kernels.intrinsics.types import (
+    Bytes,
+    Index,
+    Int32s,
+    Pointer,
+    UnsignedIndex,
+    Value,
+    Vector,
+    device_function,
+)
+from kernels.intrinsics.vectors import convert, reinterpret, where
+from kernels.ops.scatter.rows import NoOptions, Rows, along, update_row
 
-_SLOT_BITS = 11
-_SLOTS = 1 << _SLOT_BITS
+# With more, fewer groups would fit a core of an Intel GPU.
+_CACHE_BYTES = 16 << 10
 _FREE = -1  # A slot's tag is this, or else the bits of its place above the slot's number.
 NO_MAXIMUM = -(1 << 31)  # This is the identity of an int32 maximum.
-_slot_tags = local_array("slot_tags", int32, _SLOTS)
-_private_offsets = private_array(int64, WORDS_PER_ITEM)
-_private_earlier = private_array(int32, WORDS_PER_ITEM)
+_cache_words = local_array("cache_words", int32, _CACHE_BYTES // 4)
+_private_offsets, _private_earlier = (private_array(Index, WORDS_PER_ITEM) for _ in range(2))
 
 
 class Totals(NamedTuple):
@@ -39,8 +49,8 @@ class Totals(NamedTuple):
     cell_stride: int  # A column's place is `cell * cell_stride + column`.
     first_cell: int  # A launch updates only the `window_cells` cells from this one on.
     window_cells: int
-    number_bytes: int  # The size of one column of an update.
-    team: int  # This many items share a row, each with up to WORDS_PER_ITEM columns.
+    # For `divide_by_magic`: by the width of a row, and by the periods of the updates' two jumps.
+    magics: tuple[int, int, int]
 
 
 class Atomic(NamedTuple):
@@ -52,12 +62,13 @@ class Atomic(NamedTuple):
     to_global: Callable[[Pointer, Value], Any]
 
 
-class _Pending(NamedTuple):
-    """The WORDS_PER_ITEM numbers that an item has in flight, in private arrays."""
+class _Cache(NamedTuple):
+    """If all the totals fit, each has its own slot. Otherwise tags take half of the memory."""
 
-    positions: Pointer
-    offsets: Pointer  # These are in bytes from `rows.updates`.
-    places: Pointer  # A number that must be skipped has -1.
+    values: Pointer
+    tags: Pointer
+    slots: int
+    has_tags: bool
 
 
 @device_function
@@ -97,27 +108,26 @@ def summation(dtype: str) -> Atomic:
 
 
 @device_function
-def _locate_pending(
-    rows: Rows, totals: Totals, locator: Locator, at: int, end: int, pending: _Pending
-) -> None:
-    """Fill `pending` with several columns of one position or, at width 1, several positions.
+def _place(totals: Totals, cell: Value, column: Value) -> Value:
+    """-1 if the cell is dropped, or outside this launch's window."""
+    in_window = convert(cell - totals.first_cell, UnsignedIndex) < totals.window_cells
+    return where(in_window, cell * totals.cell_stride + column, -1)
 
-    A number is skipped if it is dropped, past the end, or outside this launch's window. Its offset
-    is still safe to load from.
-    """
-    positions, offsets, places = pending
-    position, member = divide(at, totals.team) if totals.team > 1 else (at, 0)
-    position_step, column_step = GROUP_SIZE * (rows.width == 1), totals.team * (rows.width > 1)
+
+@device_function
+def _find_updates(
+    rows: Rows, totals: Totals, number_shift: int, positions: Pointer, offsets: Pointer
+) -> None:
+    """Replace each position's column by the offset of its update, in numbers."""
     for step in range(WORDS_PER_ITEM):
-        positions[step] = min(position + step * position_step, end - 1)
-    locate_several(locator, positions, places)
-    find_updates(rows, positions, offsets)
-    for step in range(WORDS_PER_ITEM):
-        column = member + step * column_step
-        exists = (column < rows.width) & (at + step * position_step < end)
-        in_window = exists & below(places[step] - totals.first_cell, totals.window_cells)
-        places[step] = places[step] * totals.cell_stride + column if in_window else -1
-        offsets[step] += column * totals.number_bytes & rows.byte_mask if in_window else 0
+        within = offsets[step] & rows.byte_mask >> number_shift
+        offsets[step] = positions[step] * (rows.update_bytes >> number_shift) + within
+    if int32(rows.inner.period):
+        for step in range(WORDS_PER_ITEM):
+            jumps = divide_by_magic(positions[step], totals.magics[1])
+            outer_jumps = divide_by_magic(jumps, totals.magics[2])
+            offsets[step] += jumps * (rows.inner.nbytes >> number_shift)
+            offsets[step] += outer_jumps * (rows.outer.nbytes >> number_shift)
 
 
 def atomic_pass_gpu(
@@ -131,37 +141,72 @@ def atomic_pass_gpu(
 
     `contribution(rows, options, update, earlier, position, place)` returns the place to update and
     the value to apply there. `earlier` is `totals.earlier[place]` if `reads_earlier`, or else 0.
+    It is an Index, as are the position and the place.
     """
     total, neutral_bits, to_local, to_global = atomic
-    bits = Vector(f"int{8 * total.nbytes}")
-    slots = _SLOTS if to_local else 0
+    bits, number_shift = Vector(f"int{8 * total.nbytes}"), number.nbytes.bit_length() - 1
+    most_slots = _CACHE_BYTES // total.nbytes if to_local else 0
+    tagged_slots = most_slots // 2
+    tag_shift = max(tagged_slots.bit_length() - 1, 0)
     to_slot = to_local or device_function(lambda total, value: None)
-    slot_totals = local_array("slot_totals", total, _SLOTS)
     private_updates = private_array(number, WORDS_PER_ITEM)
     has_effect: Callable[[Value], int] = device_function(
         lambda value: convert(reinterpret(value, bits) != neutral_bits, int64)
     )
 
     @device_function
-    def apply(step: int, arguments: Any, pending: _Pending, loaded: Any, cache: Any) -> None:
-        (rows, options, totals), (updates, earlier_values) = arguments, loaded
-        tags, values = cache
-        update, earlier = updates[step], earlier_values[step]
-        if pending.places[step] < 0:
-            return
-        place, value = contribution(
-            rows, options, update, int64(earlier), pending.positions[step], pending.places[step]
-        )
-        value, slot = convert(value, total), place & (_SLOTS - 1)
+    def apply(
+        arguments: Any, cache: _Cache, update: Value, earlier: Value, position: Value, place: Value
+    ) -> None:
+        rows, options, totals = arguments
+        place, value = contribution(rows, options, update, earlier, position, place)
+        value = convert(value, total)
         if not has_effect(value):
             return
-        # If all the totals fit in the cache, no two share a slot and the tags stay unused.
-        if slots and (totals.size <= slots or _acquires_slot(tags + slot, place >> _SLOT_BITS)):
-            to_slot(values + slot, value)
+        slot, is_cached = place, most_slots > 0
+        if is_cached and cache.has_tags:
+            slot = place & tagged_slots - 1
+            is_cached = _acquires_slot(cache.tags + slot, convert(place >> tag_shift, int32))
+        if is_cached:
+            to_slot(cache.values + slot, value)
         else:
             to_global(pointer_to(total, totals.start) + place, value)
 
-    apply_all = unrolled(WORDS_PER_ITEM, apply)
+    @device_function
+    def apply_tile(
+        arguments: Any, cache: _Cache, locator: Locator, first: Value, size: Value
+    ) -> None:
+        """An item issues all the loads of a step before it uses any."""
+        rows, _, totals = arguments
+        positions, places, offsets = private_positions(), private_cells(), _private_offsets()
+        for step in range(WORDS_PER_ITEM):
+            positions[step] = first + item_place(step, size)
+        if int32(rows.width) > 1:
+            for step in range(WORDS_PER_ITEM):
+                positions[step] = divide_by_magic(positions[step], totals.magics[0])
+        locate_several(locator, positions, places)
+        for step in range(WORDS_PER_ITEM):
+            offsets[step] = column = first + item_place(step, size) - positions[step] * rows.width
+            places[step] = where(is_in_tile(step, size), _place(totals, places[step], column), -1)
+        _find_updates(rows, totals, number_shift, positions, offsets)
+        updates, earlier = private_updates(), _private_earlier()
+        for step in range(WORDS_PER_ITEM):
+            updates[step] = pointer_to(number, rows.updates)[offsets[step]]
+            earlier[step] = totals.earlier[max(places[step], 0)] if reads_earlier else 0
+        for step in range(WORDS_PER_ITEM):
+            if places[step] >= 0:
+                apply(arguments, cache, updates[step], earlier[step], positions[step], places[step])
+
+    @device_function
+    def apply_number(arguments: Any, cache: _Cache, locator: Locator, at: int) -> None:
+        rows, _, totals = arguments
+        position, column = divide(at, rows.width)
+        place = _place(totals, convert(max(locate(locator, position), -1), Index), column)
+        if place >= 0:
+            address = along(rows, update_row(rows, position), column << number_shift)
+            earlier = convert(totals.earlier[place] if reads_earlier else 0, Index)
+            update = pointer_to(number, address)[0]
+            apply(arguments, cache, update, earlier, convert(position, Index), place)
 
     def kernel(
         rows: Rows,
@@ -170,47 +215,53 @@ def atomic_pass_gpu(
         locator: Locator,
         work: Work,
     ) -> None:
-        """Unit: one member of one position's team. An item owns units a group's width apart.
+        """Unit: numbers of the updates. An item owns numbers a group's width apart.
 
         The first barrier keeps updates out of the cache until it is clear. The second keeps the
         cache from being flushed until every update is in it.
         """
         # Clear the cache.
-        tags, values = _slot_tags(), slot_totals()
-        for slot in range(item_id(), slots, GROUP_SIZE):
-            tags[slot], pointer_to(bits, values)[slot] = _FREE, neutral_bits
+        words, has_tags = _cache_words(), totals.size > most_slots
+        slots = int32(tagged_slots if has_tags else totals.size)
+        cache = _Cache(pointer_to(total, words), words + _CACHE_BYTES // 8, slots, has_tags)
+        slot = int32(item_id())
+        while slot < slots:
+            pointer_to(bits, words)[slot] = neutral_bits
+            if has_tags:
+                cache.tags[slot] = _FREE
+            slot = int32(slot + GROUP_SIZE)
         barrier()
 
-        # Apply the group's share. An item issues all the loads of a turn before any atomic.
+        # Apply the group's share.
         begin, end = group_share(work)
-        pending = _Pending(private_positions(), _private_offsets(), private_cells())
-        updates, earlier_values = private_updates(), _private_earlier()
-        for at in range(begin + item_id(), end, WORD_TILE if rows.width == 1 else GROUP_SIZE):
-            _locate_pending(rows, totals, locator, at, end, pending)
-            for step in range(WORDS_PER_ITEM):
-                updates[step] = pointer_to(number, rows.updates + pending.offsets[step])[0]
-                earlier_values[step] = (
-                    totals.earlier[max(pending.places[step], 0)] if reads_earlier else 0
-                )
-            apply_all(((rows, options, totals), pending, (updates, earlier_values), (tags, values)))
+        if is_lean(locator):
+            first, left = convert(begin, Index), convert(end - begin, Index)
+            while left > 0:
+                apply_tile((rows, options, totals), cache, locator, first, left)
+                first, left = first + WORD_TILE, left - WORD_TILE
+        else:
+            for at in range(begin + item_id(), end, GROUP_SIZE):
+                apply_number((rows, options, totals), cache, locator, at)
         barrier()
 
-        # Flush the cache. An unused tag is _FREE, and stands for 0.
-        for slot in range(item_id(), slots, GROUP_SIZE):
-            if has_effect(values[slot]):
-                place = int64(max(tags[slot], 0)) << _SLOT_BITS | slot
-                to_global(pointer_to(total, totals.start) + place, values[slot])
+        # Flush the cache.
+        slot = int32(item_id())
+        while slot < slots:
+            if has_effect(cache.values[slot]):
+                place = int32(cache.tags[slot] << tag_shift | slot) if has_tags else slot
+                to_global(pointer_to(total, totals.start) + place, cache.values[slot])
+            slot = int32(slot + GROUP_SIZE)
 
     return kernel
 
 
 @device_function
-def if_higher(value: int, earlier: int) -> int:
+def if_higher(value: Value, earlier: Value) -> Value:
     """Skip the atomic for a value that cannot raise the maximum that was read `earlier`.
 
     That reading may be stale. It is then too low, which only costs a needless atomic.
     """
-    return value if value > earlier else NO_MAXIMUM
+    return where(value > earlier, value, NO_MAXIMUM)
 
 
 def last_position_gpu() -> Callable[..., None]:
@@ -218,7 +269,7 @@ def last_position_gpu() -> Callable[..., None]:
 
     @device_function
     def as_position(
-        rows: Rows, options: NoOptions, update: Value, earlier: int, position: int, place: int
+        rows: Rows, options: NoOptions, update: Value, earlier: Value, position: Value, place: Value
     ) -> Any:
         return place, position
 
@@ -230,7 +281,7 @@ def atomic_add_gpu(dtype: str, total_dtype: str) -> Callable[..., None]:
 
     @device_function
     def term(
-        rows: Rows, options: NoOptions, update: Value, earlier: int, position: int, place: int
+        rows: Rows, options: NoOptions, update: Value, earlier: Value, position: Value, place: Value
     ) -> Any:
         return place, convert(update, total) * rows.sign
 

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.common.work import WORD_TILE, WORDS_PER_ITEM, unrolled
+from kernels.common.work import WORD_TILE, WORDS_PER_ITEM
 from kernels.intrinsics.groups import item_count, item_id
+from kernels.intrinsics.integers import trailing_zeros
 from kernels.intrinsics.memory import local_array, pointer_to, private_array
-from kernels.intrinsics.types import Bytes, Int64s, Pointer, Value, device_function
+from kernels.intrinsics.types import Bytes, Index, Int64s, Pointer, Value, device_function
 from kernels.intrinsics.vectors import convert, where
 from kernels.ops.scatter.folds import Fold
 from kernels.ops.scatter.rows import UpdateSource
@@ -23,10 +24,10 @@ TILE_RECORDS = 2 * WORD_TILE
 # A spare slot after every 16 entries keeps the chunks of narrow teams on different memory banks.
 _BANK_BITS = 4
 tile_entries = local_array("entries", int64, TILE_RECORDS + (TILE_RECORDS >> _BANK_BITS))
-# An entry is the number of a row of updates, or a carry's count, above two flags. _STARTS_RUN marks
+# An entry is the offset of a row of updates, or a carry's count, above two flags. _STARTS_RUN marks
 # a record whose cell differs from the one before, and is never set on a tile's first record.
 # _IS_DROPPED marks a record for which the `UpdateSource` has no row.
-_STARTS_RUN, _IS_DROPPED, _FLAG_BITS = 1, 2, 2
+_STARTS_RUN, _IS_DROPPED, _FLAGS, _FLAG_BITS = 1, 2, 3, 2
 
 _private_positions = private_array(int64, WORDS_PER_ITEM)
 _private_numbers = private_array(int64, WORDS_PER_ITEM)
@@ -101,8 +102,8 @@ def _starts_run(tile: Tile, place: int) -> bool:
 
 
 @device_function
-def _entry_for(number: int) -> int:
-    return number << _FLAG_BITS if number >= 0 else _IS_DROPPED
+def _entry_for(tile: Tile, number: int) -> int:
+    return number * tile.rows.update_bytes << _FLAG_BITS if number >= 0 else _IS_DROPPED
 
 
 def tile_lister(source: UpdateSource) -> Callable[[Tile, int], None]:
@@ -120,7 +121,9 @@ def tile_lister(source: UpdateSource) -> Callable[[Tile, int], None]:
         for step in range(WORDS_PER_ITEM):
             place = int32(begin + step * item_count())
             if place <= last:
-                _entry(tile, place)[0] = _entry_for(numbers[step]) | starts >> step & _STARTS_RUN
+                _entry(tile, place)[0] = (
+                    _entry_for(tile, numbers[step]) | starts >> step & _STARTS_RUN
+                )
         return are_valid
 
     @device_function
@@ -135,7 +138,7 @@ def tile_lister(source: UpdateSource) -> Callable[[Tile, int], None]:
         place = int32(item_id())
         while place <= last and not are_valid:
             number = number_of(tile.rows, position_at(tile.runs, tile.first + place))
-            _entry(tile, place)[0] = _entry_for(number) | _entry(tile, place)[0] & _STARTS_RUN
+            _entry(tile, place)[0] = _entry_for(tile, number) | _entry(tile, place)[0] & _STARTS_RUN
             place = int32(place + item_count())
 
     return list_tile
@@ -162,43 +165,48 @@ def chunk_walker(fold: Fold, ahead: int, are_carried: bool) -> Callable[..., Any
     join, finish_run = partial_joiner(fold), run_finisher(fold)
     private_states = private_array(state, ahead)
     entry_at = _carried_entry if are_carried else _listed_entry
+    as_count = int64 if are_carried else int32
 
     @device_function
-    def read(
-        step: int, tile: Tile, place: int, last: int, entries: Pointer, lifted: Pointer
-    ) -> None:
-        """Load the entry and the state of the record at `place + step`, or else of the last one."""
-        rows, clamped = tile.rows, min(int32(place + step), last)
-        at, entries[step] = tile.first + clamped, entry_at(tile, clamped)
-        if are_carried:
-            states = pointer_to(state, tile.carries_in.states)
-            lifted[step] = states[at * rows.width + tile.column]
-        else:
-            row = rows.updates + (entries[step] >> _FLAG_BITS) * rows.update_bytes
-            lifted[step] = lift(rows, tile.options, row, position_at(tile.runs, at), tile.column)
+    def read(tile: Tile, place: int, last: int, counts: Pointer, lifted: Pointer) -> Value:
+        """Load `ahead` records from `place` on, repeating the last one. Return all their flags.
 
-    read_all = unrolled(ahead, read)
+        The flags are packed so that no entry stays in registers while the loads are in flight.
+        """
+        rows, flags, positions = tile.rows, convert(0, Index), _private_positions()
+        # These come first, because each has a branch, which would keep the rows' loads apart.
+        for step in range(0 if are_carried else ahead):
+            positions[step] = position_at(tile.runs, tile.first + min(int32(place + step), last))
+        for step in range(ahead):
+            clamped = min(int32(place + step), last)
+            at, entry = tile.first + clamped, entry_at(tile, clamped)
+            flags |= (convert(entry, Index) & _FLAGS) << step * _FLAG_BITS
+            if are_carried:
+                states = pointer_to(state, tile.carries_in.states)
+                counts[step] = entry >> _FLAG_BITS
+                lifted[step] = states[at * rows.width + tile.column]
+            else:
+                row = rows.updates + (entry >> _FLAG_BITS)
+                lifted[step] = lift(rows, tile.options, row, positions[step], tile.column)
+        return flags
 
     @device_function
-    def fold_read(tile: Tile, place: int, last: int, entries: Pointer, lifted: Pointer) -> Any:
-        """Fold the records that were read, up to the next run or dropped record.
+    def fold_read(tile: Tile, flags: Value, left: int, counts: Pointer, lifted: Pointer) -> Any:
+        """Fold up to `left` of the records that were read, as far as the next run or dropped one.
 
         Return how many records that consumed, how many updates they stand for, and their state.
         """
-        is_kept = continues = not entries[0] & _IS_DROPPED
-        taken = 1
-        for step in range(1, ahead):
-            continues &= not entries[step] & (_STARTS_RUN | _IS_DROPPED)
-            continues &= int32(place + step) <= last
-            taken += continues
-        count, partial = entries[0] >> _FLAG_BITS, lifted[0]
+        # The first record may start a run. If it is dropped, it is consumed alone.
+        stops = convert(flags & ~_STARTS_RUN | 1 << ahead * _FLAG_BITS, int32)
+        kept = min(int32(trailing_zeros(stops) >> 1), int32(left))
+        count, partial = as_count(counts[0] if are_carried else kept), lifted[0]
         for step in range(1, ahead):
             if are_carried:
-                later_count = (entries[step] >> _FLAG_BITS) * (step < taken)
+                later_count = counts[step] * (step < kept)
                 count, partial = join(tile.options, count, partial, later_count, lifted[step])
             else:
-                partial = where(step < taken, combine(tile.options, partial, lifted[step]), partial)
-        return taken, count if are_carried else taken * is_kept, partial
+                partial = where(step < kept, combine(tile.options, partial, lifted[step]), partial)
+        return max(kept, int32(1)), count, partial
 
     @device_function
     def walk(tile: Tile, leading: Partials, begin: int, end: int) -> tuple[int, Value, bool]:
@@ -207,23 +215,24 @@ def chunk_walker(fold: Fold, ahead: int, are_carried: bool) -> Callable[..., Any
         If one does, the leading partial is stored in `leading`.
         """
         place, last = int32(begin), int32(end - 1)
-        entries, lifted = _private_numbers(), private_states()
-        count, total, has_start = 0, convert(0, state), False
+        counts, lifted = _private_numbers(), private_states()
+        count, total, has_start = as_count(0), convert(0, state), False
         while place <= last:
-            read_all((tile, place, last, entries, lifted))
+            flags = read(tile, place, last, counts, lifted)
+            starts_run = flags & _STARTS_RUN != 0
             # What precedes the chunk's first start of a run is the leading partial.
-            if entries[0] & _STARTS_RUN and not has_start:
+            if starts_run and not has_start:
                 leading.counts[item_id()], leading.states[item_id()] = count, total
-                count, has_start = 0, True
-            taken, added, partial = fold_read(tile, place, last, entries, lifted)
+                count, has_start = as_count(0), True
+            taken, added, partial = fold_read(tile, flags, last + 1 - place, counts, lifted)
             # Any later start ends a run that lies inside the chunk. That run is finished after the
             # reads above, so that the two waits for memory overlap.
-            if entries[0] & _STARTS_RUN and count:
-                finish_run(tile, cell_of(tile, place - 1), count, total)
-                count = 0
+            if starts_run and count:
+                finish_run(tile, cell_of(tile, place - 1), int64(count), total)
+                count = as_count(0)
             if added:
                 total = where(count != 0, combine(tile.options, total, partial), partial)
-            count, place = count + added, int32(place + taken)
-        return count, total, has_start
+            count, place = as_count(count + added), int32(place + taken)
+        return int64(count), total, has_start
 
     return walk

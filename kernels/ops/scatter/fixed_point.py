@@ -18,7 +18,7 @@ An element with an infinity or a NaN among its updates uses its sum to count tho
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba.core.types import int64
+from numba.core.types import int32, int64
 
 from kernels.intrinsics.types import Int32s, Int64s, Value, Vector, device_function
 from kernels.intrinsics.vectors import convert, pair, reinterpret, where
@@ -28,7 +28,7 @@ from kernels.ops.scatter.folds import Arithmetic, arithmetic
 from kernels.ops.scatter.means import LARGE_BITS, float_mean
 from kernels.ops.scatter.rows import NoOptions, Rows
 
-_Float32, _Bits = Vector("float32"), Vector("int32")
+_Float32, _Bits, _Sum = Vector("float32"), Vector("int32"), Vector("int64")
 _FRACTION_BITS, _BIAS, _SIGN = 23, 127, -(1 << 31)
 _FRACTION, _INFINITY, _NAN = (1 << _FRACTION_BITS) - 1, 0x7F800000, 0x7FC00000
 # Exponents are stored as codes, of which an element keeps the highest. 0 means no update, and 1 is
@@ -51,15 +51,15 @@ class FixedPoint(NamedTuple):
 
 
 @device_function
-def _exponent_code(bits: int) -> int:
+def _exponent_code(bits: Value) -> Value:
     """Zeros and subnormals have the scale of the biased exponent 1."""
     return max(bits >> _FRACTION_BITS & 0xFF, 1) + 1
 
 
 @device_function
-def _signed_bits(rows: Rows, update: Value) -> int:
+def _signed_bits(rows: Rows, update: Value) -> Value:
     """The update's bits as a float32, negated for sub."""
-    return convert(reinterpret(convert(update, _Float32), _Bits) ^ (rows.sign & _SIGN), int64)
+    return reinterpret(convert(update, _Float32), _Bits) ^ (rows.sign & _SIGN)
 
 
 @device_function
@@ -73,21 +73,21 @@ def _power_of_two(exponent: int) -> Value:
 
 
 @device_function
-def _as_integer(options: FixedPoint, bits: int, top_code: int, place: int) -> tuple[int, int]:
+def _as_integer(options: FixedPoint, bits: Value, top_code: Value, place: Value) -> Any:
     """Return the place of the sum that an update goes to, and the integer to add there."""
     magnitude = bits & ~_SIGN
     if top_code == _NOT_FINITE:
-        if magnitude > _INFINITY:
-            return place, _ONE_POSITIVE + _ONE_NEGATIVE
-        return place, (magnitude == _INFINITY) * (_ONE_NEGATIVE if bits < 0 else _ONE_POSITIVE)
-    significand = magnitude & _FRACTION | int64(magnitude > _FRACTION) << _FRACTION_BITS
+        ones = where(bits < 0, convert(_ONE_NEGATIVE, _Sum), _ONE_POSITIVE)
+        ones = where(magnitude > _INFINITY, _ONE_POSITIVE + _ONE_NEGATIVE, ones)
+        return place, where(magnitude >= _INFINITY, ones, 0)
+    significand = where(magnitude > _FRACTION, magnitude & _FRACTION | _FRACTION + 1, magnitude)
     shift = max(top_code - _exponent_code(bits), 0)
-    if options.fine_offset and shift >= options.fine_bits:
+    if int32(options.fine_offset) and shift >= options.fine_bits:
         place, shift = place + options.fine_offset, shift - options.fine_bits
     # One extra bit is kept through the shift, to round to nearest with ties away from zero.
-    doubled = significand << (options.precision - _FRACTION_BITS) >> min(shift, 63)
-    rounded = (doubled + 1) >> 1
-    return place, -rounded if bits < 0 else rounded
+    doubled = convert(significand, _Sum) << options.precision - _FRACTION_BITS >> min(shift, 63)
+    rounded = doubled + 1 >> 1
+    return place, where(bits < 0, 0 - rounded, rounded)
 
 
 @device_function
@@ -115,15 +115,20 @@ def fixed_point_sum(dtype: str) -> tuple[Callable[..., None], ...]:
 
     @device_function
     def exponent_of(
-        rows: Rows, options: NoOptions, update: Value, earlier: int, position: int, place: int
+        rows: Rows, options: NoOptions, update: Value, earlier: Value, position: Value, place: Value
     ) -> Any:
         bits = _signed_bits(rows, update)
-        code = _ONLY_NEGATIVE_ZEROS if bits == _SIGN else _exponent_code(bits)
+        code = where(bits == _SIGN, _ONLY_NEGATIVE_ZEROS, _exponent_code(bits))
         return place, if_higher(code, earlier)
 
     @device_function
     def term(
-        rows: Rows, options: FixedPoint, update: Value, earlier: int, position: int, place: int
+        rows: Rows,
+        options: FixedPoint,
+        update: Value,
+        earlier: Value,
+        position: Value,
+        place: Value,
     ) -> Any:
         return _as_integer(options, _signed_bits(rows, update), earlier, place)
 

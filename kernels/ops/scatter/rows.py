@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from kernels.common.work import WORDS_PER_ITEM, rolled
+from kernels.common.work import WORDS_PER_ITEM
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import accessors
 from kernels.intrinsics.types import Bytes, Pointer, Value, Vector, device_function
@@ -60,18 +60,6 @@ def update_row(rows: Rows, position: int) -> Bytes:
 def even_update_row(rows: Rows, position: int) -> Bytes:
     """This ignores the jumps, which saves registers. The updates must be evenly spaced."""
     return rows.updates + position * rows.update_bytes
-
-
-_offset_each = rolled(_update_offset)
-
-
-@device_function
-def find_updates(rows: Rows, positions: Pointer, offsets: Pointer) -> None:
-    """Find the offsets of WORDS_PER_ITEM updates together, so no branch separates their loads."""
-    for step in range(WORDS_PER_ITEM):
-        offsets[step] = positions[step] * rows.update_bytes
-    if rows.inner.period:
-        _offset_each(rows, positions, offsets)
 
 
 @device_function

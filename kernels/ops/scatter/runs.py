@@ -21,11 +21,11 @@ On a CPU a group is one item, so it has one team, one chunk and one column.
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
-from numba.core.types import int64
+from numba.core.types import int32, int64
 
 from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work
 from kernels.intrinsics.groups import barrier, group_id, item_id
-from kernels.intrinsics.integers import divide
+from kernels.intrinsics.integers import divide, divide_small, reciprocal
 from kernels.intrinsics.memory import local_array, pointer_to
 from kernels.intrinsics.types import Pointer, Value, device_function
 from kernels.ops.scatter.chunks import (
@@ -95,19 +95,19 @@ def fold_runs(
         In each round, one barrier puts the writes before the reads, and the other puts the reads
         before the next round's writes.
         """
-        item, gap = item_id(), tiling.team
+        item, gap = int32(item_id()), int32(tiling.team)
         while True:
             trailing.counts[item], trailing.states[item] = count, total
             barrier()
-            if gap >= tiling.team * tiling.teams:
+            if gap >= int32(tiling.team * tiling.teams):
                 return
-            if item >= gap and cells[item - gap] == cells[item]:
-                earlier = item - gap
+            if item >= gap and cells[int32(item - gap)] == cells[item]:
+                earlier = int32(item - gap)
                 count, total = join(
                     options, trailing.counts[earlier], trailing.states[earlier], count, total
                 )
             barrier()
-            gap *= 2
+            gap = int32(2 * gap)
 
     @device_function
     def carry(
@@ -132,9 +132,9 @@ def fold_runs(
         the scan can reuse the list's memory.
         """
         # Find the group's tile, and the item's team and column.
-        item = item_id()
+        item = int32(item_id())
         tile_number, strip = divide(work.begin + group_id(), tiling.strips)
-        team, member = divide(item, tiling.team)
+        team, member = divide_small(item, tiling.team, reciprocal(tiling.team))
         chunk, column = tiling.chunk, strip * tiling.team + member
         first = tile_number * tiling.teams * chunk
         size = min(tiling.teams * chunk, runs.size - first)
@@ -152,9 +152,12 @@ def fold_runs(
 
         # Walk the chunk. A chunk past the end is empty and takes the tile's last cell, so the scan
         # passes the last run on to the last team.
-        has_work = team < tiling.teams and column < rows.width
-        begin = min(team * chunk, size)
-        end, leading = min(begin + chunk, size), Partials(_leading_counts(), leading_states())
+        has_work = int32(team) < int32(tiling.teams) and column < rows.width
+        begin = min(int32(team * chunk), int32(size))
+        end, leading = (
+            min(int32(begin + chunk), int32(size)),
+            Partials(_leading_counts(), leading_states()),
+        )
         cells = _trailing_cells()
         cells[item] = cell_of(tile, end - 1)
         if carries_in.exist:
@@ -172,8 +175,8 @@ def fold_runs(
         first_cell = cell_of(tile, 0)
         if has_start:
             cell, count, total = first_cell, leading.counts[item], leading.states[item]
-            if item >= tiling.team:
-                earlier = item - tiling.team
+            if item >= int32(tiling.team):
+                earlier = int32(item - tiling.team)
                 cell = cells[earlier]
                 count, total = join(
                     options, trailing.counts[earlier], trailing.states[earlier], count, total
@@ -185,7 +188,7 @@ def fold_runs(
 
         # The last team has the tile's last run. If that is also the first run, the first carry is
         # left empty.
-        if has_work and item >= (tiling.teams - 1) * tiling.team:
+        if has_work and item >= int32((tiling.teams - 1) * tiling.team):
             cell, count, total = cells[item], trailing.counts[item], trailing.states[item]
             if not carries_out.exist:
                 finish_run(tile, cell, count, total)

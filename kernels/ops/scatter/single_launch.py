@@ -9,7 +9,8 @@ from typing import Annotated, Any, NamedTuple
 
 from numba.core.types import int32, int64
 
-from kernels.common.locator import RAISE, Locator, locate_several, private_cells, private_positions
+from kernels.common.lean_locator import is_lean, locate_several, private_cells, private_positions
+from kernels.common.locator import RAISE, Locator, locate
 from kernels.common.work import GROUP_SIZE, WORDS_PER_ITEM, Work
 from kernels.intrinsics.groups import (
     atomic_add,
@@ -54,6 +55,15 @@ def _position(records: Pointer, at: int) -> int:
 
 
 @device_function
+def _keep(cell: int, position: int, ranges: Ranges, range_number: int, lists: Any) -> None:
+    records, counters = lists
+    if cell < 0:
+        atomic_add(counters + _OUTSIDE, 1)
+    elif below(cell - range_number * ranges.cells, ranges.cells):
+        records[atomic_add(counters + _KEPT, 1)] = cell << _POSITION_BITS | position
+
+
+@device_function
 def _collect(
     locator: Locator, ranges: Ranges, range_number: int, records: Pointer
 ) -> tuple[int, int]:
@@ -66,18 +76,21 @@ def _collect(
     if item_id() == 0:
         counters[_KEPT] = counters[_OUTSIDE] = 0
     barrier()
-    positions, cells, items = private_positions(), private_cells(), item_count()
-    for first in range(item_id(), ranges.positions, WORDS_PER_ITEM * items):
+    positions, cells, lists = private_positions(), private_cells(), (records, counters)
+    first, items, count = int32(item_id()), int32(item_count()), int32(ranges.positions)
+    while first < count and is_lean(locator):
         for step in range(WORDS_PER_ITEM):
-            positions[step] = min(first + step * items, ranges.positions - 1)
+            positions[step] = min(int32(first + step * items), int32(count - 1))
         locate_several(locator, positions, cells)
         for step in range(WORDS_PER_ITEM):
-            in_range = below(cells[step] - range_number * ranges.cells, ranges.cells)
-            if cells[step] < 0:
-                atomic_add(counters + _OUTSIDE, 1)
-            elif in_range and first + step * items < ranges.positions:
-                record = cells[step] << _POSITION_BITS | positions[step]
-                records[atomic_add(counters + _KEPT, 1)] = record
+            if int32(first + step * items) < count:
+                _keep(
+                    convert(cells[step], int64), first + step * items, ranges, range_number, lists
+                )
+        first = int32(first + WORDS_PER_ITEM * items)
+    while first < count:
+        _keep(locate(locator, int64(first)), first, ranges, range_number, lists)
+        first = int32(first + items)
     barrier()
     return int64(counters[_KEPT]), int64(counters[_OUTSIDE])
 

@@ -70,7 +70,7 @@ def _number_several(rows: Messages, positions: Pointer, numbers: Pointer) -> boo
 
 @device_function
 def _for_column(rows: Messages, column: int) -> Messages:
-    return part_of(rows, 0, divide(column, rows.head_width)[0])
+    return part_of(rows, 0, divide(column, rows.head_width)[0] if rows.heads > 1 else 0)
 
 
 def working_dtype(dtype: str) -> str:

@@ -5,18 +5,19 @@
 #include "machine.h"
 
 enum { MOST_THREADS = 32, MOST_LOCAL_BYTES = 128 << 10 };
-// A surface starts this far before its argument's address, as for a block from the driver's pool.
-// For a kernel that takes no offset, the driver starts it at the address. Its handle's number is then even.
-enum { SURFACE_LEAD = 0x1C0, SURFACE_HANDLE_STEP = 64, PAYLOAD_ADDRESS = 0x12340 };
+enum { SURFACE_HANDLE_STEP = 64, PAYLOAD_ADDRESS = 0x12340 };
 
 // An allocation. Races are looked for in its first `watched_bytes`.
 typedef struct { u64 address, bytes; u8 *host; u64 watched_bytes, history_offset; } Span;
+// What a pointer argument can reach by 32-bit offsets from `start`. Its handle is a multiple of its number.
+typedef struct { u64 start, span; } Surface;
 
 typedef struct {
     Instruction *code;
     Span *spans;  // in the order of their addresses
+    Surface *surfaces;
     u8 *payload;  // its first `inline_bytes` arrive in r1, and a thread loads the rest
-    i64 span_count, payload_bytes, inline_bytes;
+    i64 span_count, surface_count, payload_bytes, inline_bytes;
     i64 simd, registers, register_bytes, local_bytes;
     i64 granule_bits[2];  // for GLOBAL and LOCAL: no store writes only a part of 2^this bytes
     i64 first_group, groups, group_size;

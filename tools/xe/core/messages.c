@@ -17,15 +17,11 @@ static Span *span_at(u64 address) {
     return span;
 }
 
-static u32 surface_lead(Thread *t, const Message *message) {
-    return *AT(u32, message->surface_at) / SURFACE_HANDLE_STEP % 2 * SURFACE_LEAD;
-}
-
-static Span *surface_of(Thread *t, Instruction *in, const Message *message) {
-    u32 handle = *AT(u32, message->surface_at), number = handle / SURFACE_HANDLE_STEP / 2 - 1;
-    if (handle % SURFACE_HANDLE_STEP || number >= xe_launch->span_count)
+static Surface *surface_of(Thread *t, Instruction *in, const Message *message) {
+    u32 handle = *AT(u32, message->surface_at), number = handle / SURFACE_HANDLE_STEP - 1;
+    if (handle % SURFACE_HANDLE_STEP || number >= xe_launch->surface_count)
         xe_fail(in, "%#x is no surface", handle);
-    return xe_launch->spans + number;
+    return xe_launch->surfaces + number;
 }
 
 INLINE u64 address_of(Thread *t, Instruction *in, int space, u64 surface_start, int lane) {
@@ -75,17 +71,17 @@ INLINE int locate(Thread *t, Instruction *in, u32 mask, const Message *message, 
     Launch *launch = xe_launch;
     const u64 bytes = message->element_bytes * message->vector, low_bits = message->element_bytes - 1;
     Span span = *launch->spans;
-    if (space == SURFACE) span = *surface_of(t, in, message);
+    const Surface surface = space == SURFACE ? *surface_of(t, in, message) : (Surface){0};
+    if (space == SURFACE) span = launch->spans[surface.span];
     if (space == LOCAL) span = (Span){0, launch->local_bytes, xe_local_memory, launch->local_bytes};
     if (space == PAYLOAD)
         span = (Span){PAYLOAD_ADDRESS, launch->payload_bytes - launch->inline_bytes, launch->payload + launch->inline_bytes};
 
-    const u64 surface_start = space == SURFACE ? span.address - surface_lead(t, message) : 0;
     u64 lines[4 * MOST_LANES];
     int line_count = 0;
     places->watched = 0;
     EACH_OF(mask) {
-        u64 address = address_of(t, in, space, surface_start, lane);
+        u64 address = address_of(t, in, space, surface.start, lane);
         if (space == GLOBAL && address - span.address >= span.bytes) span = *span_at(address);
         u64 offset = address - span.address;
         if (offset >= span.bytes || bytes > span.bytes - offset) {
