@@ -26,6 +26,7 @@ _PEERS_OF = {
     "cliffs": ("numpy", "torch"),
     "views": (),
     "numpy": ("dpnp", "numpy"),
+    "small-numpy": ("dpnp",),
     "programs": ("dpnp", "numpy", "torch"),
     "graph": ("numpy", "torch"),
     "large-graph": ("numpy", "torch"),

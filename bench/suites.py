@@ -177,6 +177,7 @@ SUITES: dict[str, list[Case]] = {
     "graph": graph_cases(600_000, 50_000),
     "large-graph": graph_cases(2_300_000, 170_000),
     "numpy": spelling_cases(1_100_003, 6_000_011),
+    "small-numpy": spelling_cases(1000),
     "programs": program_cases(50_000),
 }
 
