@@ -28,6 +28,8 @@ _PEERS_OF = {
     "numpy": ("dpnp", "numpy"),
     "small-numpy": ("dpnp",),
     "programs": ("dpnp", "numpy", "torch"),
+    "sorting": ("dpnp", "numpy", "torch"),
+    "large-sorting": ("dpnp", "numpy", "torch"),
     "graph": ("numpy", "torch"),
     "large-graph": ("numpy", "torch"),
 }
@@ -81,7 +83,7 @@ def main() -> None:
     parser.add_argument("--json", type=Path, help="write every figure here")
     options = parser.parse_args()
 
-    able = _PEERS_OF.get(options.suite, LIBRARIES)
+    able = _PEERS_OF.get(options.suite.partition(":")[0], LIBRARIES)
     peers = [name for name in options.peers if name in able and importlib.util.find_spec(name)]
     queue = queue_for(options.device)
     device = queue.sycl_device

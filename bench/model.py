@@ -72,6 +72,12 @@ def _plain(make: Callable[[int, int, str], Case]) -> Callable[[int, int, str], M
     return lambda size, width, dtype: Modelled(make(size // width, width, dtype))
 
 
+def _pass(size: int, width: int, dtype: str) -> Modelled:
+    """A sort makes a pass for each byte of its dtype, which reads and writes all the values."""
+    case = cases.sort((size,), dtype)
+    return Modelled(case, _nbytes(case.arrays) * (2 * np.dtype(dtype).itemsize - 1))
+
+
 _nonzero = _plain(lambda n, w, dtype: cases.nonzero((n, w) if w > 1 else n, dtype))
 _gather = _plain(lambda n, w, dtype: cases.gather(n, n, w, dtype))
 _concat = _plain(lambda n, w, dtype: cases.concat(n, (w * 3 // 8, w - w * 3 // 8), dtype))
@@ -92,6 +98,16 @@ _CALLS: dict[str, tuple[Callable[[int, int, str], Modelled], tuple[int, ...], tu
     "add of rows": (_scatter("add", 8), (20, 64, 256), _FLOATS),
     "concat_quantized": (_quantized, (100, 256), ("int8",)),
     "unique": (_unique, (1,), ("int32",)),
+    "sort": (_plain(lambda n, w, dtype: cases.sort((n,), dtype)), (1,), _WORDS),
+    "a pass of the sort": (_pass, (1,), _WORDS),
+    "argsort": (_plain(lambda n, w, dtype: cases.argsort((n,), dtype)), (1,), _WORDS),
+    "argsort of rows": (
+        _plain(lambda n, w, dtype: cases.argsort((n, w), dtype)),
+        (20, 900),
+        _FLOATS,
+    ),
+    "top_k": (_plain(lambda n, w, dtype: cases.top_k((n, w), 8, dtype)), (700, 40_000), _FLOATS),
+    "argmin": (_plain(lambda n, w, dtype: cases.argmin((n, w), 1, dtype)), (20, 40_000), _WORDS),
 }
 
 

@@ -92,7 +92,7 @@ def tables(run: Run) -> str:
         rows.append([case, *cells, _factor(_ratios(run, case)[1]), f"{share:.0%}"])
     rate = run["copy_bytes_per_second"] / 1e9
     copy = f"Suite {run['suite']} on {run['device']}; a warm copy moves {rate:.0f} GB/s."
-    if run["suite"].startswith("random"):  # the worst first
+    if ":" in run["suite"]:  # A drawn suite lists its worst cases first.
         rows.sort(key=lambda row: float(row[-2] or "inf"))
     header = ["Case, ms", *libraries, "× best peer", "Of copy"]
     if run["suite"] == "programs":

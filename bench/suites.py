@@ -2,6 +2,8 @@
 
 import random
 import re
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from bench.cases import (
     Case,
@@ -18,6 +20,7 @@ from bench.cliffs import cliff_cases
 from bench.drawn import drawn_cases
 from bench.graphs import graph_cases
 from bench.programs import program_cases
+from bench.sorting import sorting_cases
 from bench.spellings import spelling_cases
 from bench.views import view_cases
 
@@ -182,20 +185,28 @@ SUITES: dict[str, list[Case]] = {
 }
 
 
+# These suites are drawn from seeds.
+_DRAWN: dict[str, Callable[[list[int]], Iterable[Case]]] = {
+    "random": drawn_cases,
+    "sorting": partial(sorting_cases, most_bytes=5e7),
+    "large-sorting": partial(sorting_cases, most_bytes=5e8),
+}
+
+
 def cases_of(suite: str, pattern: str = "") -> list[Case]:
-    """One of SUITES, or "random:" and seeds, such as "random:1,2,3"."""
+    """One of SUITES, or a drawn suite with its seeds, such as "random:1,2,3"."""
     name, _, seeds = suite.partition(":")
-    cases = drawn_cases([*map(int, seeds.split(","))]) if name == "random" else SUITES[suite]
+    cases = _DRAWN[name]([*map(int, seeds.split(","))]) if seeds else SUITES[suite]
     return [case for case in cases if re.search(pattern, case.name)]
 
 
 def suite_name(text: str) -> str:
-    """For argparse. "random" alone gets three fresh seeds."""
-    if text == "random":
-        text = f"random:{','.join(map(str, random.sample(range(10_000), 3)))}"
-    if not (text in SUITES or re.fullmatch(r"random:\d+(,\d+)*", text)):
+    """For argparse. A drawn suite without seeds gets three fresh ones."""
+    if text in _DRAWN:
+        text += f":{','.join(map(str, random.sample(range(10_000), 3)))}"
+    if not (text in SUITES or re.fullmatch(rf"({'|'.join(_DRAWN)}):\d+(,\d+)*", text)):
         raise ValueError(text)
     return text
 
 
-SUITE_HELP = f"{', '.join(SUITES)}, random, or random:SEED,SEED..."
+SUITE_HELP = f"{', '.join(SUITES)}; or {', '.join(_DRAWN)}, which may be followed by :SEED,SEED..."

@@ -34,15 +34,15 @@ def _odd_rows(words: int) -> list[Case]:
     return [cases.gather(rows, rows, words + 1, dtype) for dtype in ("uint8", "int16", "int32")]
 
 
-def _sorts(tiles: int) -> list[Case]:
-    return [cases.scatter("mul", cells, 2048 * tiles, 1, "int32") for cells in (1000, 100_000)]
+def _sorts(spans: int) -> list[Case]:
+    return [cases.sort((4096 * spans,), dtype) for dtype in ("float32", "int64")]
 
 
 # For each threshold: the values to try, and the calls that lie at such a value.
 _THRESHOLDS: dict[str, tuple[list[int], Callable[[int], list[Case]]]] = {
     "atomic_row_bytes": ([1 << bits for bits in range(18, 23)], _row_sums),
     "team_words": ([16, 32, 64, 128, 256], _odd_rows),
-    "unscanned_tiles": ([32, 64, 128, 256, 512], _sorts),
+    "unscanned_spans": ([16, 32, 48, 64, 96, 128], _sorts),
 }
 
 

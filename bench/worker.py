@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bench import sorting
 from bench.cases import Case, Inputs
 from bench.libraries import with_numpy
 from bench.programs import PROGRAMS
@@ -48,7 +49,10 @@ def time_case(library: Any, case: Case, inputs: Inputs, expected: Any) -> dict[s
         except Exception as error:  # each library has its own error for what it lacks
             record["notes"].append(f"unsupported: {str(error).strip()[:80]}")
             continue
-        if not is_right(case.operation, library.to_numpy(result), expected):
+        result = library.to_numpy(result)
+        if "keys" in inputs:
+            result = sorting.outcome(case.operation, inputs, result)
+        if not is_right(case.operation, result, expected):
             record["notes"].append("wrong result")
             continue
         del result

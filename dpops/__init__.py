@@ -25,6 +25,7 @@ __all__ = [
     "segment_reduce",
     "segment_softmax",
     "set_pool_limit",
+    "top_k",
 ]
 
 _expose_cpu_runtime()
@@ -39,6 +40,7 @@ if _typing.TYPE_CHECKING:
     from dpops._api.pool import pool_limit, pool_size, release_pool, set_pool_limit
     from dpops._api.scatter import scatter, scatter_elements
     from dpops._api.segments import Segments
+    from dpops._api.top_k import top_k
 else:
     # The imports are deferred, so that plans can be made and run where there is no dpnp.
     def __getattr__(name):
@@ -46,7 +48,17 @@ else:
             return _importlib.import_module("dpops.numpy")
         if name not in __all__:
             raise AttributeError(f"module 'dpops' has no attribute {name!r}")
-        for module in ("nonzero", "concat", "gather", "scatter", "segments", "fused", "at", "pool"):
+        for module in (
+            "nonzero",
+            "concat",
+            "gather",
+            "scatter",
+            "segments",
+            "fused",
+            "at",
+            "top_k",
+            "pool",
+        ):
             members = vars(_importlib.import_module(f"dpops._api.{module}"))
             if name in members:
                 return globals().setdefault(name, members[name])

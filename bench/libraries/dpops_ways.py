@@ -5,13 +5,18 @@ from functools import partial
 from typing import Any
 
 import dpops
-from bench import spellings
+from bench import sorting, spellings
 from bench.cases import Array, Inputs
 from bench.graphs import OPERATIONS
 from bench.libraries import Ways, placed
 
 
 def ways(operation: str, inputs: Inputs, place: Callable[[Array], Any]) -> Ways:
+    if operation == "top_k":
+        x = place(inputs["keys"])
+        return [lambda: dpops.top_k(x, inputs["k"], axis=inputs["axis"])[1]]
+    if "keys" in inputs:
+        return sorting.numpy_ways(operation, inputs, dpops.numpy, place)
     if "ours" in inputs:
         return spellings.ways(inputs, "ours", place, xp=dpops.numpy, at=dpops.at)
     own = placed(inputs, place)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bench import spellings
+from bench import sorting, spellings
 from bench.cases import Inputs
 from bench.graphs import OPERATIONS
 from bench.libraries import Ways, graphs_numpy, placed, programs_numpy
@@ -60,6 +60,8 @@ def _gather_ways(xp: Any, case: Any, index: Any) -> Ways:
 
 
 def ways(operation: str, inputs: Inputs, xp: Any = np, place: Any = lambda x: x) -> Ways:
+    if "keys" in inputs:
+        return sorting.numpy_ways(operation, inputs, xp, place)
     if "numpys" in inputs:
         return spellings.ways(inputs, "numpys", place, xp=xp)
     if operation in PROGRAMS:
@@ -104,6 +106,8 @@ def reference(operation: str, inputs: Inputs) -> Any:
         return reference(operation, inputs | wide).astype("float16")
     if operation == "segment_softmax":
         inputs = inputs | {"x": inputs["x"].astype("float64")}
+    if "keys" in inputs:
+        return sorting.outcome(operation, inputs, ways(operation, inputs)[0]())
     own = inputs | {"x": inputs["x"].copy()} if "out" in inputs else inputs
     return to_numpy(ways(operation, own)[0]())
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from bench import sorting
 from bench.cases import Array, Inputs
 from bench.graphs import OPERATIONS
 from bench.libraries import Ways, graphs_torch, memory_of, placed, programs_torch
@@ -50,6 +51,8 @@ def ways(operation: str, inputs: Inputs, device: str = "cpu") -> Ways:
     if "return_arg" in inputs:
         return []
     case = SimpleNamespace(**placed(inputs, lambda array: _place(array, device)))
+    if "keys" in inputs:
+        return sorting.torch_ways(operation, inputs, case.keys)
     if operation in OPERATIONS:
         return graphs_torch.ways(operation, case)
     if operation == "nonzero":

@@ -26,12 +26,12 @@ def _listed(name: str, arrays: Any) -> Sequence[Any]:
     return list(each)
 
 
-def _check_pieces(operands: Operands, pieces: Sequence[AnyArray]) -> None:
+def _check_pieces(operands: Operands, noun: str, pieces: Sequence[AnyArray]) -> None:
     for number, piece in enumerate(pieces):
         if type(piece) in (int, float, complex):  # A Python number has no dtype to promote.
-            raise TypeError(f"arrays[{number}] must be an array or a list: write [{piece}]")
+            raise TypeError(f"{noun}[{number}] must be an array or a list: write [{piece}]")
     if not any(map(operands.is_on_device, pieces)):
-        operands.data("arrays[0]", pieces[0])  # This raises, and says how to convert it.
+        operands.data(f"{noun}[0]", pieces[0])  # This raises, and says how to convert it.
 
 
 def join(
@@ -42,15 +42,16 @@ def join(
     options: tuple[Any, ...],
     *,
     takes_host_pieces: bool = False,
+    noun: str = "arrays",
 ) -> Any:
     """Run a planner whose operands are a sequence of arrays."""
 
     def add_operands(operands: Operands) -> None:
         if takes_host_pieces:
-            _check_pieces(operands, values)
+            _check_pieces(operands, noun, values)
         add = operands.in_its_dtype if takes_host_pieces else operands.data
         for number, value in enumerate(values):
-            add(f"arrays[{number}]", value)
+            add(f"{noun}[{number}]", value)
 
     values = arrays if type(arrays) in (list, tuple) else _listed(name, arrays)
     if not values:

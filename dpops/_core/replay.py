@@ -119,7 +119,7 @@ class Executor(ABC):
         Both lists come with an entry for each operand, and this appends the other slots. All memory
         is allocated before any launch writes to `out`, so running out of it leaves `out` unchanged.
         """
-        workspace, counted = self.workspace, None
+        workspace, counted = self.workspace, []
         for need in plan.memory:
             if type(need) is Buffer:
                 memory, address = self.allocate(*need)
@@ -129,7 +129,8 @@ class Executor(ABC):
                 memory, address = workspace.resident(_address_table(need, addresses))
             else:
                 assert type(need) is CountedBuffer
-                memory, address, counted = None, 0, (len(memories), need)
+                memory, address = None, 0
+                counted.append((len(memories), need))
             memories.append(memory)
             addresses.append(address)
         memories.append(None)  # The last slot is the mailbox, which each stage binds anew.
@@ -147,8 +148,8 @@ class Executor(ABC):
                     return stage.refusal
                 continue
             count = answer
-            if counted:
-                slot, (bytes_per_count, usm_type) = counted
+            while counted:  # Every count of one plan is the same.
+                slot, (bytes_per_count, usm_type) = counted.pop()
                 nbytes = count * bytes_per_count
                 memories[slot], addresses[slot] = self.allocate(max(nbytes, 16), usm_type)
                 held_bytes += nbytes

@@ -61,8 +61,8 @@ class Tuning(NamedTuple):
     has_double_atomics: int = 1
 
     # --- GPU, the sort and the fold of sorted records ---
-    # Up to this many tiles, each group of the sort sums all tiles' counts, which saves a scan.
-    unscanned_tiles: int = 0
+    # Up to this many spans in a row, each group of the sort sums all their counts, to save a scan.
+    unscanned_spans: int = 0
     # A team's chunk has at most this many records for each of the team's items.
     chunk_per_item: int = 0
     # A fold's last launch gives a team at most this many carries of one run. More carries take
@@ -147,7 +147,7 @@ def eager(tuning: Tuning) -> Tuning:
         totals_per_update=1,
         atomic_row_bytes=4096,
         team_words=2,
-        unscanned_tiles=3,
+        unscanned_spans=3,
         last_chunk_records=1,
         launch_items=4096,
         narrow_elements=1500,

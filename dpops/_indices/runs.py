@@ -1,6 +1,5 @@
 """Positions in the order of their cells: what scatter's sort makes, and a Segments keeps."""
 
-from functools import partial
 from typing import NamedTuple
 
 from dpops._core.builder import Builder
@@ -8,7 +7,7 @@ from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
 from dpops._core.layout import View
 from dpops._indices.locator import Locator, listed_cells
-from dpops._primitives.sort import Pass, sort
+from dpops._primitives.sort import sort_records
 
 
 class Runs(NamedTuple):
@@ -31,9 +30,7 @@ def empty_runs(builder: Builder, positions: int, cells: int, *, result: bool = F
     return Runs(records=records, size=positions, position_bits=position_bits, cell_count=cells)
 
 
-def write_records(
-    builder: Builder, runs: Runs, locator: Locator, drops: bool, first_pass: Pass | None = None
-) -> None:
+def write_records(builder: Builder, runs: Runs, locator: Locator, drops: bool) -> None:
     """This also checks the indices. A bad one gets cell 0, as the result is then thrown away."""
     launch(
         builder,
@@ -42,22 +39,20 @@ def write_records(
         records=runs.records,
         position_bits=runs.position_bits,
         dropped_cell=runs.cell_count if drops else 0,
-        pass_=first_pass,
         locator=locator,
     )
 
 
 def sort_runs(builder: Builder, runs: Runs, cells: Locator | View, drops: bool) -> Runs:
     """Write the records and sort them. A view of cells must be checked, and not all equal."""
-    highest_cell = runs.cell_count if drops else runs.cell_count - 1
-    bits, result = highest_cell.bit_length(), builder.is_result(runs.records)
-    sort_all = partial(sort, builder, runs.records, runs.position_bits, bits, result=result)
-    if isinstance(cells, View):
-        if not builder.on_gpu:
-            return runs._replace(records=sort_all(keys=cells))
-        cells = listed_cells(cells, runs.cell_count)
-    write = partial(write_records, builder, runs, cells, drops)
-    if builder.on_gpu and bits:
-        return runs._replace(records=sort_all(make=write))
-    write()
-    return runs._replace(records=sort_all())
+    highest_cell, result = runs.cell_count - (not drops), builder.is_result(runs.records)
+    bits = range(runs.position_bits, runs.position_bits + highest_cell.bit_length())
+    bare_cells = None
+    if not isinstance(cells, View):
+        write_records(builder, runs, cells, drops)
+    elif builder.on_gpu:
+        write_records(builder, runs, listed_cells(cells, runs.cell_count), drops)
+    else:
+        bare_cells = cells
+    records = sort_records(builder, runs.records, bits, result=result, cells=bare_cells)
+    return runs._replace(records=records)

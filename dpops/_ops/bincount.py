@@ -7,12 +7,12 @@ import numpy as np
 from dpops._core import checks, dtypes
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT32, INT64
-from dpops._core.layout import View
+from dpops._core.layout import DType, View
 from dpops._indices.shapes import nd_indexing
-from dpops._ops.keys import extreme_keys
 from dpops._ops.scatter import Options, scatter
+from dpops._primitives.best import Best, find_best, lines_along
 from dpops._primitives.copy import packed_once
-from dpops._primitives.fill import full
+from dpops._primitives.ranks import order_of, rank_dtype
 
 
 def _checked(builder: Builder, x: View) -> View:
@@ -23,12 +23,24 @@ def _checked(builder: Builder, x: View) -> View:
     return packed_once(builder, x, INT32) if x.dtype.kind == "b" else x
 
 
-def extent(builder: Builder) -> tuple[View]:
-    """A short int64 array with the same minimum and maximum as `x`. It is empty if `x` is."""
-    x = _checked(builder, builder.operands[0])
-    if x.dtype.kind == "u":
-        x = packed_once(builder, x, INT64 if x.dtype.itemsize > 2 else INT32)
-    return (extreme_keys(builder, x) if x.size else full(builder, (0,), INT64, 0, result=True),)
+def rank_of_largest(builder: Builder) -> tuple[View]:
+    """One rank, or none if `x` is empty. Seen as unsigned, a negative value is the largest."""
+    x = _checked(builder, builder.operands[0]).unbroadcast()
+    rank = builder.empty((min(x.size, 1),), rank_dtype(x.dtype), result=True)
+    if x.size:
+        x = x._replace(dtype=np.dtype(f"u{x.dtype.itemsize}"))
+        find_best(builder, lines_along(builder, x, 0), order_of(x.dtype, True), Best(ranks=rank))
+    return (rank,)
+
+
+def bins_needed(rank: np.ndarray[Any, Any], dtype: DType) -> int:
+    """Take the `rank_of_largest` of an array of this dtype."""
+    if not rank.size:
+        return 0
+    largest = int(np.iinfo(rank.dtype).max) - int(rank[0])
+    if largest >> 63 or (dtype.kind == "i" and rank[0] < 0):
+        raise ValueError(f"bincount: x must not be negative, got {largest - 256**rank.itemsize}")
+    return largest + 1
 
 
 def count(builder: Builder, size: Any) -> tuple[View]:

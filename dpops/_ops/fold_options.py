@@ -7,20 +7,15 @@ import numpy as np
 from dpops._core.layout import WIDEST_WORD_BYTES, DType, View
 from dpops._core.manifest import CONSTANTS
 from dpops._ops.reductions import Reduction
+from dpops._primitives.ranks import order_of
 
 
 def ordering(reducer: str, dtype: DType) -> dict[str, int]:
-    """How to turn this dtype's bits into a signed integer, its rank. The lowest rank wins."""
-    sign_bit = -1 << (8 * dtype.itemsize - 1)
-    infinity = np.array(np.inf, dtype).view(f"i{dtype.itemsize}") if dtype.kind == "f" else 0
+    """The fields of an `Order` under which the lowest rank wins."""
     ranks = np.iinfo(f"i{max(4, dtype.itemsize)}")
-    ignores_nan = reducer in ("fmin", "fmax")
-    return {
-        "is_bool": dtype.kind == "b",
-        "infinity": int(infinity),
-        "flip": (sign_bit if dtype.kind == "u" else 0) ^ (-1 if reducer.endswith("max") else 0),
-        "nan_rank": ranks.max if ignores_nan else ranks.min,
-    }
+    order = order_of(dtype, descending=reducer.endswith("max"))
+    nan_rank = ranks.max if reducer in ("fmin", "fmax") else ranks.min
+    return dict(zip(order._fields, order._replace(nan_rank=nan_rank), strict=True))
 
 
 def arithmetic_record(reduction: Reduction, include_self: bool) -> dict[str, Any]:

@@ -125,6 +125,12 @@ def packed(builder: Builder, view: View, dtype: DType | None = None) -> View:
     return out
 
 
+def as_packed(builder: Builder, view: View) -> View:
+    """The view itself if it is contiguous and aligned, and otherwise a copy that is."""
+    is_packed = view.is_contiguous and not view.low_bits % real_part(view.dtype).itemsize
+    return view if is_packed else packed(builder, view)
+
+
 def packed_once(builder: Builder, view: View, dtype: DType | None = None) -> View:
     """A copy that is broadcast as `view` is, and otherwise contiguous."""
     return packed(builder, view.unbroadcast(), dtype).broadcast_to(view.shape)

@@ -175,6 +175,46 @@ def update(size: int, dtype: str) -> Case:
     )
 
 
+def _keys(shape: tuple[int, ...], dtype: str) -> Array:
+    """Real ones vary in all their digits."""
+    rng = np.random.default_rng(5)
+    if np.dtype(dtype).kind in "iu":
+        return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype)
+    drawn = rng.standard_normal(shape)
+    return (drawn.round() + 1j * drawn[::-1] if "complex" in dtype else drawn).astype(dtype)
+
+
+def sort(shape: tuple[int, ...], dtype: str) -> Case:
+    return Case("sort", (_keys(shape, dtype),), dpops.numpy.sort, np.sort)
+
+
+def argsort(shape: tuple[int, ...], dtype: str) -> Case:
+    arrays = (_keys(shape, dtype),)
+    return Case("argsort", arrays, dpops.numpy.argsort, lambda x: x.argsort(kind="stable"))
+
+
+def lexsort(columns: int, rows: int, dtype: str) -> Case:
+    return Case("lexsort", (_data((columns, rows), dtype),), dpops.numpy.lexsort, np.lexsort)
+
+
+def top_k(shape: tuple[int, ...], k: int, dtype: str) -> Case:
+    return Case(
+        "top_k",
+        (_keys(shape, dtype),),
+        lambda x: dpops.top_k(x, k, largest=False),
+        lambda x: (np.sort(x)[..., :k], x.argsort(kind="stable")[..., :k]),
+    )
+
+
+def argmin(shape: tuple[int, ...], axis: int, dtype: str) -> Case:
+    return Case(
+        "argmin",
+        (_keys(shape, dtype),),
+        lambda x: dpops.numpy.argmin(x, axis, keepdims=True),
+        lambda x: x.argmin(axis, keepdims=True),
+    )
+
+
 def unique(size: int, dtype: str) -> Case:
     options: dict[str, Any] = dict.fromkeys(
         ("return_index", "return_inverse", "return_counts"), True

@@ -75,8 +75,18 @@ def _as_in_numpy() -> Iterator[Case]:
     yield cases.repeat(300, 3, "int32")
 
 
+def _sorts() -> Iterator[Case]:
+    for dtype in (*_WORDS, "float32"):
+        yield cases.sort((40, 90), dtype)
+        yield cases.argsort((70_001,), dtype)
+        yield cases.lexsort(6, 300, dtype)
+        yield cases.top_k((3, 5001), 4, dtype)
+        yield from (cases.argmin((9001, 20), axis, dtype) for axis in (0, 1))
+    yield from (cases.sort((300,), dtype) for dtype in ("complex64", "complex128"))
+
+
 def all_cases() -> Iterator[Case]:
-    for group in (_moves, _reductions, _segments, _as_in_numpy):
+    for group in (_moves, _reductions, _segments, _as_in_numpy, _sorts):
         yield from group()
 
 

@@ -1,4 +1,4 @@
-from typing import Any, Literal, overload
+from typing import Any
 
 import numpy as np
 
@@ -7,7 +7,6 @@ from dpops._api.operands import AnyArray, Array, DeviceArray, Operands, on_host
 from dpops._core import checks
 from dpops._ops import bincount as bincount_op
 from dpops._ops import repeat as repeat_op
-from dpops._ops import unique as unique_op
 
 
 def _run(function: str, planner: Planner, arrays: dict[str, AnyArray], *options: Any) -> Any:
@@ -20,12 +19,6 @@ def _run(function: str, planner: Planner, arrays: dict[str, AnyArray], *options:
             operands.host_or_device(name, value, "int64")
 
     return execute(function, planner, tuple(arrays.values()), add_operands, None, options)
-
-
-def _listed(array: Array) -> list[int]:
-    runtime = runtime_in_use()
-    values: list[int] = runtime.to_host(runtime.device_array(array)).tolist()
-    return values
 
 
 @public
@@ -54,10 +47,9 @@ def bincount(
 
     least = checks.non_negative("bincount: minlength", minlength)
     if size is None:
-        extremes = _listed(_run("bincount", bincount_op.extent, {"x": x}))
-        if min(extremes, default=0) < 0:
-            raise ValueError(f"bincount: x must not be negative, got {min(extremes)}")
-        size = max(least, max(extremes, default=-1) + 1)
+        runtime, found = runtime_in_use(), _run("bincount", bincount_op.rank_of_largest, {"x": x})
+        rank, dtype = runtime.to_host(runtime.device_array(found)), runtime.device_array(x).dtype
+        size = max(least, bincount_op.bins_needed(rank, dtype))
     elif least > checks.non_negative("bincount: size", size):
         raise ValueError(f"bincount: minlength {least} exceeds size {size}")
     values = (x,) if weights is None else (x, weights)
@@ -100,84 +92,3 @@ def repeat(
         return _run("repeat", repeat_op.evenly, {"a": a}, axis, int(repeats))
     offsets, size = _run("repeat", repeat_op.measure, {"a": a, "repeats": repeats}, axis)
     return _run("repeat", repeat_op.by_offsets, {"a": a, "offsets": offsets}, axis, size)
-
-
-@overload
-def unique(
-    ar: DeviceArray,
-    return_index: Literal[False] = ...,
-    return_inverse: Literal[False] = ...,
-    return_counts: Literal[False] = ...,
-    axis: int | None = ...,
-    *,
-    equal_nan: bool = ...,
-    sorted: bool = ...,
-) -> Array: ...
-@overload
-def unique(
-    ar: DeviceArray,
-    return_index: Literal[True],
-    return_inverse: bool = ...,
-    return_counts: bool = ...,
-    axis: int | None = ...,
-    *,
-    equal_nan: bool = ...,
-    sorted: bool = ...,
-) -> tuple[Array, ...]: ...
-@overload
-def unique(
-    ar: DeviceArray,
-    return_index: bool = ...,
-    *,
-    return_inverse: Literal[True],
-    return_counts: bool = ...,
-    axis: int | None = ...,
-    equal_nan: bool = ...,
-    sorted: bool = ...,
-) -> tuple[Array, ...]: ...
-@overload
-def unique(
-    ar: DeviceArray,
-    return_index: bool = ...,
-    return_inverse: bool = ...,
-    *,
-    return_counts: Literal[True],
-    axis: int | None = ...,
-    equal_nan: bool = ...,
-    sorted: bool = ...,
-) -> tuple[Array, ...]: ...
-@overload
-def unique(
-    ar: DeviceArray,
-    return_index: bool = ...,
-    return_inverse: bool = ...,
-    return_counts: bool = ...,
-    axis: int | None = ...,
-    *,
-    equal_nan: bool = ...,
-    sorted: bool = ...,
-) -> Array | tuple[Array, ...]: ...
-@public
-def unique(
-    ar: DeviceArray,
-    return_index: bool = False,
-    return_inverse: bool = False,
-    return_counts: bool = False,
-    axis: int | None = None,
-    *,
-    equal_nan: bool = True,
-    sorted: bool = True,
-) -> Array | tuple[Array, ...]:
-    """Find the distinct elements of an array, as `numpy.unique` does.
-
-    Complex dtypes are not supported. The values are always sorted, whatever `sorted` is.
-
-    >>> print(*dpops.numpy.unique(dpnp.asarray([30, 10, 30]), True, True, True))
-    [10 30] [1 0] [1 0 1] [1 2]
-    """
-    keys = _listed(_run("unique", unique_op.extent, {"ar": ar}, axis))
-    lowest, bits = min(keys), (max(keys) - min(keys)).bit_length()
-    grouped = _run("unique", unique_op.group, {"ar": ar}, axis, lowest, bits, bool(equal_nan))
-    arrays = dict(zip(("ar", "records", "heads", "starts"), (ar, *grouped), strict=True))
-    wanted = map(bool, (return_index, return_inverse, return_counts))
-    return _run("unique", unique_op.describe, arrays, axis, *wanted)

@@ -8,7 +8,7 @@ from dpops._api.operands import AnyArray, Array, DeviceArray
 from dpops._core import checks
 from dpops._core.builder import Builder
 from dpops._core.layout import View
-from dpops._ops.concat import concat
+from dpops._ops import concat as concat_op
 
 _Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
@@ -18,7 +18,11 @@ def _plan_joined(
 ) -> tuple[View]:
     if builder.out and dtype is not None:
         raise TypeError("out and dtype cannot both be given")
-    return (concat(builder, inputs, axis, builder.out.dtype if builder.out else dtype, casting),)
+    return (
+        concat_op.concat(
+            builder, inputs, axis, builder.out.dtype if builder.out else dtype, casting
+        ),
+    )
 
 
 def _plan_concatenate(builder: Builder, *options: Any) -> tuple[View]:
@@ -61,6 +65,25 @@ def concatenate(
     """
     options = (axis, dtype, casting)
     return join("concatenate", _plan_concatenate, arrays, out, options, takes_host_pieces=True)
+
+
+@public
+def concat(
+    arrays: Iterable[AnyArray],
+    /,
+    axis: int | None = 0,
+    out: DeviceArray | None = None,
+    *,
+    dtype: Any = None,
+    casting: _Casting = "same_kind",
+) -> Array:
+    """Join arrays along an existing axis. This is the array API's name for `concatenate`.
+
+    >>> print(dpops.numpy.concat([dpnp.asarray([1, 2]), [3]]))
+    [1 2 3]
+    """
+    options = (axis, dtype, casting)
+    return join("concat", _plan_concatenate, arrays, out, options, takes_host_pieces=True)
 
 
 @public

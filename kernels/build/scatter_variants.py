@@ -1,4 +1,4 @@
-"""The variants of scatter's kernels, and of the sort that scatter shares with Segments.
+"""The variants of scatter's kernels, and of the records that scatter shares with Segments.
 
 Only the common reductions get a kernel in every engine. The others have just a `fold` kernel, so
 the host gives them to the sorting engine.
@@ -27,7 +27,7 @@ from kernels.ops.scatter import (
     selections,
     single_launch,
 )
-from kernels.primitives import records, sort
+from kernels.primitives import records
 
 # Bitwise reductions ignore element boundaries, so int16 runs as two int8, and int64 as two int32.
 _BITWISE_DTYPES = ("int8", "int32")
@@ -150,20 +150,16 @@ def _folds() -> Iterator[Variant]:
         yield Variant("fold", (*details, "single_launch"), "group", kernel)
 
 
-def _sort() -> Iterator[Variant]:
-    yield Variant("make_records", (), "gpu", records.make_records_gpu, sort.SORT_TILE)
+def _records() -> Iterator[Variant]:
+    yield Variant("make_records", (), "gpu", records.make_records_gpu, WORD_TILE)
     yield Variant("make_records", (), "cpu", records.make_records_cpu)
     yield Variant("repeat_runs", (), "any", records.repeat_runs)
     yield Variant("list_positions", (), "any", records.list_positions)
-    yield Variant("count_digits", (), "gpu", sort.count_digits_gpu, sort.SORT_TILE)
-    yield Variant("move_records", (), "gpu", sort.move_records_gpu, sort.SORT_TILE)
-    yield Variant("count_digits", (), "cpu", sort.count_digits_cpu)
-    yield Variant("move_records", (), "cpu", sort.move_records_cpu)
     yield Variant("keep_last", (), "any", records.keep_last)
     yield Variant("find_last", (), "any", records.find_last)
     yield Variant("keep_old_winners", (), "any", mixed_signs.keep_old_winners)
 
 
 def scatter_variants() -> Iterator[Variant]:
-    for variants in (_stores, _atomics, _accumulators, _folds, _sort):
+    for variants in (_stores, _atomics, _accumulators, _folds, _records):
         yield from variants()

@@ -17,21 +17,34 @@ from kernels.ops import (
     gather,
     hits,
     nonzero,
+    ordering,
     repeat,
     requantize,
+    top_k,
     unique,
 )
 from kernels.ops.scatter import accumulators, buckets, chunks, runs, single_launch
 from kernels.ops.segments import batches, dots, merge_path, messages, softmax
-from kernels.primitives import bitmap, blocks, copy, fill, rising, scan, sort
+from kernels.primitives import best, bitmap, blocks, copy, fill, rising, scan
+from kernels.primitives.sorting import (
+    buckets_cpu,
+    digits_cpu,
+    passes_gpu,
+    placing_cpu,
+    ranges_cpu,
+    short_rows_gpu,
+    tags_gpu,
+)
 
 CONSTANTS = {
     "accumulation_targets": accumulators.TARGETS,
     "axes_per_launch": nonzero.AXES_PER_LAUNCH,
     "bitwise": BITWISE,
+    "best_loads": best.LOADS,
+    "buckets_per_cache": ranges_cpu.BUCKETS_PER_CACHE,
     "carry_header_bytes": merge_path.CARRY_HEADER_BYTES,
     "coordinates": locator.COORDINATES,
-    "digit_bits": {"gpu": sort.GPU_DIGIT_BITS, "cpu": sort.CPU_DIGIT_BITS},
+    "digit_bits": {"gpu": passes_gpu.DIGIT_BITS, "cpu": digits_cpu.MOST_DIGIT_BITS},
     "direct_pieces": concat.DIRECT_PIECES,
     "elementwise": elementwise.OPERATIONS,
     "filler_bytes": compress.FILLER_BYTES,
@@ -39,6 +52,7 @@ CONSTANTS = {
     "integer_dtypes": blocks.INTEGER_DTYPES,
     "modes": locator.MODES,
     "most_buckets": buckets.MOST_BUCKETS,
+    "most_tags": placing_cpu.MOST_TAGS,
     "negatives": locator.NEGATIVES,
     "prefetch_bytes": locator_cpu.PREFETCH_BYTES,
     "quantized_dtypes": requantize.QUANTIZED_DTYPES,
@@ -47,6 +61,7 @@ CONSTANTS = {
     "single_launch_bits": hits.SINGLE_LAUNCH_BITS,
     "single_launch_positions": single_launch.MOST_POSITIONS,
     "smallest_team": teams.SMALLEST_TEAM,
+    "sort_tile": tags_gpu.TILE,
     "stage_bytes": concat.STAGE_BYTES,
     "table_widths": requantize.TABLE_WIDTHS,
     "team_item_bytes": teams.ITEM_BYTES,
@@ -181,13 +196,33 @@ def _numpy() -> Iterator[Variant]:
         yield Variant("update", (dtype,), "gpu", elementwise.update_gpu(dtype), WORD_TILE)
         yield Variant("update", (dtype,), "cpu", elementwise.update_cpu(dtype))
     for itemsize in ITEMSIZES:
-        for kernel in unique.key_kernels(itemsize):
-            yield Variant(kernel.__name__, (itemsize,), "any", kernel)
         kernel = repeat.spread_cpu(Vector(f"uint{8 * itemsize}"))
         yield Variant("spread", (itemsize,), "cpu", kernel)
-    for_unique = (unique.describe_groups, unique.number_positions)
-    for kernel in (*for_unique, repeat.clamp_counts, repeat.join_levels):
+    for kernel in (repeat.clamp_counts, repeat.join_levels):
         yield Variant(kernel.__name__, (), "any", kernel)
+
+
+def _sorting() -> Iterator[Variant]:
+    for size in ITEMSIZES:
+        yield Variant("sort_short_rows", (size,), "gpu", short_rows_gpu.sort_short_rows_gpu(size))
+        yield Variant("count_digits", (size,), "gpu", passes_gpu.count_digits_gpu(size))
+        yield Variant("move_values", (size,), "gpu", passes_gpu.move_values_gpu(size))
+        yield Variant("count_digits", (size,), "cpu", buckets_cpu.count_digits_cpu(size))
+        yield Variant("move_values", (size,), "cpu", buckets_cpu.move_values_cpu(size))
+        yield Variant("sort_ranges", (size,), "cpu", ranges_cpu.sort_ranges_cpu(size))
+        yield Variant("find_best", (size,), "gpu", best.find_best_gpu(size))
+        yield Variant("find_best", (size,), "cpu", best.find_best_cpu(size))
+        yield Variant("gather_blocks", (size,), "any", top_k.gather_blocks(size))
+        yield Variant("take_first", (size,), "any", top_k.take_first(size))
+        yield Variant("merge_rows", (size,), "any", ordering.merge_rows(size), WORDS_PER_ITEM)
+        yield Variant("mark_heads", (size,), "gpu", unique.mark_heads_gpu(size), 2 * WORD_TILE)
+        yield Variant("mark_heads", (size,), "cpu", unique.mark_heads_cpu(size))
+    yield Variant("count_records", (), "cpu", buckets_cpu.count_records_cpu)
+    yield Variant("move_records", (), "cpu", buckets_cpu.move_records_cpu)
+    for size in (8, 16):
+        yield Variant("complex_keys", (size,), "any", ordering.complex_keys(size // 2))
+    yield Variant("describe_runs", (), "any", unique.describe_runs)
+    yield Variant("number_positions", (), "any", unique.number_positions, WORDS_PER_ITEM)
 
 
 def _concat() -> Iterator[Variant]:
@@ -204,5 +239,15 @@ def _concat() -> Iterator[Variant]:
             yield Variant("concat_tall", (key,), "cpu", concat.concat_tall_cpu(mover))
 
 
-_GENERATORS = (_shared, _copy, _nonzero, _gather, scatter_variants, _segments, _numpy, _concat)
+_GENERATORS = (
+    _shared,
+    _copy,
+    _nonzero,
+    _gather,
+    scatter_variants,
+    _segments,
+    _numpy,
+    _sorting,
+    _concat,
+)
 VARIANTS = {variant.name: variant for generate in _GENERATORS for variant in generate()}

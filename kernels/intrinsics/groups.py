@@ -108,6 +108,7 @@ def _atomic(integer_name: str, float_name: str = "") -> Callable[[Any, Any], Any
 
 atomic_add = _atomic("AtomicIAdd", "AtomicFAddEXT")
 atomic_max = _atomic("AtomicSMax")
+atomic_or = _atomic("AtomicOr")
 
 
 @intrinsic

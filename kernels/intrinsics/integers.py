@@ -57,11 +57,13 @@ def trailing_zeros(typing: Any, bits: Any) -> Typed:
 
 
 @intrinsic
-def _bit_length(typing: Any, value: Any) -> Typed:
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        return builder.sub(INT32(32), builder.ctlz(args[0], ir.IntType(1)(0)))
+def bit_length(typing: Any, value: Any) -> Typed:
+    """Of an int32 or an int64, read as unsigned."""
 
-    return types.int32(types.int32), emit
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        return builder.sub(args[0].type(value.bitwidth), builder.ctlz(args[0], ir.IntType(1)(0)))
+
+    return value(value), emit
 
 
 @device_function
@@ -77,7 +79,7 @@ def divide(value: int, divisor: int) -> tuple[int, int]:
 @device_function
 def reciprocal(divisor: int) -> int:
     """For `divide_small`: a shift, above a multiplier of 16 bits. The divisor is at most 2^15."""
-    shift = 15 + _bit_length(int32(divisor - 1))
+    shift = 15 + bit_length(int32(divisor - 1))
     return int32(shift << 16 | divide_32((1 << shift) - 1, divisor) + 1)
 
 
@@ -91,7 +93,7 @@ def divide_small(value: int, divisor: int, inverse: int) -> tuple[int, int]:
 @device_function
 def magic_of(divisor: int) -> int:
     """For `divide_by_magic`: a shift, above a multiplier of 32 bits. The host can make it too."""
-    shift = int64(_bit_length(int32(divisor - 1)))
+    shift = int64(bit_length(int32(divisor - 1)))
     return shift << 32 | _divide_64((1 << 31 + shift) - 1, divisor) + 1
 
 

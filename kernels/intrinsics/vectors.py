@@ -165,20 +165,41 @@ def lane_numbers(typing: Any, target: Any) -> Typed:
     return vector(target), lambda *_: ir.Constant(vector.llvm, numbers)
 
 
+def _emit_fold(
+    builder: ir.IRBuilder, value: ir.Value, lanes: int, join: Callable[..., ir.Value]
+) -> ir.Value:
+    while lanes > 2:
+        lanes //= 2
+        value = join(*[_shuffle(builder, value, list(range(at, at + lanes))) for at in (0, lanes)])
+    return join(*[builder.extract_element(value, INT32(at)) for at in (0, 1)])
+
+
 @intrinsic
 def or_lanes(typing: Any, vector: Any) -> Typed:
     """The bitwise OR of all lanes, as an int64."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
-        value, lanes = args[0], vector.lanes
-        while lanes > 2:
-            lanes //= 2
-            halves = [_shuffle(builder, value, list(range(at, at + lanes))) for at in (0, lanes)]
-            value = builder.or_(*halves)
-        value = builder.or_(*(builder.extract_element(value, INT32(at)) for at in (0, 1)))
+        value = _emit_fold(builder, args[0], vector.lanes, builder.or_)
         return emit_convert(builder, value, Vector(vector.dtype.name), types.int64)
 
     return types.int64(vector), emit
+
+
+def _extreme_lane(comparison: str) -> Callable[[Any], Any]:
+    def typer(typing: Any, vector: Any) -> Typed:
+        def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+            def join(*pair: ir.Value) -> ir.Value:
+                is_first = _emit_operator(builder, comparison, vector.dtype.kind, list(pair))
+                return builder.select(is_first, *pair)
+
+            return _emit_fold(builder, args[0], vector.lanes, join)
+
+        return Vector(vector.dtype.name)(vector), emit
+
+    return intrinsic(typer)
+
+
+min_of_lanes, max_of_lanes = _extreme_lane("lt"), _extreme_lane("gt")
 
 
 @intrinsic

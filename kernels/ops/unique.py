@@ -1,128 +1,119 @@
-"""The kernels around unique's sort: values become keys, and equal neighbours become runs.
-
-A key is the rank that `ranker` gives a value: -0.0 equals 0.0, and every NaN is above infinity.
-"""
+"""The kernels after unique's sort: equal neighbours become runs, and each run is described."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
-from numba.core.types import int64, uint64
+from numba.core.types import int64
 
-from kernels.common.work import Work, item_share
-from kernels.intrinsics.groups import global_id
-from kernels.intrinsics.memory import load_volatile, pointer_to
-from kernels.intrinsics.types import Bytes, Int64s, device_function
-from kernels.intrinsics.vectors import convert
-from kernels.ops.scatter.selections import bits_of, ranker
-from kernels.primitives.records import Runs, cell_at, position_at
+from kernels.common.ranks import Order, bits_of, ranker
+from kernels.common.work import GROUP_SIZE, Work, group_share, item_share
+from kernels.intrinsics.groups import item_id
+from kernels.intrinsics.memory import accessors, load_volatile, pointer_to, store
+from kernels.intrinsics.types import Bytes, Index, Int64s, Pointer, Value, Vector, device_function
+from kernels.intrinsics.vectors import convert, where
+from kernels.ops.ordering import Table
 from kernels.primitives.rising import lower_bound
 
-
-class Keys(NamedTuple):
-    """Rows of values, with strides in elements. The last four fields are `ranker`'s options."""
-
-    values: Bytes
-    row_stride: int
-    column_stride: int
-    is_bool: int
-    infinity: int
-    flip: int
-    nan_rank: int
+_LANES = 8
 
 
-class Digit(NamedTuple):
-    """Some bits of a key's distance from the lowest."""
-
-    lowest: int
-    shift: int
-    mask: int
-
-
-def key_kernels(itemsize: int) -> tuple[Callable[..., None], ...]:
-    bits, rank = bits_of(itemsize), ranker(itemsize)
+def _head_finder(itemsize: int, lanes: int) -> Callable[..., Value]:
+    vector, rank = bits_of(itemsize, lanes), ranker(itemsize, lanes)
+    flags = Vector("uint8", lanes)
+    # Intel's GPU compiler would join the loads of two narrow neighbours into a misaligned one.
+    read = load_volatile if lanes == 1 else accessors(vector, aligned=False)[0]
 
     @device_function
-    def key_of(keys: Keys, row: int, column: int) -> int:
-        value = pointer_to(bits, keys.values)[row * keys.row_stride + column * keys.column_stride]
-        return convert(rank(keys, value), int64)
+    def is_head(order: Order, row: Pointer, columns: int, equal_nan: int) -> Value:
+        """NaN has the highest rank, so a row's highest tells whether it has one."""
+        highest, highest_before = rank(order, read(row)), rank(order, read(row + -columns))
+        differences = highest ^ highest_before
+        for column in range(1, columns):
+            own, before = (
+                rank(order, read(row + column)),
+                rank(order, read(row + (column - columns))),
+            )
+            highest, highest_before = max(highest, own), max(highest_before, before)
+            differences |= own ^ before
+        if_nan = highest ^ highest_before | (equal_nan == 0)
+        if order.infinity:
+            differences = where(highest == order.nan_rank, if_nan, differences)
+        return where(differences != 0, convert(1, flags), 0)
 
-    def find_extent(
-        keys: Keys, size: int, spacing: int, step: int, out: Int64s, work: Work
-    ) -> None:
-        """Each item's lowest and highest key of one column. Unit: items.
+    return is_head
 
-        Items start `spacing` rows apart and advance by `step`. A GPU has a spacing of 1, so that
-        neighbours read neighbouring rows, and a CPU has a step of 1.
+
+def mark_heads_gpu(itemsize: int) -> Callable[..., None]:
+    bits, is_head = bits_of(itemsize), _head_finder(itemsize, 1)
+
+    def kernel(table: Table, order: Order, equal_nan: int, heads: Bytes, work: Work) -> None:
+        """Mark each sorted row that starts a run. Unit: rows.
+
+        A row with a NaN equals no other or, with `equal_nan`, every other row with one.
         """
-        item = global_id()
-        if item >= work.end:
-            return
-        first = item * spacing
-        low = high = key_of(keys, first, 0)
-        end = min(first + spacing, size) if step == 1 else size
-        if step == keys.row_stride == 1:  # A CPU's compiler vectorises this loop.
-            for row in range(first, end):
-                key = convert(rank(keys, pointer_to(bits, keys.values)[row]), int64)
-                low, high = min(low, key), max(high, key)
-            first = end
-        for row in range(first, end, step):
-            key = key_of(keys, row, 0)
-            low, high = min(low, key), max(high, key)
-        out[2 * item], out[2 * item + 1] = low, high
+        begin, end = group_share(work)
+        if begin == 0:
+            begin = 1
+            if item_id() == 0:
+                heads[0] = 1
+        values, place = pointer_to(bits, table.values), convert(item_id(), Index)
+        while table.columns == 1 and place < end - begin:
+            (heads + begin)[place] = is_head(order, values + begin + place, 1, equal_nan)
+            place += GROUP_SIZE
+        for row in range(begin + convert(place, int64), end, GROUP_SIZE):
+            heads[row] = is_head(order, values + row * table.columns, table.columns, equal_nan)
 
-    def key_records(keys: Keys, digit: Digit, runs: Runs, is_first: int, work: Work) -> None:
-        """Set each record's cell to this digit of its row's first key, in place. Unit: records."""
-        begin, end = item_share(work)
-        for at in range(begin, end):
-            position = at if is_first else position_at(runs, at)
-            distance = uint64(key_of(keys, position, 0) - digit.lowest)
-            cell = int64(distance >> uint64(digit.shift)) & digit.mask
-            runs.records[at] = cell << runs.position_bits | position
-
-    def mark_heads(
-        keys: Keys, columns: int, unequal_key: int, runs: Runs, heads: Bytes, work: Work
-    ) -> None:
-        """Mark each record whose row differs from the one before. Unit: records.
-
-        If `columns` is 0, the records hold the complete keys. A row with `unequal_key`, which is
-        NaN's key or -1 for none, differs from every row.
-        """
-        begin, end = item_share(work)
-        if begin == 0 < end:
-            heads[0] = 1
-        for at in range(max(begin, 1), end):
-            differs = cell_at(runs, at) != cell_at(runs, at - 1)
-            if not columns:
-                differs |= cell_at(runs, at) == unequal_key
-            column = 0
-            while column < columns and not differs:
-                key = key_of(keys, position_at(runs, at), column)
-                differs = key != key_of(keys, position_at(runs, at - 1), column)
-                differs |= key == unequal_key and unequal_key >= 0
-                column += 1
-            heads[at] = differs
-
-    return find_extent, key_records, mark_heads
+    return kernel
 
 
-def describe_groups(
-    runs: Runs, starts: Int64s, firsts: Int64s, counts: Int64s, has_counts: int, work: Work
+def mark_heads_cpu(itemsize: int) -> Callable[..., None]:
+    bits, is_head, are_heads = bits_of(itemsize), *[_head_finder(itemsize, n) for n in (1, _LANES)]
+
+    def kernel(table: Table, order: Order, equal_nan: int, heads: Bytes, work: Work) -> None:
+        """As `mark_heads_gpu`. Rows of one value go a vector at a time."""
+        at, end = group_share(work)
+        values = pointer_to(bits, table.values)
+        if at == 0:
+            heads[0], at = 1, 1
+        while table.columns == 1 and at + _LANES <= end:
+            store(heads + at, are_heads(order, values + at, 1, equal_nan))
+            at += _LANES
+        for row in range(at, end):
+            heads[row] = is_head(order, values + row * table.columns, table.columns, equal_nan)
+
+    return kernel
+
+
+def describe_runs(
+    starts: Int64s,
+    runs: Int64s,
+    size: int,
+    positions: Int64s,
+    firsts: Int64s,
+    wants_firsts: int,
+    counts: Int64s,
+    wants_counts: int,
+    work: Work,
 ) -> None:
-    """Write each run's first position and its size. Unit: runs."""
+    """Write each run's first position and its size. Only the device knows the number of `runs`.
+
+    Unit: sorted values, of which there are `size`.
+    """
     begin, end = item_share(work)
-    for run in range(begin, end):
-        firsts[run] = position_at(runs, starts[run])
-        if has_counts:
-            stop = starts[run + 1] if run + 1 < runs.cell_count else runs.size
-            counts[run] = stop - starts[run]
+    for run in range(begin, min(end, runs[0])):
+        if wants_firsts:
+            firsts[run] = positions[starts[run]]
+        if wants_counts:
+            counts[run] = (starts[run + 1] if run + 1 < runs[0] else size) - starts[run]
 
 
-def number_positions(runs: Runs, starts: Int64s, heads: Bytes, out: Int64s, work: Work) -> None:
-    """Give each position its run's number. Unit: records."""
+def number_positions(
+    starts: Int64s, runs: Int64s, heads: Bytes, positions: Int64s, out: Int64s, work: Work
+) -> None:
+    """Give each position its run's number. Unit: sorted values."""
     begin, end = item_share(work)
-    run = lower_bound(starts, 0, runs.cell_count if begin < end else 0, begin) - 1
+    run = lower_bound(starts, 0, runs[0] if begin < end else 0, begin) - 1
     for at in range(begin, end):
         run += heads[at]
         # This load is a prefetch: the cache misses of loads overlap, and those of stores do not.
-        load_volatile(out + position_at(runs, at))
-        out[position_at(runs, at)] = run
+        load_volatile(out + positions[at])
+        out[positions[at]] = run

@@ -13,7 +13,6 @@ from kernels.intrinsics.groups import item_id
 from kernels.intrinsics.integers import divide
 from kernels.intrinsics.types import Int64s, device_function
 from kernels.intrinsics.vectors import convert
-from kernels.primitives.sort import RECORDS_PER_ITEM, Pass, count_tile, private_records
 
 
 class Runs(NamedTuple):
@@ -73,45 +72,29 @@ def _record(cell: int, position: int, position_bits: int, dropped_cell: int) -> 
 
 
 def make_records_gpu(
-    records: Int64s,
-    position_bits: int,
-    dropped_cell: int,
-    pass_: Pass,
-    locator: Locator,
-    work: Work,
+    records: Int64s, position_bits: int, dropped_cell: int, locator: Locator, work: Work
 ) -> None:
-    """Write each position's record. Unit: positions.
-
-    If `pass_.tiles` is not zero, this also counts the digits for the sort's first pass.
-    """
+    """Write each position's record. Unit: positions."""
     begin, end = group_share(work)
-    loaded, positions, cells = private_records(), private_positions(), private_cells()
-    if is_lean(locator):
-        for first in range(0, RECORDS_PER_ITEM, WORDS_PER_ITEM):
-            for step in range(WORDS_PER_ITEM):
-                positions[step] = begin + item_place(first + step, end - begin)
-            locate_several(locator, positions, cells)
-            for step in range(WORDS_PER_ITEM):
-                cell, position = convert(cells[step], int64), convert(positions[step], int64)
-                record = _record(cell, position, position_bits, dropped_cell)
-                loaded[first + step] = record
-                if is_in_tile(first + step, end - begin):
-                    records[positions[step]] = record
-    else:
+    positions, cells = private_positions(), private_cells()
+    if not is_lean(locator):
         for position in range(begin + item_id(), end, GROUP_SIZE):
             cell = locate(locator, position)
             records[position] = _record(cell, position, position_bits, dropped_cell)
-        for step in range(RECORDS_PER_ITEM):
-            if is_in_tile(step, end - begin):
-                loaded[step] = records[begin + item_id() + step * GROUP_SIZE]
-    if pass_.tiles:
-        count_tile(pass_, loaded, begin, end)
+        return
+    for step in range(WORDS_PER_ITEM):
+        positions[step] = begin + item_place(step, end - begin)
+    locate_several(locator, positions, cells)
+    for step in range(WORDS_PER_ITEM):
+        cell, position = convert(cells[step], int64), convert(positions[step], int64)
+        if is_in_tile(step, end - begin):
+            records[position] = _record(cell, position, position_bits, dropped_cell)
 
 
 def make_records_cpu(
     records: Int64s, position_bits: int, dropped_cell: int, locator: Locator, work: Work
 ) -> None:
-    """As `make_records_gpu`, with no counting."""
+    """As `make_records_gpu`."""
     begin, end = group_share(work)
     cells = chunk_cells()
     for first in range(begin, end, CHUNK):

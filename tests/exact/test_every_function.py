@@ -10,10 +10,12 @@ from tests.support import oracles, segments
 from tests.support.mirror import Made, assert_same
 
 ROWS, WIDTH, GROUPS = 3000, 8, 70
-# These launch no kernel. tests/runtime/test_pool.py and test_segments.py cover them.
+# These launch no kernel. tests/patch, tests/runtime/test_pool.py and test_segments.py cover them.
 WITHOUT_KERNELS = {
     "at",
     "Segments.size",
+    "patch_dpnp",
+    "unpatch_dpnp",
     "pool_limit",
     "pool_size",
     "release_pool",
@@ -163,6 +165,13 @@ NUMPY_ARGUMENTS = {
     "take": lambda d: (d.table, d.ids, 0),
     "take_along_axis": lambda d: (d.x, d.columns, 1),
     "unique": lambda d: (d.ids * 1001, True, True, True),
+    "sort": lambda d: (d.x, None),
+    "argsort": lambda d: (d.x, 0, "stable"),
+    "lexsort": lambda d: ((d.ids, d.x[:, 0]),),
+    "argmin": lambda d: (d.x, 1),
+    "argmax": lambda d: (d.x, 0),
+    "concat": lambda d: ([d.x, d.table],),
+    "compress": lambda d: (d.mask, d.x, 0),
 }
 
 
@@ -170,7 +179,29 @@ NUMPY_ARGUMENTS = {
 def _(ops, d, name):
     function = name.removeprefix("numpy.")
     arguments = NUMPY_ARGUMENTS[function](d)
-    assert_same(ops.numpy(function, *arguments), getattr(np, function)(*arguments))
+    expected = getattr(np, "concatenate" if function == "concat" else function)(*arguments)
+    assert_same(ops.numpy(function, *arguments), expected)
+
+
+@checks(*(f"numpy.unique_{part}" for part in ("values", "counts", "inverse", "all")))
+def _(ops, d, name):
+    x = np.where(d.mask, np.nan, d.x[:, 0])
+    found = np.unique(x, True, True, True, equal_nan=False)
+    parts = {"values": found[0], "counts": found[::3], "inverse": found[::2], "all": found}
+    assert_same(ops.numpy(name.removeprefix("numpy."), x), parts[name.rpartition("_")[2]])
+
+
+@checks("numpy.partition", "numpy.argpartition")
+def _(ops, d, name):
+    result = ops.numpy(name.removeprefix("numpy."), d.x, 700, 0)
+    values = np.take_along_axis(d.x, result, 0) if "arg" in name else result
+    assert_same(np.sort(values[:700], 0), np.sort(d.x, 0)[:700])
+
+
+@checks("top_k")
+def _(ops, d, name):
+    order = np.argsort(-d.x, 0, "stable")[:5]
+    assert_same(ops.top_k(d.x, 5, axis=0), (np.take_along_axis(d.x, order, 0), order))
 
 
 @checks("numpy.put_along_axis")

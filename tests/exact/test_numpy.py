@@ -6,9 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.data import DTYPES, INTEGERS, generators, relaid, seeded, shapes, values
+from tests.support.keys import keys
 from tests.support.mirror import OnHost, assert_as_numpy, assert_same
 
-pytestmark = pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::numpy.exceptions.ComplexWarning", "ignore:invalid value"
+)
 dtypes, real_dtypes = st.sampled_from(DTYPES), st.sampled_from(DTYPES[:-2])
 axes = st.sampled_from([None, 0, -1, 0, 1, -2, 2])
 
@@ -135,12 +138,15 @@ def test_a_count_that_is_negative_or_could_overflow_is_named(ops, count, dtype):
 def unique_in_numpy(x, axis, equal_nan):
     """Versions of NumPy differ in the inverse's shape, and in NaN's rule along a lone axis."""
     own = None if x.ndim == 1 and axis in (0, -1) else axis
+    if x.dtype == "float16" and own is not None:  # NumPy puts NaN first in rows of float16 alone.
+        unique, *others = unique_in_numpy(x.astype("float32"), axis, equal_nan)
+        return unique.astype("float16"), *others
     unique, index, inverse, counts = np.unique(x, True, True, True, own, equal_nan=equal_nan)
     return unique, index, inverse.reshape(x.shape if axis is None else -1), counts
 
 
 @seeded
-@given(generators, shapes(), real_dtypes, axes, st.booleans())
+@given(generators, shapes(), dtypes, axes, st.booleans())
 def test_unique(ops, rng, shape, dtype, axis, equal_nan):
     x = with_repeats(rng, shape, dtype)
     assert_as_numpy(
@@ -158,6 +164,37 @@ def test_unique_of_many(ops, rng, dtype):
     assert_same(ops.numpy("unique", x, True, True, True), expected)
     assert_same(ops.numpy("unique", x), expected[0])
     assert_same(ops.numpy("unique", x, return_counts=True), expected[::3])
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("equal_nan", [False, True])
+def test_unique_of_complex_numbers_with_nans(ops, rng, dtype, equal_nan):
+    x = keys(rng, 6000, dtype, "awkward")
+    values, firsts, inverse, counts = ops.numpy("unique", x, True, True, True, equal_nan=equal_nan)
+    assert_same((values, firsts, inverse, counts), unique_in_numpy(x, None, equal_nan))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float16", "float32", "int64", "complex64"])
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((5000, 3), 0), ((3001, 9), 0), ((500, 7), 1), ((4, 90, 3), 1)]
+)
+def test_unique_of_many_slices(ops, rng, dtype, shape, axis):
+    pool = keys(rng, shape, dtype, "awkward" if shape[1] == 3 else "few")
+    x = relaid(rng, pool.take(rng.integers(0, shape[axis] // 2, shape[axis]), axis))
+    assert_same(ops.numpy("unique", x, True, True, True, axis), unique_in_numpy(x, axis, True))
+
+
+@seeded
+@given(generators, shapes(), dtypes, axes, st.integers(0, 6))
+def test_compress(ops, rng, shape, dtype, axis, length):
+    check(ops, "compress", rng.random(length) < 0.4, relaid(rng, values(rng, shape, dtype)), axis)
+
+
+def test_compress_into_out(ops):
+    x, out = np.arange(12).reshape(4, 3), np.zeros((3, 2), "int64").T
+    assert_same(ops.numpy("compress", [0, 1, 0, 1], x, 0, out=out), x[1::2])
+    with pytest.raises(ValueError, match="out must have the result's shape"):
+        ops.numpy("compress", [1], x, 0, out=out)
 
 
 @seeded

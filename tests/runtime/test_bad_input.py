@@ -116,6 +116,12 @@ BAD_CALLS = [
     ),
     ("gather_nd(x, (vast(2**59),))", ValueError, "the size of .* overflows 64 bits"),
     ("gather_nd(x, (vast(2**45),))", MemoryError, "an array of"),
+    ("top_k(x, 7)", ValueError, "k must be from 0 to the axis's length 6, got 7"),
+    ("top_k(x, -1)", ValueError, "k must be from 0"),
+    ("top_k(x, 2.0)", TypeError, "k must be an integer"),
+    ("top_k(x, 1, axis=2)", np.exceptions.AxisError, "axis 2"),
+    ("top_k(x * 1j, 1)", TypeError, "x must be real"),
+    ("top_k([3, 1], 1)", TypeError, "x must be on a device"),
     ("gather_elements(x, ids)", ValueError, "indices must have the rank of x"),
     (
         "gather_elements(x, [[0] * 7])",

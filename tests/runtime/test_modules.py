@@ -11,7 +11,7 @@ FOLDER = KERNELS["last_position_gpu"].path.parent
 def test_the_folder_holds_the_manifests_modules_and_stays_small():
     files = {path.name: path.stat().st_size for path in FOLDER.iterdir()}
     assert set(files) == {"manifest.json", *(kernel.path.name for kernel in KERNELS.values())}
-    assert sum(files.values()) < 10_000_000
+    assert sum(files.values()) < 11_000_000
 
 
 def test_only_double_arithmetic_requires_fp64():

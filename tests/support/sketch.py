@@ -1,5 +1,7 @@
 """A runtime that takes NumPy arrays for device arrays, and keeps each plan without running it."""
 
+from operator import attrgetter
+
 import numpy as np
 
 import dpops
@@ -28,7 +30,7 @@ class Sketcher:
         self.profile, self.target = profile, target_for(DEVICES[profile])
 
     def __call__(self, name, *args, **kwargs):
-        getattr(dpops, name)(*args, **kwargs)
+        attrgetter(name)(dpops)(*args, **kwargs)
         return self.plan
 
     def bind(self, values):

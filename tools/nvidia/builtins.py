@@ -145,7 +145,8 @@ define i32 @_Z{len(name) + 15}__spirv_BuiltIn{name}v() {{
 def builtins(group_size: int) -> str:
     parts = [_REGISTERS, _sub_group_facts(group_size)]
     parts += (_shuffles("from_below", "up", 0), _shuffles("from_last", "idx", 31))
-    parts += (_atomic("AtomicSMax", "max", "i32", "i", space) for space in (1, 3))
+    for name, operation in (("AtomicSMax", "max"), ("AtomicOr", "or")):
+        parts += (_atomic(name, operation, "i32", "i", space) for space in (1, 3))
     for kind, code in (("i32", "i"), ("i64", "l")):
         parts.append(_sub_group_add(kind, code))
         parts += (_atomic("AtomicIAdd", "add", kind, code, space) for space in (1, 3))

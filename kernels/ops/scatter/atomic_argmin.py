@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 
 from numba.core.types import int32, int64
 
+from kernels.common.ranks import bits_of, ranker
 from kernels.intrinsics.memory import accessors
 from kernels.intrinsics.types import Index, Int32s, Value, device_function
 from kernels.intrinsics.vectors import convert, where
 from kernels.ops.scatter.atomics import MAXIMUM, NO_MAXIMUM, atomic_pass_gpu, if_higher
 from kernels.ops.scatter.finalize import finalize_any
 from kernels.ops.scatter.rows import Rows, cell_row
-from kernels.ops.scatter.selections import Ranking, bits_of, ranker, winner_writer
+from kernels.ops.scatter.selections import Ranking, winner_writer
 
 
 class Argmin(NamedTuple):

@@ -1,15 +1,14 @@
 """Folds for min, max, fmin and fmax that know which update won.
 
-A value's bits are mapped to a signed integer, its rank. The lowest rank wins, and the earliest
-position breaks a tie. The mapping is in the options, so one kernel serves every dtype of a size.
+The lowest rank wins, and the earliest position breaks a tie.
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 from numba.core.types import int64
 
+from kernels.common.ranks import bits_of, ranker
 from kernels.intrinsics.integers import trailing_zeros
 from kernels.intrinsics.memory import accessors, load, store
 from kernels.intrinsics.types import Bytes, Int64s, Value, Vector, device_function
@@ -20,39 +19,14 @@ from kernels.ops.scatter.rows import UPDATES, Rows, UpdateSource, cell_row, colu
 
 class Ranking(NamedTuple):
     include_self: int  # If set, the old value competes, and wins a tie.
-    is_bool: int  # If set, every non-zero byte ranks as 1.
-    infinity: int  # The bits of a float's infinity, or 0 for other dtypes.
-    flip: int  # Ranks are XORed with this, to reverse their order or to make it unsigned.
+    is_bool: int  # This and the next three fields are those of an `Order`.
+    infinity: int
+    flip: int
     nan_rank: int  # The lowest rank if a NaN wins, and the highest if it is ignored.
     labels: Int64s  # This gives what `arg` gets for each position.
     has_labels: int  # If not set, `arg` gets the position itself.
     arg: Int64s  # It is laid out as the result is, and is written only with `wants_arg`.
     wants_arg: int
-
-
-def bits_of(itemsize: int, lanes: int = 1) -> Vector:
-    return Vector(f"int{8 * itemsize}", lanes)
-
-
-@cache
-def ranker(itemsize: int, lanes: int = 1) -> Callable[..., Value]:
-    """Make `rank(options, bits)`. Ranks have 64 bits for 8-byte dtypes, and otherwise 32."""
-    ranks = Vector(f"int{max(32, 8 * itemsize)}", lanes)
-    magnitude_mask = (1 << (8 * itemsize - 1)) - 1
-
-    @device_function
-    def rank(options: Ranking, value: Value) -> Value:
-        bits = convert(value, ranks)
-        if itemsize == 1:
-            return where(bits != 0, where(options.is_bool != 0, 1, bits), bits) ^ options.flip
-        # A negative float ranks as minus its magnitude, so both zeros rank as 0. For an integer the
-        # mask is 0, which leaves its bits as they are without a branch.
-        mask = magnitude_mask if options.infinity else 0
-        magnitude = bits & mask
-        signed = where(bits & (~mask if mask else 0) != 0, 0 - magnitude, bits)
-        return where(magnitude > options.infinity, options.nan_rank, signed ^ options.flip)
-
-    return rank
 
 
 def _update_reader(bits: Vector, aligned: bool, source: UpdateSource) -> Callable[..., Value]:

@@ -27,7 +27,7 @@ from kernels.intrinsics.vectors import convert
 from kernels.ops.scatter.folds import Fold
 from kernels.ops.scatter.old_values import OldValues, copy_old_values
 from kernels.ops.scatter.rows import NoOptions, Rows, along, cell_row, even_update_row, update_row
-from kernels.primitives.sort import group_sort
+from kernels.primitives.bitonic import group_sort
 
 _POSITION_BITS = 11
 MOST_POSITIONS = 1 << _POSITION_BITS
