@@ -42,8 +42,9 @@ tests:
         - intel-opencl-rt
     script:
       - python -m dpops
+      - python -m dpops run --report -m timeit -n 1 -s "import dpnp" "dpnp.sort(dpnp.arange(9))"
 
 about:
-  summary: Exact, reproducible and fast nonzero, gather, scatter and concat for dpnp arrays
+  summary: Exact, reproducible and fast indexing, scatter, sorting and concat for dpnp arrays
   license: Apache-2.0
   license_file: LICENSE

@@ -1,4 +1,4 @@
-"""Exact, reproducible and fast nonzero, gather, scatter and concat for dpnp arrays."""
+"""Exact, reproducible and fast indexing, scatter, sorting and concat for dpnp arrays."""
 
 import importlib as _importlib
 import typing as _typing
@@ -17,6 +17,7 @@ __all__ = [
     "gather_nd",
     "gather_reduce",
     "nonzero",
+    "patch_dpnp",
     "pool_limit",
     "pool_size",
     "release_pool",
@@ -26,9 +27,20 @@ __all__ = [
     "segment_softmax",
     "set_pool_limit",
     "top_k",
+    "unpatch_dpnp",
 ]
 
 _expose_cpu_runtime()
+
+
+def load_ipython_extension(shell: object) -> None:
+    """``%load_ext dpops`` patches dpnp."""
+    _importlib.import_module("dpops._patch.install").patch_dpnp()
+
+
+def unload_ipython_extension(shell: object) -> None:
+    _importlib.import_module("dpops._patch.install").unpatch_dpnp()
+
 
 if _typing.TYPE_CHECKING:
     from dpops import numpy as numpy
@@ -41,6 +53,7 @@ if _typing.TYPE_CHECKING:
     from dpops._api.scatter import scatter, scatter_elements
     from dpops._api.segments import Segments
     from dpops._api.top_k import top_k
+    from dpops._patch.install import patch_dpnp, unpatch_dpnp
 else:
     # The imports are deferred, so that plans can be made and run where there is no dpnp.
     def __getattr__(name):
@@ -48,18 +61,9 @@ else:
             return _importlib.import_module("dpops.numpy")
         if name not in __all__:
             raise AttributeError(f"module 'dpops' has no attribute {name!r}")
-        for module in (
-            "nonzero",
-            "concat",
-            "gather",
-            "scatter",
-            "segments",
-            "fused",
-            "at",
-            "top_k",
-            "pool",
-        ):
-            members = vars(_importlib.import_module(f"dpops._api.{module}"))
+        api = ("nonzero", "concat", "gather", "scatter", "segments", "fused", "at", "top_k", "pool")
+        for module in (*[f"_api.{each}" for each in api], "_patch.install"):
+            members = vars(_importlib.import_module(f"dpops.{module}"))
             if name in members:
                 return globals().setdefault(name, members[name])
 

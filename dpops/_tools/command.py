@@ -1,9 +1,10 @@
-"""Check dpops on a device against NumPy, or with `tune`, measure its tuning profile there."""
+"""Check dpops on a device against NumPy, tune it there, or run a program with dpnp patched."""
 
 import argparse
 import os
 import platform
 import sys
+from functools import partial
 from pathlib import Path
 
 import dpctl
@@ -15,6 +16,7 @@ from dpops._core import tuning_file
 from dpops._core.target import profile_name
 from dpops._sycl.devices import describe, queue_for
 from dpops._sycl.queues import executor_for
+from dpops._tools import run
 from dpops._tools.self_check import self_check
 from dpops._tools.tune import WrongResultError, tune
 
@@ -39,6 +41,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--device", help=_DEVICE_HELP)
     parser.add_argument("--quick", action="store_true", help="check a few kernels, not all")
     commands = parser.add_subparsers(dest="command")
+    runner = commands.add_parser("run", usage=run.USAGE, help="run a program with dpnp patched")
+    run.add_arguments(runner)
+    runner.set_defaults(start=partial(run.run, runner))
     tuner = commands.add_parser("tune", help="write a tuning file for the device")
     tuner.add_argument("--device", default=argparse.SUPPRESS, help=_DEVICE_HELP)
     tuner.add_argument(
@@ -71,6 +76,8 @@ def _print_device(queue: dpctl.SyclQueue) -> None:
 
 def main() -> int:
     options = _parser().parse_args()
+    if options.command == "run":
+        return int(options.start(options))
     _print_machine()
     try:
         queue = queue_for(options.device)

@@ -7,10 +7,26 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 ORDERS = {
-    "dpops": ["_core", "_primitives", "_indices", "_ops", "_sycl", "_api", "numpy", "_tools"],
+    "dpops": [
+        "_core",
+        "_primitives",
+        "_indices",
+        "_ops",
+        "_sycl",
+        "_api",
+        "numpy",
+        "_patch",
+        "_tools",
+    ],
     "kernels": ["intrinsics", "common", "primitives", "ops", "build"],
 }
-MAY_IMPORT_SYCL = ("dpops/_sycl/", "dpops/_tools/", "dpops/_api/pool.py", "dpops/_api/operands.py")
+MAY_IMPORT_SYCL = (
+    "dpops/_sycl/",
+    "dpops/_patch/",
+    "dpops/_tools/",
+    "dpops/_api/pool.py",
+    "dpops/_api/operands.py",
+)
 
 
 def nodes(package):

@@ -1,0 +1,1 @@
+"""The patch that routes calls of dpnp to dpops. dpnp is its specification."""
