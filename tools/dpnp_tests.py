@@ -40,12 +40,11 @@ class _Run(NamedTuple):
 
 def _pytest(patch: list[str], cache: str, *arguments: str) -> _Run:
     options = ["-q", "--tb=no", "-rN", "-o", f"cache_dir={cache}", "--rootdir", "."]
+    options += ["-c", os.devnull]  # In a .venv of the checkout, pytest would find our own settings.
     command = [sys.executable, *patch, "-m", "pytest", *options, *arguments]
-    # Most of the time goes to building dpnp's kernels, and this halves that. Ours are not affected.
-    environment = os.environ | {"SYCL_PROGRAM_COMPILE_OPTIONS": "-cl-opt-disable"}
-    run = subprocess.run(command, cwd=_FOLDER, env=environment, capture_output=True, text=True)
+    run = subprocess.run(command, cwd=_FOLDER, capture_output=True, text=True)
     if run.returncode not in (0, 1, _NO_TESTS):
-        return _Run(f"pytest ended with status {run.returncode}", {f"{arguments[-1]} crashes"}, 0)
+        sys.exit(f"{arguments[-1]}: pytest ended with status {run.returncode}\n{run.stderr}")
     listed = Path(cache, "v", "cache", "lastfailed")
     failed = set(json.loads(listed.read_text())) if run.returncode == 1 else set()
     served = re.search(r"dpops served ([\d,]+)", run.stderr)
