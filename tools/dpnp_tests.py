@@ -1,6 +1,6 @@
 """Run dpnp's own tests, CuPy's among them, with the patch. Those that fail run again without it.
 
-It fails if one of them passes there, unless it is listed here, or if the calls did not reach dpops.
+It fails if one of them passes there, or if the calls did not reach dpops.
 """
 
 import argparse
@@ -28,8 +28,6 @@ _AFFECTED = (
         for name in ("indexing", "adv_indexing")
     ),
 )
-# The tests that pass only without the patch, each with the reason.
-_DIFFERENCES: dict[str, str] = {}
 
 
 class _Run(NamedTuple):
@@ -81,10 +79,9 @@ def main() -> None:
     runs = [*map(_compare, every if options.all else options.paths)]
     if not any(run.served for run in runs):
         sys.exit("no call reached dpops")
-    failed = [test for run in runs for test in run.failed]
-    if new := [test for test in failed if not any(name in test for name in _DIFFERENCES)]:
-        sys.exit(f"{len(new)} tests pass only without the patch, and are not known differences")
-    print(f"{len(failed)} tests pass only without the patch, all of them known differences.")
+    if failed := sum(len(run.failed) for run in runs):
+        sys.exit(f"{failed} tests pass only without the patch")
+    print("No test passes only without the patch.")
 
 
 if __name__ == "__main__":

@@ -187,7 +187,16 @@ def test_unique_of_many_slices(ops, rng, dtype, shape, axis):
 @seeded
 @given(generators, shapes(), dtypes, axes, st.integers(0, 6))
 def test_compress(ops, rng, shape, dtype, axis, length):
-    check(ops, "compress", rng.random(length) < 0.4, relaid(rng, values(rng, shape, dtype)), axis)
+    x, condition = relaid(rng, values(rng, shape, dtype)), rng.random(length) < 0.4
+    if x.size:  # NumPy skips the check where the result is empty.
+        check(ops, "compress", condition, x, axis)
+
+
+def test_compress_of_an_empty_array_checks_its_condition(ops):
+    x = np.zeros((0, 3), "int32")
+    check(ops, "compress", np.array([True, False, True, False]), x, 1)
+    with pytest.raises(IndexError, match="past the end"):
+        ops.numpy("compress", np.array([True, False, True, True]), x, 1)
 
 
 def test_compress_into_out(ops):
