@@ -68,9 +68,9 @@ def test_a_fold_takes_two_launches(plan_of, width):
 
 
 @gpu_only
-@pytest.mark.parametrize(("cells", "passes"), [(32, 1), (1000, 2), (20_000, 3)])
-def test_a_middling_sort_takes_a_launch_for_each_pass(plan_of, cells, passes):
+@pytest.mark.parametrize(("cells", "passes"), [(256, 1), (20_000, 2), (70_000, 3)])
+def test_a_middling_sort_launches_no_scan(plan_of, cells, passes):
     ids, updates = array(90_000, "int64"), array((90_000, 48))
     plan = plan_of("scatter", (cells, 48), (ids,), updates, reduce="add")
     names = [own.kernel.name for own in plan.launches if "fold" not in own.kernel.name]
-    assert names[:-1] == ["make_records_gpu", *["move_records_gpu"] * passes]
+    assert names[:-1] == ["make_records_gpu", *["count_digits_8_gpu", "move_values_8_gpu"] * passes]

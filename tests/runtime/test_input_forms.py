@@ -154,7 +154,7 @@ def test_the_result_of_nonzero_indexes_without_a_copy(profile, monkeypatch, as_i
     indices = as_indices(dpops.nonzero(x > 56))
     allocate, allocated = SyclExecutor.allocate, []
     monkeypatch.setattr(
-        SyclExecutor, "allocate", lambda *call: allocated.append(call[1:]) or allocate(*call)
+        SyclExecutor, "allocate", lambda *call: allocated.append(call[1:3]) or allocate(*call)
     )
     assert dpnp.asnumpy(dpops.gather_nd(x, indices)).tolist() == [57, 58, 59]
     assert allocated == [(24, "device")]

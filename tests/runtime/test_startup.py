@@ -58,7 +58,7 @@ sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "--confcutdir=tests/plans"
 
 def test_only_the_api_is_public():
     assert [name for name in dir(dpops) if not name.startswith("_")] == sorted(
-        [*dpops.__all__, "numpy"]
+        [*dpops.__all__, "numpy", "load_ipython_extension", "unload_ipython_extension"]
     )
 
 
