@@ -4,7 +4,7 @@ import argparse
 import re
 from collections.abc import Callable
 from functools import partial
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 import dpnp
@@ -103,12 +103,9 @@ def _gain(line: str, names: dict[str, Any]) -> float:
 
     for pair in zip(outcome(), patched(outcome), strict=True):
         np.testing.assert_array_equal(*pair, line)
-    timed = partial(measure, run, 0.03)
-    rounds = [
-        (timed().seconds, patched(timed).seconds) for _ in range(1 if names["v"].size > 1e5 else 3)
-    ]
-    plain, ours = map(min, zip(*rounds, strict=True))
-    return float(plain / ours)
+    # Many short turns keep a change in the machine's speed from favouring one side.
+    timed, turns = partial(measure, run, 0.005), 3 if names["v"].size > 1e6 else 15
+    return median(timed().seconds / patched(timed).seconds for _ in range(turns))
 
 
 def main() -> None:
