@@ -91,10 +91,11 @@ def _replacements() -> Iterator[tuple[Any, str, _Function]]:
                 patched[original] = _patched(name.replace("ndarray.", ""), original, takeover)
             except ValueError:
                 continue
-        yield owner, attribute, patched[original]
+        function = patched[original]
+        yield owner, attribute, function
         home = sys.modules.get(original.__module__)  # dpnp's own calls and pickle look there.
         if home is not owner and getattr(home, attribute, None) is original:
-            yield home, attribute, patched[original]
+            yield home, attribute, function
     for name, function in ADDITIONS.items():
         owner, attribute = _place_of(name)
         if hasattr(owner, "__dict__") and not hasattr(owner, attribute):
