@@ -181,13 +181,17 @@ def _range_sorter(itemsize: int) -> Callable[..., None]:
         return scale
 
     @device_function
-    def sort_range(job: Any, source: Any, arrays: Any, spare: Any, bounds: Any) -> None:
-        """Sort `source` into a range of `arrays`. A stack of frames stands in for recursion."""
+    def sort_range(job: Any, unsorted: Pointer, arrays: Any, spare: Any, bounds: Any) -> None:
+        """Sort values, whose positions are in `spare`, into a range of `arrays`.
+
+        A stack of frames stands in for recursion.
+        """
         order, (values, positions, has_positions) = job[0], arrays
         begin, end, first_wanted, last_wanted = bounds
         frames, depth = _private_frames(), 0
         while True:
             # Order the range by its leading digits. If bits remain, its runs must be checked.
+            source = (unsorted, spare[1])
             to, at = (values + begin, positions + begin, has_positions), end
             first, last = max(begin, first_wanted), min(end - 1, last_wanted)
             if end - begin <= FEW:
@@ -215,7 +219,7 @@ def _range_sorter(itemsize: int) -> Callable[..., None]:
             begin = edge_of_run(order, scale, values, at, begin)
             end = edge_of_run(order, scale, values, at, end - 1) + 1
             _copy(arrays, begin, end, spare)
-            source = spare
+            unsorted = spare[0]
 
     return sort_range
 
@@ -240,7 +244,7 @@ def sort_ranges_cpu(itemsize: int) -> Callable[..., None]:
         job = (order, tags, scratch.cached)
 
         for range_ in range(number, stop):
-            row, source = range_, spare
+            row, source = range_, spare[0]
             begin, end = row * ranges.row_length, (row + 1) * ranges.row_length
             if ranges.buckets:
                 row, begin = range_ // MOST_DIGITS, ranges.starts[range_]
@@ -248,12 +252,12 @@ def sort_ranges_cpu(itemsize: int) -> Callable[..., None]:
             first = row * ranges.row_length + ranges.first_wanted
             last = row * ranges.row_length + ranges.last_wanted
             if not ranges.buckets:
-                source = (pointer_to(bits, ranges.source) + begin, spare[1])
+                source = pointer_to(bits, ranges.source) + begin
                 for at in range(ranges.row_length if has_positions else 0):
                     spare[1][at] = at
-                if end - begin > FEW and next_fall(order, source[0], 1, end - begin) == end - begin:
+                if end - begin > FEW and next_fall(order, source, 1, end - begin) == end - begin:
                     _copy(
-                        (source[0], source[1], has_positions),
+                        (source, spare[1], has_positions),
                         0,
                         end - begin,
                         (values + begin, arrays[1] + begin),
