@@ -1,6 +1,7 @@
 """`at(x)[index]` against NumPy: values, dtypes and the types of errors."""
 
 import itertools
+import warnings
 from functools import partial
 
 import numpy as np
@@ -69,6 +70,16 @@ def anywhere(rng, index):
     return index
 
 
+def indexed(x, index):
+    """Where the result is empty, NumPy 1 only warns of an index out of range."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Out of bound index", DeprecationWarning)
+        try:
+            return np.asarray(x[index])
+        except DeprecationWarning as warning:
+            raise IndexError from warning
+
+
 def updated(x, index, method, new):
     """float16 is rounded once, not at each update."""
     result = x.astype("float32" if x.dtype == "float16" else x.dtype)
@@ -86,7 +97,7 @@ def updated(x, index, method, new):
 @given(generators, shapes(), st.sampled_from(DTYPES), st.data())
 def test_get_on_anything(ops, rng, shape, dtype, data):
     x, index = relaid(rng, values(rng, shape, dtype)), data.draw(indices(rng, shape))
-    assert_as_numpy(lambda: ops.at(x, anywhere(rng, index), "get"), lambda: np.asarray(x[index]))
+    assert_as_numpy(lambda: ops.at(x, anywhere(rng, index), "get"), lambda: indexed(x, index))
 
 
 @many
@@ -103,7 +114,7 @@ def test_updates_on_anything(ops, rng, shape, dtype, method, data):
         method = reduce = "set"
     x, index = relaid(rng, values(rng, shape, dtype, reduce)), data.draw(indices(rng, shape))
     try:
-        selected = x[index].shape
+        selected = indexed(x, index).shape
     except IndexError:
         with pytest.raises(TypeError if (method, dtype) == ("subtract", "bool") else IndexError):
             ops.at(x, index, method, x.dtype.type(1))
