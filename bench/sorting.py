@@ -84,7 +84,11 @@ def numpy_ways(operation: str, inputs: Inputs, xp: Any, place: Callable[[Array],
         return [lambda: _top_k_by_partition(xp, x, k, axis)]
     if operation == "argpartition":
         return [lambda: xp.argpartition(x, k, axis)]
+    if operation == "unique" and axis == 0 and xp.__name__ == "cupy":
+        return []  # It compares rows in a Python loop, with a wait for each pair.
     ways: Ways = [lambda: getattr(xp, operation)(x, axis=axis)]
+    if xp is np and operation == "unique":  # This sorts, where the plain call may hash.
+        ways.insert(0, lambda: np.unique(x, return_counts=True, axis=axis)[0])
     if xp is np and "sort" in operation:  # This is a radix sort or a timsort, and can be quicker.
         ways.append(lambda: getattr(np, operation)(x, axis, "stable"))
     return ways

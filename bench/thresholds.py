@@ -42,7 +42,7 @@ def _sorts(spans: int) -> list[Case]:
 _THRESHOLDS: dict[str, tuple[list[int], Callable[[int], list[Case]]]] = {
     "atomic_row_bytes": ([1 << bits for bits in range(18, 23)], _row_sums),
     "team_words": ([16, 32, 64, 128, 256], _odd_rows),
-    "unscanned_spans": ([32, 64, 96, 128, 160], _sorts),
+    "unscanned_spans": ([64, 96, 128, 160, 192], _sorts),
 }
 
 

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+# A call this long gains nothing from a warm-up, and one sample of it is steady enough.
+_LONG_SECONDS = 1.0
+
 
 class Timing(NamedTuple):
     seconds: float  # the median
@@ -20,7 +23,8 @@ def seconds_of(call: Callable[[], Any]) -> float:
 
 
 def measure(call: Callable[[], Any], budget_seconds: float = 0.6) -> Timing:
-    call()
+    if (first := seconds_of(call)) > _LONG_SECONDS:
+        return Timing(first, 0.0)
     samples = [seconds_of(call) for _ in range(3)]
     while sum(samples) < budget_seconds and len(samples) < 2000:
         samples.append(seconds_of(call))

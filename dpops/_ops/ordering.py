@@ -16,9 +16,10 @@ from dpops._primitives.sort import sort_rows
 _MOST_RADIX_COLUMNS = 4
 
 
-def taken_along(builder: Builder, x: View, positions: View) -> View:
-    """`x` at these positions of its last axis, as a new result of the plan."""
-    return gather(builder, x, element_indexing(x.shape, positions, -1), "clip", wrap_negative=False)
+def taken_along(builder: Builder, x: View, positions: View, axis: int = -1) -> View:
+    """`x` at these positions of the axis, as a new result of the plan."""
+    indexing = element_indexing(x.shape, positions, axis)
+    return gather(builder, x, indexing, "clip", wrap_negative=False)
 
 
 def _keys_of(builder: Builder, x: View) -> View:
@@ -46,11 +47,12 @@ def order_by_keys(
     """
     first, *others = [column for key in keys for column in _columns(_keys_of(builder, key))]
     wanted = None if others else wanted
-    order = sort_rows(builder, first, descending, positions=True, wanted=wanted, result=True)
-    positions = order.positions
+    _, positions = sort_rows(builder, first, descending, positions=True, wanted=wanted, result=True)
     for key in others:
-        order = sort_rows(builder, taken_along(builder, key, positions), descending, positions=True)
-        positions = taken_along(builder, positions, order.positions)
+        _, moves = sort_rows(
+            builder, taken_along(builder, key, positions), descending, positions=True
+        )
+        positions = taken_along(builder, positions, moves)
     return positions
 
 

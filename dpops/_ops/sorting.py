@@ -39,7 +39,9 @@ def _wanted_places(kth: Any, x: View) -> range:
     if places.dtype.kind == "b":
         raise ValueError(f"kth must not be bools, got {kth!r}")
     if places.dtype.kind not in "iu":
-        raise TypeError(f"kth must be integers, got {kth!r}")
+        raise TypeError(
+            f"kth must be integers of at most 64 bits, got {kth!r} as dtype {places.dtype}"
+        )
     if places.ndim > 1:
         raise ValueError(f"kth must have at most one axis, got shape {places.shape}")
     if not (x.size and places.size):
@@ -111,7 +113,7 @@ def arg_extreme(builder: Builder, is_max: bool, axis: Any, keepdims: bool) -> tu
         along = checks.axis_number(axis, len(x.shape))
         shape = (*x.shape[:along], *[1] * keepdims, *x.shape[along + 1 :])
     if not x.shape[along]:
-        raise ValueError(f"an empty axis has no {'max' if is_max else 'min'}imum")
+        raise ValueError(f"an empty axis has no extreme, got axis {along} of shape {x.shape}")
     if out:
         checks.output(out, shape, out.dtype)
         if out.dtype.kind not in "iu":

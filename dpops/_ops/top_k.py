@@ -15,8 +15,9 @@ from dpops._core.dtypes import INT64
 from dpops._core.launch import launch
 from dpops._core.layout import CACHE_LINE_BYTES, DType, View, ceil_div
 from dpops._core.limits import check_readable
+from dpops._ops.ordering import taken_along
 from dpops._ops.sorting import axis_back, axis_last, check_real
-from dpops._primitives.best import Best, best_of_blocks
+from dpops._primitives.best import Best, best_of_blocks, find_best, lines_along
 from dpops._primitives.copy import as_packed
 from dpops._primitives.ranks import order_of, rank_dtype
 from dpops._primitives.sort import TILE, Sorted, sort_rows
@@ -40,10 +41,14 @@ def _worst_bits(dtype: DType, largest: bool) -> int:
 def _block_bits(builder: Builder, rows: View, k: int) -> int:
     """Blocks of this size make the two smaller selections about equal. 0 means a plain sort."""
     length = rows.shape[1]
-    is_quick = rows.nbytes <= builder.tuning.small_bytes and length <= TILE
-    if length < _LEAST_LENGTH_PER_K * k or is_quick:
-        return 0
-    return max(isqrt(length // k).bit_length() - 1, _SMALLEST_BLOCK_BITS)
+    bits = max(isqrt(length // k).bit_length() - 1, _SMALLEST_BLOCK_BITS)
+    # A small sort's time is mostly its launches, of which a GPU needs many for a row over a tile.
+    # So blocks pay there only if they leave rows that fit one.
+    if length <= TILE:
+        is_quick = rows.nbytes <= builder.tuning.small_bytes
+    else:
+        is_quick = rows.nbytes <= builder.tuning.few_bytes and k << _SMALLEST_BLOCK_BITS > TILE
+    return 0 if is_quick or length < _LEAST_LENGTH_PER_K * k else bits
 
 
 def _best_blocks(builder: Builder, rows: View, k: int, largest: bool, size: int) -> View:
@@ -53,7 +58,7 @@ def _best_blocks(builder: Builder, rows: View, k: int, largest: bool, size: int)
     lines = rows.reshaped(count, length, 1)
     best_of_blocks(builder, lines, order_of(rows.dtype, largest), size, Best(ranks=ranks))
     blocks = _select(builder, ranks, k, largest=False, result=False).positions
-    return sort_rows(builder, blocks, values=True).values if k > 1 else blocks
+    return sort_rows(builder, blocks, values=True).values
 
 
 def _select(builder: Builder, rows: View, k: int, *, largest: bool, result: bool) -> Sorted:
@@ -96,16 +101,26 @@ def _select(builder: Builder, rows: View, k: int, *, largest: bool, result: bool
     return out
 
 
+def _best_of_each(builder: Builder, x: View, axis: int, largest: bool) -> Sorted:
+    """For a k of 1, a single block's search is the whole selection."""
+    shape = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+    positions, order = builder.empty(shape, INT64, result=True), order_of(x.dtype, largest)
+    find_best(builder, lines_along(builder, x, axis), order, Best(positions=positions))
+    return Sorted(taken_along(builder, x, positions, axis), positions)
+
+
 def top_k(builder: Builder, k: Any, axis: Any, largest: bool) -> list[View]:
     (x,), k = builder.operands, checks.integer("k", k)
     check_real("x", x)
     order = axis_last(len(x.shape), axis)
-    *others, length = (x := x.transposed(order)).shape
+    *others, length = (moved := x.transposed(order)).shape
     if not 0 <= k <= length:
         raise ValueError(f"k must be from 0 to the axis's length {length}, got {k}")
+    if k == 1 and x.size:
+        return [*_best_of_each(builder, x, order[-1], largest)]
     if k and x.size:
         check_readable(builder.device, x.size)
-        rows = as_packed(builder, x).reshaped(x.size // length, length)
+        rows = as_packed(builder, moved).reshaped(x.size // length, length)
         best = _select(builder, rows, k, largest=largest, result=True)
     else:
         best = Sorted(*[builder.empty((0,), each, result=True) for each in (x.dtype, INT64)])

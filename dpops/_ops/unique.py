@@ -3,12 +3,13 @@
 from itertools import compress
 from typing import Any
 
-from dpops._core import checks
+from dpops._core import checks, layout
 from dpops._core.builder import Builder
 from dpops._core.dtypes import BYTE, INT64, real_part
 from dpops._core.launch import launch
-from dpops._core.layout import CACHE_LINE_BYTES, View
+from dpops._core.layout import CACHE_LINE_BYTES, View, ceil_div
 from dpops._core.limits import check_readable
+from dpops._core.manifest import CONSTANTS
 from dpops._core.plan import COUNT
 from dpops._ops.compress import compress_axes
 from dpops._ops.gather import picked_rows
@@ -18,6 +19,10 @@ from dpops._primitives.copy import as_packed, flattened
 from dpops._primitives.fill import full
 from dpops._primitives.ranks import order_of
 from dpops._primitives.sort import Sorted, sort_rows
+
+_GROUP_SIZE: int = CONSTANTS["group_size"]
+# A GPU's item compares about this many columns of a row. An estimate.
+_COLUMNS_PER_ITEM = 4
 
 
 def _sorted_slices(builder: Builder, slices: View, wants_positions: bool) -> Sorted:
@@ -36,14 +41,18 @@ def _heads(builder: Builder, slices: View, equal_nan: bool) -> View:
     """A byte for each sorted slice, which is set if it starts a run."""
     count, part = slices.shape[0], real_part(slices.dtype)
     heads, row_bytes = builder.empty((count,), BYTE), slices.nbytes // count
+    columns = row_bytes // part.itemsize
+    team_bits = (min(ceil_div(columns, _COLUMNS_PER_ITEM), _GROUP_SIZE) - 1).bit_length()
     launch(
         builder,
         f"mark_heads_{part.itemsize}",
         count,
         unit_bytes=row_bytes,
-        table={"values": slices, "rows": count, "columns": row_bytes // part.itemsize},
+        share=_GROUP_SIZE >> team_bits if builder.on_gpu and columns > 1 else 0,
+        table={"values": slices, "rows": count, "columns": columns},
         order=order_of(part),
         equal_nan=equal_nan,
+        team_bits=team_bits,
         heads=heads,
     )
     return heads
@@ -98,13 +107,11 @@ def unique(builder: Builder, axis: Any, equal_nan: bool, *wanted: bool) -> list[
         values = builder.empty((*before, runs, *after), x.dtype, result=True)
         return [values, *[full(builder, shape, INT64, n, result=True) for shape, n in extras]]
 
-    others = (*range(along), *range(along + 1, len(x.shape)))
-    slices, positions = _sorted_slices(
-        builder, x.transposed((along, *others)), wants_firsts or wants_inverse
-    )
+    order = (along, *range(along), *range(along + 1, len(x.shape)))
+    slices, positions = _sorted_slices(builder, x.transposed(order), wants_firsts or wants_inverse)
     # NumPy treats NaNs as equal only in an array of one axis.
-    heads = _heads(builder, slices, equal_nan and not others)
-    in_place = slices.transposed((*range(1, along + 1), 0, *range(along + 1, len(x.shape))))
+    heads = _heads(builder, slices, equal_nan and len(order) == 1)
+    in_place = slices.transposed(layout.inverse(order))
     values, _ = compress_axes(builder, in_place, heads, range(along, along + 1))
     if not any(wanted):
         return [values]

@@ -56,6 +56,10 @@ def data_or_host(value: Any) -> Any:
     return array
 
 
+def check_out(out: Any) -> None:
+    require(out is None or type(out) is dpnp.ndarray, "out is not a dpnp array")
+
+
 def axis_of(axis: Any, rank: int) -> int:
     require(isinstance(axis, int | np.integer) and -rank <= axis < rank, "the axis is not valid")
     return int(axis) % rank

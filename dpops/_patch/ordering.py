@@ -6,7 +6,7 @@ from typing import Any
 import dpnp
 
 import dpops.numpy as dp
-from dpops._patch.declining import axis_of, data, require
+from dpops._patch.declining import axis_of, check_out, data, require
 
 # With fewer test elements, the sort is a small part of `isin`. Measured on an AMD EPYC.
 _LEAST_TEST_ELEMENTS = 1 << 13
@@ -54,7 +54,7 @@ def partition(
 
 def _searcher(function: Callable[..., Any]) -> Callable[..., Any]:
     def search(a: Any, *, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
-        require(out is None or type(out) is dpnp.ndarray, "out is not a dpnp array")
+        check_out(out)
         require(axis is None or type(axis) is int, "the axis is not a Python integer")
         return function(data(a), axis, out, keepdims=keepdims)
 

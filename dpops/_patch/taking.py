@@ -8,7 +8,15 @@ import numpy as np
 
 import dpops
 import dpops.numpy as dp
-from dpops._patch.declining import ARRAYS, axis_of, data, data_or_host, require, values_for
+from dpops._patch.declining import (
+    ARRAYS,
+    axis_of,
+    check_out,
+    data,
+    data_or_host,
+    require,
+    values_for,
+)
 from dpops._patch.settings import index_rules
 from dpops._patch.versions import check_mask_memory
 
@@ -46,12 +54,8 @@ def _along(a: Any, axis: Any) -> tuple[Any, int]:
     return a, axis_of(axis, a.ndim)
 
 
-def _check_out(out: Any) -> None:
-    require(out is None or type(out) is dpnp.ndarray, "out is not a dpnp array")
-
-
 def take(a: Any, indices: Any, *, axis: Any = None, out: Any = None, mode: Any = "wrap") -> Any:
-    _check_out(out)
+    check_out(out)
     indices, rules = _any_indices(indices), index_rules(mode)
     a, axis = _along(data(a), axis)
     return dpops.gather_nd(a, (indices,), axis=axis, out=out, **rules)
@@ -93,7 +97,7 @@ def put_along_axis(a: Any, ind: Any, values: Any, *, axis: Any = -1, mode: Any =
 
 
 def compress(condition: Any, a: Any, *, axis: Any = None, out: Any = None) -> Any:
-    _check_out(out)
+    check_out(out)
     a, condition = data(a), data_or_host(condition)
     length = a.size if axis is None else a.shape[axis_of(axis, a.ndim)]
     require(condition.size <= length, "the condition is longer than the axis")

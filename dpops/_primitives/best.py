@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import launch, share_count
-from dpops._core.layout import DType, View, ceil_div, single_stride
+from dpops._core.layout import DType, View, ceil_div, round_up, single_stride
 from dpops._core.limits import check_readable
 from dpops._core.manifest import CONSTANTS
 from dpops._primitives.copy import packed
@@ -14,9 +14,16 @@ from dpops._primitives.ranks import Order, order_of, rank_dtype
 
 _GROUP_SIZE: int = CONSTANTS["group_size"]
 _LOADS: int = CONSTANTS["best_loads"]
-_LONGEST_BLOCK = 1 << 30
+_SHORTEST_CPU_BLOCK, _LONGEST_BLOCK = 256, 1 << 30
 # A GPU's group reads at most this many neighbouring lines, and spends its other items along them.
 _MOST_COLUMNS = 64
+# A GPU's item should read this many values, so that joining a team's findings costs little.
+_VALUES_PER_ITEM = 4 * _LOADS
+# A smaller team along a line would use too little of each cache line. Measured on an NVIDIA H200.
+_SMALLEST_TEAM = 4
+# On a CPU, the launch that joins blocks takes as long as a core's search of this many of the
+# smallest shares. Measured on two cores of an Intel Xeon.
+_SHARES_PER_LAUNCH = 24
 
 
 class Best(NamedTuple):
@@ -49,11 +56,24 @@ def _largest_team(lines: View) -> int:
     return _GROUP_SIZE >> (columns - 1).bit_length()
 
 
+def _items_to_fill(builder: Builder) -> int:
+    return builder.device.compute_units * builder.tuning.shares_per_unit * _GROUP_SIZE
+
+
+def _team(builder: Builder, lines: View, size: int, results: int) -> int:
+    """The items of a GPU that share a block: a power of two, and few if the blocks are many."""
+    least = max(_items_to_fill(builder) // results, _SMALLEST_TEAM if _is_along(lines) else 1)
+    team = min(max(size // _VALUES_PER_ITEM, least), size // _LOADS or 1, _largest_team(lines))
+    return 1 << team.bit_length() - 1
+
+
 def _floor(order: Order, dtype: DType) -> int:
     """The lowest rank that a value can have."""
     if order.is_bool:
         return min(order.flip, 1 ^ order.flip)
-    return min(order.nan_rank, ~order.infinity) if order.infinity else -1 << 8 * dtype.itemsize - 1
+    if order.infinity:
+        return min(order.nan_rank, -order.infinity + order.flip)
+    return -1 << 8 * dtype.itemsize - 1
 
 
 def best_of_blocks(
@@ -63,7 +83,7 @@ def best_of_blocks(
     (outer, length, inner), (outer_stride, step, inner_stride) = lines.shape, lines.strides
     in_line = ceil_div(length, size)
     results = outer * in_line * inner
-    team = min(_largest_team(lines), 1 << (size // _LOADS or 1).bit_length() - 1)
+    team = _team(builder, lines, size, results)
     tasks = share_count(builder, lines.nbytes, per_unit=0 if _is_along(lines) else 1)
     launch(
         builder,
@@ -100,12 +120,16 @@ def _block_size(builder: Builder, lines: View) -> int:
     outer, length, inner = lines.shape
     if builder.on_gpu:
         team = _largest_team(lines)
-        items = builder.device.compute_units * builder.tuning.shares_per_unit * _GROUP_SIZE
-        blocks = min(items // (outer * inner * team), length // (4 * _LOADS * team))
+        items, multiple = _items_to_fill(builder), _LOADS * team
+        blocks = min(items // (outer * inner * team), length // (_VALUES_PER_ITEM * team))
     else:
-        tasks = share_count(builder, lines.nbytes)
-        blocks = min(tasks // (outer * inner if _is_along(lines) else outer), length // _GROUP_SIZE)
-    return min(ceil_div(length, blocks or 1), _LONGEST_BLOCK)
+        tasks, multiple = share_count(builder, lines.nbytes), 1
+        blocks = min(
+            tasks // (outer * inner if _is_along(lines) else outer), length // _SHORTEST_CPU_BLOCK
+        )
+        if lines.nbytes < _SHARES_PER_LAUNCH * builder.tuning.min_share_bytes:
+            blocks = 1
+    return min(round_up(ceil_div(length, blocks or 1), multiple), length, _LONGEST_BLOCK)
 
 
 def find_best(builder: Builder, lines: View, order: Order, best: Best) -> None:

@@ -22,6 +22,11 @@ class Order(NamedTuple):
     def with_nan_first(self) -> "Order":
         return self._replace(nan_rank=~(self.infinity + 1))
 
+    def unsigned(self, dtype: DType) -> "Order":
+        """The same order, for a kernel that reads ranks as unsigned numbers of the dtype's size."""
+        sign_bit = -1 << 8 * dtype.itemsize - 1
+        return self._replace(flip=self.flip ^ sign_bit, nan_rank=self.nan_rank ^ sign_bit)
+
 
 def order_of(dtype: DType, descending: bool = False) -> Order:
     """NaN counts as the largest value, and -0.0 equals 0.0."""

@@ -47,7 +47,7 @@ def _sort_long_rows(builder: Builder, job: _Job, spare: View) -> None:
     totals = builder.empty((count, digits >> batch_bits), INT64) if is_scanned else counts
     spans = {"row_length": length, "length": span, "in_row": in_row, "counts": counts}
     spans |= {"is_scanned": is_scanned, "batch_bits": batch_bits, "totals": totals}
-    common: dict[str, Any] = {"order": job.order, "spans": spans}
+    common: dict[str, Any] = {"order": job.order.unsigned(job.rows.dtype), "spans": spans}
     shifts = (job.bits or range(8 * size))[::digit_bits]
     needed = (1 << len(shifts)) - 1 if job.bits or size == 1 else 0
     found = None if needed else full(builder, (4,), INT32, 0)
@@ -84,7 +84,7 @@ def _sort_on_gpu(builder: Builder, job: _Job) -> None:
         count,
         share=min(TILE // length, count),
         source=job.rows,
-        order=job.order,
+        order=job.order.unsigned(dtype),
         length=length,
         outputs=job.outputs,
     )
@@ -115,10 +115,10 @@ def _sort_on_cpu(builder: Builder, job: _Job) -> None:
     cached = min(builder.tuning.window_bytes // 8, CONSTANTS["most_tags"])
     tasks, starts = share_count(builder, rows.size * _VALUE_COST_BYTES), None
     if count < tasks and length > cached:
-        in_row = ceil_div(share_count(builder, rows.size * _VALUE_COST_BYTES), count)
+        in_row = ceil_div(tasks, count)
         starts = _split_into_buckets(builder, job, min(in_row, length // cached + 1), cached)
     units = rows.size if starts else count
-    share = ceil_div(units, tasks)
+    share = units // tasks or 1
     tasks, cached = ceil_div(units, share), min(cached, length)
     spare = rows.size if starts else tasks * length
     position_bytes = spare * INT64.itemsize * job.outputs["wants_positions"]
@@ -135,7 +135,7 @@ def _sort_on_cpu(builder: Builder, job: _Job) -> None:
             "first_wanted": job.wanted.start,
             "last_wanted": job.wanted.stop - 1,
             "source": rows,
-            "buckets": starts.size if starts else 0,
+            "bucket_count": starts.size if starts else 0,
             "starts": starts,
             "size": rows.size,
         },
@@ -173,8 +173,8 @@ def sort_rows(
     length = x.shape[-1]
     if positions and x.size and length > _LONGEST_WITH_POSITIONS:
         raise ValueError(f"an axis of {length:,} is too long to sort by index: the limit is 2**32")
-    is_one_launch = builder.on_gpu and (length <= TILE or x.dtype.itemsize == 1)
-    shape = x.shape if values or not is_one_launch else ()
+    is_one_pass = builder.on_gpu and (length <= TILE or x.dtype.itemsize == 1)
+    shape = x.shape if values or not is_one_pass else ()
     out = builder.empty(shape, x.dtype, result=result and values)
     places = builder.empty(x.shape, INT64, result=result) if positions else None
     if x.size:
@@ -188,20 +188,28 @@ def sort_rows(
 def _sort_records_on_cpu(
     builder: Builder, arrays: tuple[View, View], bits: range, cells: View | None
 ) -> View:
-    """The digits are equally wide, and have fewer values than there are records."""
+    """The digits are equally wide, and have at most twice as many values as there are records."""
     (records, spare), count, most = arrays, arrays[0].size, _DIGIT_BITS["cpu"]
     digit_bits = ceil_div(len(bits), ceil_div(len(bits), min(most, count.bit_length())))
     tasks = share_count(builder, 2 * records.nbytes)
     counts = builder.empty((tasks, 1 << most), INT64)
     shares = {"row_length": count, "in_row": tasks, "buckets": 1 << digit_bits, "counts": counts}
     for shift in bits[::digit_bits]:
-        new_bits = bits.start if cells else 0
+        position_bits = bits.start if cells else 0
         common: dict[str, Any] = {
             "shares": shares | {"source": cells or records},
-            "shift": shift - new_bits,
+            "shift": shift - position_bits,
         }
         launch(builder, "count_records", tasks, share=1, **common)
-        launch(builder, "move_records", tasks, share=1, new_bits=new_bits, out=spare, **common)
+        launch(
+            builder,
+            "move_records",
+            tasks,
+            share=1,
+            position_bits=position_bits,
+            out=spare,
+            **common,
+        )
         records, spare, cells = spare, records, None
     return records
 
@@ -209,9 +217,10 @@ def _sort_records_on_cpu(
 def sort_records(
     builder: Builder, records: View, bits: range, *, result: bool, cells: View | None = None
 ) -> View:
-    """Sort int64 records by these bits. Higher bits must be 0. `records` is overwritten.
+    """Sort int64 records by these bits. `records` is overwritten.
 
-    A CPU can make the records on the way, from `cells` and their positions.
+    Higher bits must be 0, and lower bits must rise. Only a CPU takes `cells`, from which it makes
+    the records on the way.
     """
     if not (bits and records.size):
         return records

@@ -131,11 +131,13 @@ def lexsort(keys: DeviceArray | Sequence[AnyArray], axis: int = -1) -> Array:
     [1 0 2]
     """
     is_stacked = runtime_in_use().device_array(keys) is not None
-    if not is_stacked and not (isinstance(keys, Sequence) and keys):
+    if not (is_stacked or isinstance(keys, Sequence)):
         raise TypeError(
-            f"lexsort: keys must be an array on a device, or a sequence of at least one, "
-            f"got {type(keys).__name__}"
+            f"lexsort: keys must be a sequence, or an array on a device, "
+            f"got {type(keys).__name__}: convert it with dpnp.asarray"
         )
+    if not (is_stacked or keys):
+        raise TypeError(f"lexsort: keys must hold at least one key, got {keys!r}")
     arrays, options = (keys,) if is_stacked else keys, (axis, is_stacked)
     return join(
         "lexsort", sorting.lexsort, arrays, None, options, takes_host_pieces=True, noun="keys"

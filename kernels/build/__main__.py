@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -79,7 +80,8 @@ def _write(only: str | None) -> None:
     requirements = _shipped_requirements() if only else {}
     names = [name for name in VARIANTS if name not in requirements or re.search(only or "", name)]
     for name, spirv, requires in _build(names):
-        (_SHIPPED / f"{name}.spv").write_bytes(spirv)
+        (module := _SHIPPED / f"{name}.spv").write_bytes(spirv)
+        subprocess.run(["spirv-val", module], check=True)
         requirements[name] = requires
     for module in _SHIPPED.glob("*.spv"):
         if module.stem not in VARIANTS:

@@ -215,7 +215,7 @@ def _sorting() -> Iterator[Variant]:
         yield Variant("gather_blocks", (size,), "any", top_k.gather_blocks(size))
         yield Variant("take_first", (size,), "any", top_k.take_first(size))
         yield Variant("merge_rows", (size,), "any", ordering.merge_rows(size), WORDS_PER_ITEM)
-        yield Variant("mark_heads", (size,), "gpu", unique.mark_heads_gpu(size), 2 * WORD_TILE)
+        yield Variant("mark_heads", (size,), "gpu", unique.mark_heads_gpu(size), unique.HEADS_TILE)
         yield Variant("mark_heads", (size,), "cpu", unique.mark_heads_cpu(size))
     yield Variant("count_records", (), "cpu", buckets_cpu.count_records_cpu)
     yield Variant("move_records", (), "cpu", buckets_cpu.move_records_cpu)

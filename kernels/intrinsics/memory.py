@@ -91,6 +91,21 @@ def pointer_to(typing: Any, element: Any, pointer: Any) -> Typed:
 
 
 @intrinsic
+def opaque(typing: Any, pointer: Any, zero: Any) -> Typed:
+    """The same pointer, given a 0 that no compiler can foresee. Any other number gives null.
+
+    Intel's compiler then puts constant offsets from it into the loads and stores. Otherwise it
+    takes the address apart, and spends an addition of 64 bits on each.
+    """
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        is_zero = builder.icmp_signed("==", args[1], INT32(0))
+        return builder.select(is_zero, args[0], args[0].type(None))
+
+    return pointer(pointer, types.int32), emit
+
+
+@intrinsic
 def address_of(typing: Any, pointer: Any) -> Typed:
     return types.int64(pointer), lambda _, builder, __, args: builder.ptrtoint(args[0], INT64)
 

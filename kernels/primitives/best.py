@@ -139,7 +139,10 @@ def find_best_gpu(itemsize: int) -> Callable[..., None]:
         result = begin + convert(number, int64)
         _, offset, first, size = _block_of(blocks, min(result, end - 1))
         block = pointer_to(bits, blocks.values) + offset
-        lowest, place = search(order, block, blocks.step, size, member, team)
+        if itemsize > 1 and not order.infinity:
+            lowest, place = search(of_integers(order), block, blocks.step, size, member, team)
+        else:
+            lowest, place = search(order, block, blocks.step, size, member, team)
 
         ranks, places, half = team_ranks(), _team_places(), int32(team >> 1)
         while half:

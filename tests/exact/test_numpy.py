@@ -184,6 +184,15 @@ def test_unique_of_many_slices(ops, rng, dtype, shape, axis):
     assert_same(ops.numpy("unique", x, True, True, True, axis), unique_in_numpy(x, axis, True))
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float64"])
+@pytest.mark.parametrize("shape", [(700, 5), (150, 67), (9, 2500)])
+def test_unique_of_rows_that_differ_in_one_column(ops, rng, dtype, shape):
+    x, changed = np.ones(shape, dtype), np.arange(0, shape[0], 3)
+    x[changed, rng.integers(0, shape[1], changed.size)] = 2
+    x[1, -1] = 0
+    assert_same(ops.numpy("unique", x, True, True, True, 0), unique_in_numpy(x, 0, True))
+
+
 @seeded
 @given(generators, shapes(), dtypes, axes, st.integers(0, 6))
 def test_compress(ops, rng, shape, dtype, axis, length):

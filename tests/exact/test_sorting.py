@@ -65,6 +65,19 @@ def test_sort_of_many(ops, rng, dtype, spread):
         check_sort(ops, keys(rng, shape, dtype, spread), descending=rng.random() < 0.3)
 
 
+@pytest.mark.parametrize("dtype", ["bool", "float16", "float32", "int64"])
+@pytest.mark.parametrize("spread", ["awkward", "bits"])
+def test_sort_of_keys_in_either_order_but_for_one(ops, rng, dtype, spread):
+    """Ties keep their order when a row is reversed. A single stray key can be anywhere."""
+    for shape in ((300, 9), (40, 531), (2, 40_003)):
+        x = keys(rng, shape, dtype, spread)
+        x = np.take_along_axis(x, stable_order(x, -1, False), -1)
+        strays = np.arange(0, len(x), 2)
+        x[strays, rng.integers(0, shape[1], strays.size)] = keys(rng, strays.size, dtype, spread)
+        for descending in (False, True):
+            check_sort(ops, x, descending=descending)
+
+
 @pytest.mark.parametrize("dtype", ["bool", "complex64", "complex128"])
 def test_sort_of_many_that_are_not_plain_numbers(ops, rng, dtype):
     for spread, axis in (("awkward", 0), ("normal", 1)):
@@ -110,6 +123,7 @@ def test_top_k_of_many(ops, rng, dtype, spread):
         ((200, 99), 3),
         ((3, 4999), 70),
         ((70_001,), 1),
+        ((70_001,), 2),
         ((2, 30_003), 5),
         ((9001,), 900),
     ):

@@ -39,6 +39,10 @@ BAD_CALLS = [
     ("compress([1], x, 2)", AxisError, "axis 2 is out of range for an array of rank 2"),
     ("compress([0, 0, 0, 0, 1], x, 0)", IndexError, "condition of length 5 is true past the end"),
     ("compress(['a'], x)", TypeError, "condition must hold numbers"),
+    ("numpy.lexsort(())", TypeError, r"keys must hold at least one key, got \(\)"),
+    ("numpy.lexsort(np.ones((2, 3)))", TypeError, "keys must be .* got ndarray: .* dpnp.asarray"),
+    ("numpy.argmin(x[:0], 0)", ValueError, r"an empty axis .* axis 0 of shape \(0, 6\)"),
+    ("numpy.partition(x, 2**70)", TypeError, "kth must be integers of at most 64 bits"),
     ("gather_nd([1, 2], [[0]])", TypeError, "x must be on a device, got list"),
     ("gather_nd(x, [[0.0]])", TypeError, "indices must be integers, got dtype float64"),
     (
@@ -341,7 +345,8 @@ def names(queue):
 
 @pytest.mark.parametrize(("call", "error", "message"), BAD_CALLS, ids=[bad[0] for bad in BAD_CALLS])
 def test_bad_call(names, profile, call, error, message):
-    with pytest.raises(error, match=f"^{re.split('[(.]', call)[0]}: {message}"):
+    function = re.split("[(.]", call.removeprefix("numpy."))[0]
+    with pytest.raises(error, match=f"^{function}: {message}"):
         eval(f"dpops.{call}", {"dpops": dpops, **vars(names)})
     assert (dpnp.asnumpy(names.out) == 7).all()
     assert dpnp.asnumpy(dpops.concat([names.x], None)).tolist() == list(range(24))

@@ -18,12 +18,14 @@ from kernels.intrinsics.integers import divide
 from kernels.intrinsics.memory import pointer_to, private_array
 from kernels.intrinsics.types import Bytes, Int64s, Pointer, device_function
 from kernels.primitives.sorting.digits_cpu import (
+    MOST_DIGIT_BITS,
     MOST_DIGITS,
     Scale,
     append,
     digit_count,
     digit_counter,
     for_buckets,
+    narrowed,
     private_counters,
     scale_fitter,
     value_mover,
@@ -31,6 +33,9 @@ from kernels.primitives.sorting.digits_cpu import (
 from kernels.primitives.sorting.outputs import Outputs
 
 _SAMPLE = 512
+# A sample that fills this few of the finest buckets gets those: it has few distinct values, and a
+# bucket that holds just one of them needs no more work.
+_FEW_BUCKETS = _SAMPLE // 4
 # Multiples of the golden ratio spread evenly, and do not keep step with a pattern in the row.
 _GOLDEN_FRACTION = 40503
 
@@ -46,13 +51,19 @@ class Shares(NamedTuple):
 @cache
 def _sampler(itemsize: int) -> Callable[..., Scale]:
     fit_scale, private_sample = scale_fitter(itemsize), private_array(bits_of(itemsize), _SAMPLE)
+    count = digit_counter(itemsize)
 
     @device_function
     def sampled_scale(order: Order, shares: Shares, row: Pointer) -> Scale:
         sample = private_sample()
         for number in range(_SAMPLE):
             sample[number] = row[(number * _GOLDEN_FRACTION & 0xFFFF) * shares.row_length >> 16]
-        return for_buckets(fit_scale(order, sample, _SAMPLE), shares.buckets)
+        scale, counts, filled = fit_scale(order, sample, _SAMPLE), private_counters(), 0
+        finest = narrowed(scale, MOST_DIGIT_BITS)
+        count(order, finest, sample, _SAMPLE, counts)
+        for digit in range(digit_count(finest)):
+            filled += counts[digit] != 0
+        return for_buckets(scale, MOST_DIGITS if filled <= _FEW_BUCKETS else shares.buckets)
 
     return sampled_scale
 
@@ -73,13 +84,19 @@ def count_digits_cpu(itemsize: int) -> Callable[..., None]:
 
 @device_function
 def _set_cursors(shares: Shares, row: int, share: int, digits: int, cursors: Pointer) -> None:
-    """Where the share's first value of each digit goes. Each item sums the few counts itself."""
+    """Where the share's first value of each digit goes. Each item sums the row's counts itself."""
+    totals = private_counters()
+    for digit in range(digits):
+        totals[digit] = 0
+    for other in range(shares.in_row):
+        counts = shares.counts + (row * shares.in_row + other) * MOST_DIGITS
+        for digit in range(digits if other == share else 0):
+            cursors[digit] = totals[digit]
+        for digit in range(digits):
+            totals[digit] += counts[digit]
     before = row * shares.row_length
     for digit in range(digits):
-        for other in range(shares.in_row):
-            if other == share:
-                cursors[digit] = before
-            before += shares.counts[(row * shares.in_row + other) * MOST_DIGITS + digit]
+        cursors[digit], before = cursors[digit] + before, before + totals[digit]
 
 
 @device_function
@@ -119,12 +136,14 @@ def count_records_cpu(shares: Shares, shift: int, work: Work) -> None:
         shares.counts[group_id() * MOST_DIGITS + digit] = counts[digit]
 
 
-def move_records_cpu(shares: Shares, shift: int, new_bits: int, out: Int64s, work: Work) -> None:
-    """Unit: shares. Bare cells become records on the way, with their positions in `new_bits`."""
+def move_records_cpu(
+    shares: Shares, shift: int, position_bits: int, out: Int64s, work: Work
+) -> None:
+    """Unit: shares. With `position_bits`, bare cells become records on the way."""
     begin, end = nth_part(shares.row_length, group_id(), shares.in_row)
     records, cursors = pointer_to(int64, shares.source), private_counters()
     _set_cursors(shares, 0, group_id(), shares.buckets, cursors)
-    position_mask = (1 << new_bits) - 1
+    position_mask = (1 << position_bits) - 1
     for at in range(begin, end):
         cursor = cursors + (records[at] >> shift & shares.buckets - 1)
-        append(out, cursor, records[at] << new_bits | at & position_mask)
+        append(out, cursor, records[at] << position_bits | at & position_mask)

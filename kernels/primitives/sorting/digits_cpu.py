@@ -14,7 +14,7 @@ from kernels.common.ranks import Order, bits_of, ranker, ranks_of
 from kernels.intrinsics.integers import bit_length
 from kernels.intrinsics.memory import load, prefetch_next_line, private_array, store
 from kernels.intrinsics.types import Pointer, Value, Vector, device_function
-from kernels.intrinsics.vectors import convert, max_of_lanes, min_of_lanes
+from kernels.intrinsics.vectors import convert, max_of_lanes, min_of_lanes, or_lanes
 
 # With at most this many bits, the cursors and the lines that they write to fit the L2 cache.
 MOST_DIGIT_BITS = 11
@@ -24,7 +24,7 @@ LANES = 8
 _CHUNK = 256
 
 private_counters = private_array(int64, MOST_DIGITS)
-_chunk_digits = private_array(uint32, _CHUNK)
+_chunk_digits, _Digits = private_array(uint32, _CHUNK), Vector("uint32", LANES)
 
 
 class Scale(NamedTuple):
@@ -43,18 +43,18 @@ class Scale(NamedTuple):
 
 
 @device_function
-def _span(scale: Scale) -> int:
+def _highest_offset(scale: Scale) -> int:
     return scale.gap_start - scale.lowest + scale.highest - scale.gap_end
 
 
 @device_function
 def bits_to_sort(scale: Scale) -> int:
-    return bit_length(_span(scale)) - scale.shift
+    return bit_length(_highest_offset(scale)) - scale.shift
 
 
 @device_function
 def digit_count(scale: Scale) -> int:
-    return int64(uint64(_span(scale)) >> uint64(scale.shift)) + 1
+    return int64(uint64(_highest_offset(scale)) >> uint64(scale.shift)) + 1
 
 
 @device_function
@@ -146,6 +146,20 @@ def digit_lister(itemsize: int) -> Callable[..., None]:
     return list_digits
 
 
+@device_function
+def _are_alike(digits: Pointer, count: int) -> bool:
+    """Whether a whole chunk has one digit, as in ordered or equal values.
+
+    It is then counted and moved at once. Value by value, each would wait for the last one's cursor.
+    """
+    if count < _CHUNK or (digits[0] ^ digits[_CHUNK // 2] | digits[0] ^ digits[_CHUNK - 1]):
+        return False
+    differences = convert(0, _Digits)
+    for at in range(0, _CHUNK, LANES):
+        differences |= load(_Digits, digits + at) ^ digits[0]
+    return or_lanes(differences) == 0
+
+
 @cache
 def digit_counter(itemsize: int) -> Callable[..., None]:
     list_digits = digit_lister(itemsize)
@@ -158,6 +172,9 @@ def digit_counter(itemsize: int) -> Callable[..., None]:
         for first in range(0, count, _CHUNK):
             size = min(_CHUNK, count - first)
             list_digits(order, scale, values + first, size, digits)
+            if _are_alike(digits, size):
+                out[digits[0]] += size
+                continue
             for at in range(size):
                 out[digits[at]] += 1
 
@@ -176,7 +193,7 @@ def append(to: Pointer, cursor: Pointer, value: Value) -> int:
 @cache
 def value_mover(itemsize: int, position_at: Callable[[Any, int], int]) -> Callable[..., None]:
     """`position_at(positions, at)` gives the position of the source's value `at`."""
-    list_digits = digit_lister(itemsize)
+    vector, list_digits = bits_of(itemsize, LANES), digit_lister(itemsize)
 
     @device_function
     def move_values(
@@ -189,6 +206,14 @@ def value_mover(itemsize: int, position_at: Callable[[Any, int], int]) -> Callab
             size = min(_CHUNK, count - first)
             list_digits(order, scale, values + first, size, digits)
             chunk = values + first
+            if _are_alike(digits, size):
+                start = cursors[digits[0]]
+                cursors[digits[0]] = start + _CHUNK
+                for at in range(0, _CHUNK, LANES):
+                    store(moved + (start + at), load(vector, chunk + at))
+                for at in range(_CHUNK if has_positions else 0):
+                    moved_positions[start + at] = position_at(positions, first + at)
+                continue
             for at in range(0 if has_positions else size):
                 append(moved, cursors + digits[at], chunk[at])
             for at in range(size if has_positions else 0):

@@ -4,6 +4,7 @@ A row is cut into spans of whole tiles, and a group owns one span. A pass counts
 span, and then moves the values. Groups never wait for each other. Item `d` keeps the books of the
 digit `d`. A pass is skipped if its digit is the same throughout each row, which only the device
 knows. So each kernel works out which of two buffers to read, such that the last pass fills `out`.
+Ranks count as unsigned here.
 """
 
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from kernels.common.ranks import Order, bits_of, of_integers, ranker, ranks_of
 from kernels.common.work import GROUP_SIZE, Work
 from kernels.intrinsics.groups import atomic_add, atomic_or, barrier, group_id, item_id
 from kernels.intrinsics.integers import count_ones, divide
-from kernels.intrinsics.memory import local_array, pointer_to, private_array
+from kernels.intrinsics.memory import local_array, opaque, pointer_to, private_array
 from kernels.intrinsics.types import (
     Bytes,
     Index,
@@ -39,6 +40,7 @@ from kernels.primitives.sorting.tags_gpu import (
     padded,
     private_words,
     split,
+    tags_below,
     tile_words,
 )
 
@@ -49,6 +51,8 @@ assert _DIGITS == GROUP_SIZE
 _COPIES = 8
 # An item has this many loads in flight.
 _LOADS = 8
+# The phases of a tile's move.
+_WRITING, _LOW_SPLIT, _HIGH_SPLIT, _SEARCHING, _VALUES, _HIGH_HALVES, _POSITIONS = range(7)
 
 _histograms = local_array("histograms", int32, _DIGITS * _COPIES + 1)
 _digit_starts = local_array("digit_starts", Index, _DIGITS)
@@ -115,20 +119,13 @@ def _input(pass_: Pass, out: Bytes, earlier: int, later: int) -> Bytes:
     return values
 
 
-def _digit_finder(itemsize: int) -> Callable[[Pass, Value], Value]:
-    highest = 8 * itemsize - DIGIT_BITS
-
-    @device_function
-    def digit_of(pass_: Pass, rank: Value) -> Value:
-        """Flipping the sign bit puts the highest digit in order."""
-        sign = _DIGITS // 2 if pass_.shift == highest else 0
-        return (convert(rank >> pass_.shift, Index) ^ sign) & _DIGITS - 1
-
-    return digit_of
+@device_function
+def _digit_of(pass_: Pass, rank: Value) -> Value:
+    return convert(rank >> pass_.shift, Index) & _DIGITS - 1
 
 
 def count_digits_gpu(itemsize: int) -> Callable[..., None]:
-    bits, rank, digit_of = bits_of(itemsize), ranker(itemsize), _digit_finder(itemsize)
+    bits, rank = bits_of(itemsize), ranker(itemsize)
     private_ranks = private_array(ranks_of(itemsize), _LOADS)
 
     @device_function
@@ -136,22 +133,22 @@ def count_digits_gpu(itemsize: int) -> Callable[..., None]:
         """Return a bit for each digit in which one of the item's values differs from the first."""
         first, own_copy = rank(order, row[0]), _histograms() + (item_id() & _COPIES - 1)
         values, left = row + (begin + item_id()), int32(end - begin)
-        differences, ranks = first ^ first, private_ranks()
+        in_any, in_all, ranks = first, first, private_ranks()
         while left >= _LOADS * GROUP_SIZE:
             for step in range(_LOADS):
                 ranks[step] = rank(order, values[step * GROUP_SIZE])
             for step in range(_LOADS):
-                atomic_add(own_copy + digit_of(pass_, ranks[step]) * _COPIES, 1)
-                differences |= ranks[step] ^ first
+                atomic_add(own_copy + _digit_of(pass_, ranks[step]) * _COPIES, 1)
+                in_any, in_all = in_any | ranks[step], in_all & ranks[step]
             values, left = values + _LOADS * GROUP_SIZE, int32(left - _LOADS * GROUP_SIZE)
         while left > int32(item_id()):
             ranked = rank(order, values[0])
-            atomic_add(own_copy + digit_of(pass_, ranked) * _COPIES, 1)
-            differences |= ranked ^ first
+            atomic_add(own_copy + _digit_of(pass_, ranked) * _COPIES, 1)
+            in_any, in_all = in_any | ranked, in_all & ranked
             values, left = values + GROUP_SIZE, int32(left - GROUP_SIZE)
         digits = convert(0, Index)
         for number in range(itemsize):
-            differs = ((differences >> (number * DIGIT_BITS)) & (_DIGITS - 1)) != 0
+            differs = (in_any ^ in_all) >> number * DIGIT_BITS & _DIGITS - 1 != 0
             digits = where(differs, digits | 1 << number, digits)
         return digits
 
@@ -173,7 +170,7 @@ def count_digits_gpu(itemsize: int) -> Callable[..., None]:
         barrier()
 
         row_values = pointer_to(bits, values) + row * spans.row_length
-        if itemsize == 8 and not order.infinity:
+        if itemsize > 1 and not order.infinity:
             found = count_span(pass_, of_integers(order), row_values, begin, end)
         else:
             found = count_span(pass_, order, row_values, begin, end)
@@ -192,71 +189,78 @@ def count_digits_gpu(itemsize: int) -> Callable[..., None]:
 
 
 @device_function
+def _sum_of_counts(counts: Pointer, spans: int) -> int:
+    """Of one digit in consecutive spans."""
+    total, left = 0, convert(spans, Index)
+    while left >= _LOADS:
+        for step in range(_LOADS):
+            total += counts[step * _DIGITS]
+        counts, left = counts + _LOADS * _DIGITS, left - _LOADS
+    while left > 0:
+        total, counts, left = total + counts[0], counts + _DIGITS, left - 1
+    return total
+
+
+@device_function
 def _first_place(spans: Spans, row: int, span: int) -> int:
     """Where the span's first value of the item's digit goes. The scan borrows `_digit_offsets`."""
     if spans.is_scanned:
         total = spans.totals[(row * _DIGITS + item_id()) >> spans.batch_bits]
+        # Only a batch's last digit adds its total, so each digit gets that of the earlier batches.
         is_last_of_batch = not (item_id() + 1) & ((1 << spans.batch_bits) - 1)
         total, before = total if is_last_of_batch else 0, _own_count(spans, row, span)[0]
     else:
-        counts, total, before = _own_count(spans, row, 0), 0, 0
-        for other in range(span):
-            before += counts[other * _DIGITS]
-        for other in range(span, spans.in_row):
-            total += counts[other * _DIGITS]
-        total += before
+        counts = _own_count(spans, row, 0)
+        before = _sum_of_counts(counts, span)
+        total = before + _sum_of_counts(counts + span * _DIGITS, spans.in_row - span)
     return row * spans.row_length + group_scan_64(total, _digit_offsets())[0] + before
 
 
 @device_function
-def _tags_below(words: Pointer, limit: Value) -> Value:
-    """A binary search of the sorted tags."""
-    count = convert(0, Index)
-    for bit in range(PLACE_BITS):
-        more = count + (TILE >> bit + 1)
-        count = where(words[padded(more - 1)] < limit, more, count)
-    return where(words[padded(count)] < limit, count + 1, count)
+def _zero(fillers: int, phase: int) -> int:
+    """A phase's own 0, for `item_anew` and `opaque`. No compiler knows that `fillers < TILE`."""
+    return int32(fillers >> PLACE_BITS + phase)
 
 
 @device_function
-def _stage(tile: Pointer, stride: int, item: Value) -> None:
+def _stage(tile: Pointer, stride: int, zero: int) -> None:
     """Copy a word for each place to local memory, with neighbouring items on neighbouring words.
 
     The first barrier waits for that memory to be free, and the second for it to be filled.
     """
+    item = item_anew(zero)
+    own = opaque(tile + item * stride, zero)
     barrier()
     for step in range(TAGS_PER_ITEM):
-        word = (tile + item * stride)[step * GROUP_SIZE * stride]
-        (tile_words() + item)[step * GROUP_SIZE] = word
+        (tile_words() + item)[step * GROUP_SIZE] = own[step * GROUP_SIZE * stride]
     barrier()
 
 
 @device_function
-def _staged(tag: Value, item: Value) -> Value:
-    """The shift gives 0, but ties the address to this phase: see `item_anew`."""
-    return tile_words()[tag & (TILE - 1 + (item >> 31))]
+def _staged(tag: Value, zero: int) -> Value:
+    return tile_words()[tag & TILE - 1 + zero]
 
 
 @device_function
 def _store(to: Pointer, step: int, fillers: Value, tags: Pointer, value: Value) -> None:
-    """`to` and `fillers` are counted from the item's place in the first stripe."""
+    """`to` and `fillers` are counted from the item's first sorted place."""
     if fillers <= step * GROUP_SIZE:
-        (to + step * GROUP_SIZE)[_digit_offsets()[tags[step] >> PLACE_BITS]] = value
+        to[_digit_offsets()[tags[step] >> PLACE_BITS] + step * GROUP_SIZE] = value
 
 
 def move_values_gpu(itemsize: int) -> Callable[..., None]:
-    bits, rank, digit_of = bits_of(itemsize), ranker(itemsize), _digit_finder(itemsize)
+    bits, rank = bits_of(itemsize), ranker(itemsize)
 
     @device_function
     def write_tags(pass_: Pass, order: Order, tile: Pointer, item: Value) -> None:
-        digits, place = private_words(), item
+        digits, place, own = private_words(), item, tile + item
         while place < TILE:
             for step in range(_LOADS):
-                digits[step] = digit_of(pass_, rank(order, (tile + place)[step * GROUP_SIZE]))
+                digits[step] = _digit_of(pass_, rank(order, own[step * GROUP_SIZE]))
             for step in range(_LOADS):
                 tag = (digits[step] << PLACE_BITS | place) + step * GROUP_SIZE
                 (tile_words() + padded(place))[step * STRIPE] = tag
-            place += _LOADS * GROUP_SIZE
+            place, own = place + _LOADS * GROUP_SIZE, own + _LOADS * GROUP_SIZE
 
     @device_function
     def sort_tags(pass_: Pass, order: Order, tile: Pointer, fillers: int) -> None:
@@ -264,40 +268,36 @@ def move_values_gpu(itemsize: int) -> Callable[..., None]:
 
         The first barrier waits for local memory to be free, and the second for the tags.
         """
-        words, item = tile_words(), item_anew(fillers >> 31)
+        words, item = tile_words(), item_anew(_zero(fillers, _WRITING))
         barrier()
-        if itemsize == 8 and not order.infinity:
+        if itemsize > 1 and not order.infinity:
             write_tags(pass_, of_integers(order), tile, item)
         else:
             write_tags(pass_, order, tile, item)
         while item < fillers:
             words[padded(item)], item = item, item + GROUP_SIZE
         barrier()
-        split(words, item_anew(fillers >> 30), PLACE_BITS)
-        split(words, item_anew(fillers >> 29), PLACE_BITS + SPLIT_BITS)
+        split(words, item_anew(_zero(fillers, _LOW_SPLIT)), PLACE_BITS)
+        split(words, item_anew(_zero(fillers, _HIGH_SPLIT)), PLACE_BITS + SPLIT_BITS)
 
     @device_function
-    def move_values(to: Pointer, tile: Pointer, item: Value, fillers: Value, tags: Pointer) -> None:
+    def move_values(to: Pointer, tile: Pointer, fillers: int, item: Value, tags: Pointer) -> None:
         """Values of 8 bytes pass through local memory in two halves."""
+        zero = _zero(fillers, _VALUES)
         if itemsize < 8:
-            _stage(tile, 1, item)
+            _stage(tile, 1, zero)
             for step in range(TAGS_PER_ITEM):
-                _store(to, step, fillers, tags, _staged(tags[step], item))
+                _store(to, step, fillers - item, tags, _staged(tags[step], zero))
             return
         low = private_words()
-        _stage(pointer_to(Index, tile), 2, item)
+        _stage(pointer_to(Index, tile), 2, zero)
         for step in range(TAGS_PER_ITEM):
-            low[step] = _staged(tags[step], item)
-        item = item_anew(convert(fillers + item, int32) >> 26)
-        _stage(pointer_to(Index, tile) + 1, 2, item)
+            low[step] = _staged(tags[step], zero)
+        zero = _zero(fillers, _HIGH_HALVES)
+        _stage(pointer_to(Index, tile) + 1, 2, zero)
         for step in range(TAGS_PER_ITEM):
-            _store(
-                to,
-                step,
-                fillers,
-                tags,
-                reinterpret(pair(low[step], _staged(tags[step], item)), _Wide),
-            )
+            halves = pair(low[step], _staged(tags[step], zero))
+            _store(to, step, fillers - item, tags, reinterpret(halves, _Wide))
 
     def kernel(
         pass_: Pass,
@@ -329,8 +329,8 @@ def move_values_gpu(itemsize: int) -> Callable[..., None]:
             at = min(tile, end - TILE)
             first, fillers = row * spans.row_length + at, int32(tile - at)
             sort_tags(pass_, order, values + first, fillers)
-            item = item_anew(fillers >> 28)
-            starts[item] = start = max(_tags_below(words, item << PLACE_BITS), fillers)
+            item = item_anew(_zero(fillers, _SEARCHING))
+            starts[item] = start = max(tags_below(words, item << PLACE_BITS), fillers)
             _digit_offsets()[item] = cursor - convert(start, int64)
             for step in range(TAGS_PER_ITEM):
                 tags[step] = (words + padded(item))[step * STRIPE]
@@ -339,14 +339,15 @@ def move_values_gpu(itemsize: int) -> Callable[..., None]:
             cursor += convert(next_start - start, int64)
 
             if later or outputs.wants_values:
-                move_values(moved + item, values + first, item, fillers - item, tags)
+                move_values(moved + item, values + first, fillers, item, tags)
             if not outputs.wants_positions:
                 continue
-            item = item_anew(fillers >> 27)
+            zero = _zero(fillers, _POSITIONS)
+            item = item_anew(zero)
             if earlier:
-                _stage(positions + first, 1, item)
+                _stage(positions + first, 1, zero)
                 for step in range(TAGS_PER_ITEM):
-                    own_positions[step] = _staged(tags[step], item)
+                    own_positions[step] = _staged(tags[step], zero)
             else:
                 for step in range(TAGS_PER_ITEM):
                     own_positions[step] = (tags[step] & TILE - 1) + at

@@ -29,6 +29,7 @@ from kernels.primitives.sorting.digits_cpu import (
 
 # Up to this many values, comparing every pair is quickest. Measured on an AMD EPYC (Zen 3).
 FEW = 112
+assert FEW in range(16, 256, 16)  # `sort_few` moves whole vectors, and counts ties in bytes.
 # A tag is a digit above a place.
 _PLACE_BITS = 32 - MOST_DIGIT_BITS
 MOST_TAGS = 1 << _PLACE_BITS

@@ -6,7 +6,6 @@ there. Otherwise the run that shares its leading bits is sorted in the same way,
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 
 from numba.core.types import int64, uint32
@@ -29,6 +28,14 @@ from kernels.primitives.sorting.digits_cpu import (
     for_buckets,
     narrowed,
     scale_fitter,
+)
+from kernels.primitives.sorting.monotone_cpu import (
+    DISORDER,
+    FALL,
+    TIE,
+    copy_range,
+    reverser,
+    step_finder,
 )
 from kernels.primitives.sorting.outputs import Outputs
 from kernels.primitives.sorting.placing_cpu import (
@@ -56,9 +63,9 @@ class Ranges(NamedTuple):
     last_wanted: int
     # If there are buckets, the values are in the result already, and `source` is unused.
     source: Bytes
-    buckets: int
-    starts: Int64s
-    size: int
+    bucket_count: int  # MOST_DIGITS for each row, or 0.
+    starts: Int64s  # Where each bucket starts in the result.
+    size: int  # The number of values in all rows.
 
 
 class Scratch(NamedTuple):
@@ -68,7 +75,6 @@ class Scratch(NamedTuple):
     cached: int  # A range of up to this many values fits the cache.
 
 
-@cache
 def _fall_finder(itemsize: int) -> Callable[..., int]:
     vector, ranks = bits_of(itemsize, LANES), ranks_of(itemsize, LANES)
     rank, rank_vector = ranker(itemsize), ranker(itemsize, LANES)
@@ -152,15 +158,6 @@ def _top(frame: Pointer) -> tuple[Scale, int, int, int]:
     return Scale(frame[0], frame[1], frame[2], frame[3], frame[4]), frame[5], frame[6], frame[7]
 
 
-@device_function
-def _copy(arrays: Any, begin: int, end: int, to: Any) -> None:
-    values, positions, has_positions = arrays
-    for at in range(end - begin):
-        to[0][at] = values[begin + at]
-    for at in range(end - begin if has_positions else 0):
-        to[1][at] = positions[begin + at]
-
-
 def _range_sorter(itemsize: int) -> Callable[..., None]:
     fit_scale, sort_few = scale_fitter(itemsize), few_sorter(itemsize)
     by_one_digit, by_two_digits = one_digit_placer(itemsize), two_digit_placer(itemsize)
@@ -199,10 +196,10 @@ def _range_sorter(itemsize: int) -> Callable[..., None]:
             else:
                 scale = place(job, source, to, end - begin, 2 * (last - first) > end - begin)
                 if scale.shift:
-                    begin = edge_of_run(order, scale, values, first, begin)
-                    end = edge_of_run(order, scale, values, last, end - 1) + 1
-                    _push(frames + depth * _FRAME_WORDS, scale, begin, end, at)
-                    depth, at = depth + 1, begin + 1
+                    runs_begin = edge_of_run(order, scale, values, first, begin)
+                    runs_end = edge_of_run(order, scale, values, last, end - 1) + 1
+                    _push(frames + depth * _FRAME_WORDS, scale, runs_begin, runs_end, end)
+                    depth, at = depth + 1, runs_begin + 1
 
             # Check on from `at`, in the innermost range that is not done, up to a disordered run.
             while depth:
@@ -218,14 +215,15 @@ def _range_sorter(itemsize: int) -> Callable[..., None]:
             scale = _top(frames + (depth - 1) * _FRAME_WORDS)[0]
             begin = edge_of_run(order, scale, values, at, begin)
             end = edge_of_run(order, scale, values, at, end - 1) + 1
-            _copy(arrays, begin, end, spare)
+            copy_range(arrays, begin, end, spare)
             unsorted = spare[0]
 
     return sort_range
 
 
 def sort_ranges_cpu(itemsize: int) -> Callable[..., None]:
-    bits, sort_range, next_fall = bits_of(itemsize), _range_sorter(itemsize), _fall_finder(itemsize)
+    bits, sort_range = bits_of(itemsize), _range_sorter(itemsize)
+    find_steps, reverse = step_finder(itemsize), reverser(itemsize)
 
     def kernel(
         ranges: Ranges, order: Order, outputs: Outputs, scratch: Scratch, work: Work
@@ -233,10 +231,10 @@ def sort_ranges_cpu(itemsize: int) -> Callable[..., None]:
         """Unit: rows or, with buckets, values. An item owns the buckets that start there."""
         number, stop = group_share(work)
         own_spare = group_id() * ranges.row_length
-        if ranges.buckets:
-            number = lower_bound(ranges.starts, 0, ranges.buckets, number)
-            stop = lower_bound(ranges.starts, 0, ranges.buckets, stop)
-            own_spare = ranges.starts[min(number, ranges.buckets - 1)]
+        if ranges.bucket_count:
+            number = lower_bound(ranges.starts, 0, ranges.bucket_count, number)
+            stop = lower_bound(ranges.starts, 0, ranges.bucket_count, stop)
+            own_spare = ranges.starts[min(number, ranges.bucket_count - 1)]
         values, has_positions = pointer_to(bits, outputs.values), outputs.wants_positions
         arrays = (values, outputs.positions, has_positions)
         spare = (pointer_to(bits, scratch.values) + own_spare, scratch.positions + own_spare)
@@ -244,29 +242,34 @@ def sort_ranges_cpu(itemsize: int) -> Callable[..., None]:
         job = (order, tags, scratch.cached)
 
         for range_ in range(number, stop):
-            row, source = range_, spare[0]
+            row = range_
             begin, end = row * ranges.row_length, (row + 1) * ranges.row_length
-            if ranges.buckets:
+            if ranges.bucket_count:
                 row, begin = range_ // MOST_DIGITS, ranges.starts[range_]
-                end = ranges.starts[range_ + 1] if range_ + 1 < ranges.buckets else ranges.size
+                end = ranges.starts[range_ + 1] if range_ + 1 < ranges.bucket_count else ranges.size
             first = row * ranges.row_length + ranges.first_wanted
             last = row * ranges.row_length + ranges.last_wanted
-            if not ranges.buckets:
-                source = pointer_to(bits, ranges.source) + begin
-                for at in range(ranges.row_length if has_positions else 0):
-                    spare[1][at] = at
-                if end - begin > FEW and next_fall(order, source, 1, end - begin) == end - begin:
-                    _copy(
-                        (source, spare[1], has_positions),
-                        0,
-                        end - begin,
-                        (values + begin, arrays[1] + begin),
-                    )
-                    continue
-            elif end <= first or last < begin or next_fall(order, values, begin + 1, end) == end:
+            if end <= max(first, begin) or last < begin:
                 continue
+            source, count = values + begin, end - begin
+            if not ranges.bucket_count:
+                source = pointer_to(bits, ranges.source) + begin
+            steps = find_steps(order, source, count)
+            if not ranges.bucket_count:
+                for at in range(count if has_positions else 0):
+                    spare[1][at] = at
+            elif steps & FALL:
+                copy_range(arrays, begin, end, spare)
+                source = spare[0]
             else:
-                _copy(arrays, begin, end, spare)
-            sort_range(job, source, arrays, spare, (begin, end, first, last))
+                continue
+
+            unsorted, to = (source, spare[1], has_positions), (values + begin, arrays[1] + begin)
+            if steps & DISORDER == DISORDER:
+                sort_range(job, source, arrays, spare, (begin, end, first, last))
+            elif steps & FALL:
+                reverse(order, unsorted, count, to, steps & TIE)
+            else:
+                copy_range(unsorted, 0, count, to)
 
     return kernel

@@ -1,4 +1,7 @@
-"""The GPU's sort of rows that fit a tile. One launch sorts them all, many to a group."""
+"""The GPU's sort of rows that fit a tile. One launch sorts them all, many to a group.
+
+Ranks count as unsigned here.
+"""
 
 from collections.abc import Callable
 
@@ -34,7 +37,6 @@ _varying_halves = local_array("varying_halves", int32, 2)
 def sort_short_rows_gpu(itemsize: int) -> Callable[..., None]:
     bits, rank = bits_of(itemsize), ranker(itemsize)
     rank_bits = 8 * itemsize
-    sign = -1 << rank_bits - 1  # Flipping this puts the highest digit of a rank in order.
     rank_rounds = -(-rank_bits // _ROUND_BITS)
 
     @device_function
@@ -78,7 +80,7 @@ def sort_short_rows_gpu(itemsize: int) -> Callable[..., None]:
         for round_ in range(rank_rounds + (work.share > 1)):
             low_bit, is_by_row = round_ * _ROUND_BITS, round_ == rank_rounds
             to_split = varying >> (low_bit & 63) & _ROUND_MASK
-            item = item_anew(int32(low_bit >> 31))
+            item = item_anew(int32(size >> PLACE_BITS + 1 + round_))
             own, own_size = words + padded(item), size - item
             if is_by_row:
                 to_split = (1 << bit_length(end - begin - 1)) - 1
@@ -88,9 +90,7 @@ def sort_short_rows_gpu(itemsize: int) -> Callable[..., None]:
             elif to_split:
                 for step in range(TAGS_PER_ITEM):
                     place = own[step * STRIPE] & TILE - 1
-                    retag(
-                        own, step, own_size, place, (rank(order, values[place]) ^ sign) >> low_bit
-                    )
+                    retag(own, step, own_size, place, rank(order, values[place]) >> low_bit)
             barrier()
             shift = int32(PLACE_BITS)
             while to_split:
