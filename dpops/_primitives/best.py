@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dpops._core.builder import Builder
 from dpops._core.dtypes import INT64
 from dpops._core.launch import launch, share_count
-from dpops._core.layout import DType, View, ceil_div, round_up, single_stride
+from dpops._core.layout import CACHE_LINE_BYTES, DType, View, ceil_div, round_up, single_stride
 from dpops._core.limits import check_readable
 from dpops._core.manifest import CONSTANTS
 from dpops._primitives.copy import packed
@@ -24,6 +24,8 @@ _SMALLEST_TEAM = 4
 # On a CPU, the launch that joins blocks takes as long as a core's search of this many of the
 # smallest shares. Measured on two cores of an Intel Xeon.
 _SHARES_PER_LAUNCH = 24
+# A CPU's prefetcher brings all of a row this narrow, whichever columns a core reads. An estimate.
+_NARROW_BYTES = 2 * CACHE_LINE_BYTES
 
 
 class Best(NamedTuple):
@@ -67,6 +69,15 @@ def _team(builder: Builder, lines: View, size: int, results: int) -> int:
     return 1 << team.bit_length() - 1
 
 
+def _cpu_share(builder: Builder, lines: View, results: int) -> int:
+    """The results of one task. Narrow rows are not split, or two cores would each read them all."""
+    if _is_along(lines):
+        return ceil_div(results, share_count(builder, lines.nbytes))
+    share = ceil_div(results, share_count(builder, lines.nbytes, per_unit=1))
+    is_narrow = lines.shape[2] * lines.dtype.itemsize <= _NARROW_BYTES
+    return round_up(share, lines.shape[2]) if is_narrow else share
+
+
 def _floor(order: Order, dtype: DType) -> int:
     """The lowest rank that a value can have."""
     if order.is_bool:
@@ -84,12 +95,11 @@ def best_of_blocks(
     in_line = ceil_div(length, size)
     results = outer * in_line * inner
     team = _team(builder, lines, size, results)
-    tasks = share_count(builder, lines.nbytes, per_unit=0 if _is_along(lines) else 1)
     launch(
         builder,
         f"find_best_{lines.dtype.itemsize}",
         results,
-        share=_GROUP_SIZE // team if builder.on_gpu else ceil_div(results, tasks),
+        share=_GROUP_SIZE // team if builder.on_gpu else _cpu_share(builder, lines, results),
         blocks={
             "values": lines,
             "outer_stride": outer_stride,

@@ -29,6 +29,10 @@ _CHUNK_VECTORS = 32
 _SHORT = 64
 # A CPU takes this many neighbouring lines together.
 _STRIP = 1024
+# A strip of several rows takes at least this many steps, so that joining its rows costs little.
+_STEPS_PER_JOIN = 8
+# A strip's findings stay in registers for this many steps. Measured on an AMD EPYC.
+_STEPS_IN_REGISTERS = 8
 _GROUP_BITS = GROUP_SIZE.bit_length() - 1
 _team_places = local_array("team_places", Index, GROUP_SIZE)
 _strip_places = private_array(Index, _STRIP)
@@ -81,6 +85,26 @@ def _like_blocks(blocks: Blocks, column: int, first: int, most: int) -> tuple[in
         whole = divide(blocks.length - first, blocks.size)[0]
         return min(whole, most), blocks.size * blocks.step, blocks.size
     return most, blocks.outer_stride, int64(0)
+
+
+@device_function
+def _rows_in_strip(step: int, size: int, columns: int, lanes: int) -> int:
+    """Narrow rows with no gaps between them are read several at once, to fill whole vectors."""
+    if columns < 2 or step != columns:
+        return int64(1)
+    return max(min(divide(_STRIP, columns)[0], size // _STEPS_PER_JOIN) & -lanes, 1)
+
+
+@device_function
+def _join_rows(ranks: Pointer, places: Pointer, rows: int, columns: int) -> None:
+    """Leave each column's best finding in the strip's first row."""
+    for row in range(1, rows):
+        for column in range(columns):
+            lowest, place = ranks[column], places[column]
+            other, other_place = ranks[row * columns + column], places[row * columns + column] + row
+            place = where(other == lowest, min(place, other_place), place)
+            places[column] = where(other < lowest, other_place, place)
+            ranks[column] = min(lowest, other)
 
 
 def _writer(itemsize: int) -> Callable[..., None]:
@@ -210,17 +234,33 @@ def find_best_cpu(itemsize: int) -> Callable[..., None]:
 
     @device_function
     def search_strip(order: Order, block: Pointer, step: int, size: int, strip: Value) -> None:
-        """For at least a vector of contiguous columns. The last vector overlaps the one before."""
-        ranks, places, columns = strip
-        for column in range(columns):
-            ranks[column], places[column] = rank(order, block[column]), 0
-        for at in range(1, size):
-            for first in range(0, columns, lanes):
-                column = min(first, columns - lanes)
-                ranked = ranks_of_vector(order, load(vector, block + (at * step + column)))
-                lowest, place = load(vector, ranks + column), load(places_type, places + column)
-                store(places + column, where(ranked < lowest, at, place))
-                store(ranks + column, min(lowest, ranked))
+        """Search contiguous columns, `rows` rows to a step, which must fill at least a vector.
+
+        A step's last vector overlaps the one before, and so does the last step.
+        """
+        ranks, places, rows, columns = strip
+        width, last, steps_left = rows * columns, size - rows, divide(size + rows - 1, rows)[0]
+        for row in range(0, size, _STEPS_IN_REGISTERS * rows):
+            steps = min(_STEPS_IN_REGISTERS, steps_left)
+            steps_left -= steps
+            for first in range(0, width, lanes):
+                column = min(first, width - lanes)
+                values = block + column
+                lowest = ranks_of_vector(order, load(vector, values + min(row, last) * step))
+                best_step = convert(0, vector)
+                for number in range(1, steps):
+                    at = min(row + number * rows, last)
+                    ranked = ranks_of_vector(order, load(vector, values + at * step))
+                    best_step = where(ranked < lowest, number, best_step)
+                    lowest = min(lowest, ranked)
+                place = min(convert(best_step, places_type) * rows + row, last)
+                if row:
+                    earlier = load(vector, ranks + column)
+                    place = where(lowest < earlier, place, load(places_type, places + column))
+                    lowest = min(lowest, earlier)
+                store(places + column, place)
+                store(ranks + column, lowest)
+        _join_rows(ranks, places, rows, columns)
 
     @device_function
     def search_short(order: Order, first: Pointer, step: int, size: int, batch: Any) -> None:
@@ -256,8 +296,9 @@ def find_best_cpu(itemsize: int) -> Callable[..., None]:
             block = pointer_to(bits, blocks.values) + offset
             count, spacing, advance = _like_blocks(blocks, column, first, end - result)
             count = min(count, _STRIP)
-            if count >= lanes and spacing == 1:
-                search_strip(order, block, step, size, (ranks, places, count))
+            rows = _rows_in_strip(step, size, count, lanes)
+            if rows * count >= lanes and spacing == 1:
+                search_strip(order, block, step, size, (ranks, places, rows, count))
             elif count >= lanes and size <= _SHORT:
                 search_short(order, block, step, size, (ranks, places, count, spacing))
             elif size >= lanes and step == 1:

@@ -159,6 +159,26 @@ def test_arg_extremes_of_many(ops, rng, dtype, spread):
             assert_same(ops.numpy(name, x, axis), np.asarray(getattr(np, name)(x, axis)))
 
 
+@pytest.mark.parametrize("dtype", WORDS)
+@pytest.mark.parametrize(
+    "shape", [(1031, 2), (4099, 3), (6, 149, 5), (700, 61), (67, 300)], ids=str
+)
+def test_the_first_of_two_lowest_rows_wins_wherever_it_is(ops, rng, dtype, shape):
+    length = shape[-2]
+    for low in (0, length - 20):
+        x = rng.integers(1, 100, shape).astype(dtype)
+        places = rng.integers(low, length, (*shape[:-2], 2, shape[-1]))
+        np.put_along_axis(x, places, 0, -2)
+        assert_same(ops.numpy("argmin", x, -2), places.min(-2))
+
+
+@pytest.mark.parametrize("shape", [(1_000_003,), (300_007, 3), (3, 300_007)], ids=str)
+def test_argmin_of_a_broadcast_value_is_the_first(ops, shape):
+    x = np.broadcast_to(np.float32(2), shape)
+    for axis in range(x.ndim):
+        assert_same(ops.numpy("argmin", x, axis), np.asarray(x.argmin(axis)))
+
+
 @pytest.mark.parametrize("dtype", ["int64", "int32", "uint8"])
 def test_argmin_into_out(ops, rng, dtype):
     x, out = keys(rng, (6, 40), "int64", "bits"), np.zeros(12, dtype)[::-2]
