@@ -7,15 +7,15 @@ and store that claims an alignment gets its address's low bits added far above a
 import ctypes
 import itertools
 import mmap
+import weakref
 from array import array
 
-import dpctl.memory
 import pytest
 
 from dpops._core.layout import round_up
 from dpops._sycl import compat, devices
 from dpops._sycl.byte_range import ByteRange
-from dpops._sycl.pool import Pool
+from dpops._sycl.pool import MEMORY_TYPES, Pool
 
 # From the SPIR-V specification.
 TYPE_INT, TYPE_POINTER, CONSTANT, FUNCTION, LOAD, STORE = 21, 32, 43, 54, 61, 62
@@ -68,32 +68,31 @@ protect, turns = ctypes.CDLL(None).mprotect, itertools.count()
 protect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 
 
+def allow(fences, access):
+    for fence in fences:
+        assert protect(fence, mmap.PAGESIZE, access) == 0
+
+
 class Fenced(ByteRange):
-    def __init__(self, nbytes, queue):
+    def __init__(self, nbytes, usm_type, queue):
         page, room = mmap.PAGESIZE, round_up(nbytes, mmap.PAGESIZE)
-        block = dpctl.memory.MemoryUSMDevice(room + 3 * page, queue=queue)
+        block = MEMORY_TYPES[usm_type](room + 3 * page, queue=queue)
         first = round_up(compat.address_of(block), page) + page
         lead = room - round_up(nbytes, 16) if next(turns) % 2 else 0
         super().__init__(block, first + lead, nbytes, queue)
-        self.fences = (first - page, first + room)
-        self.allow(0)
-
-    def allow(self, access):
-        for fence in self.fences:
-            assert protect(fence, mmap.PAGESIZE, access) == 0
-
-    def __del__(self):
-        self.allow(mmap.PROT_READ | mmap.PROT_WRITE)
+        fences = (first - page, first + room)
+        allow(fences, 0)
+        weakref.finalize(self, allow, fences, mmap.PROT_READ | mmap.PROT_WRITE)
 
 
-def fenced(nbytes, queue):
-    return dpctl.memory.MemoryUSMDevice(Fenced(nbytes, queue))
+def fenced(nbytes, usm_type, queue):
+    return MEMORY_TYPES[usm_type](Fenced(nbytes, usm_type, queue))
 
 
 @pytest.fixture(scope="session", autouse=True)
 def strict_memory():
     def upload(mirror, raw_bytes):
-        memory = fenced(raw_bytes.size, mirror.queue)
+        memory = fenced(raw_bytes.size, "device", mirror.queue)
         memory.copy_from_host(raw_bytes.copy())
         return compat.tensor.usm_ndarray(raw_bytes.shape, "u1", buffer=memory)
 
@@ -102,6 +101,6 @@ def strict_memory():
         patch.setattr(
             devices, "build_bundle", lambda own, code, flags: build(own, strict(code), flags)
         )
-        patch.setattr(Pool, "allocate", lambda pool, nbytes, _, queue, *kind: fenced(nbytes, queue))
+        patch.setattr(Pool, "allocate", lambda pool, *arguments: fenced(*arguments[:3]))
         patch.setattr("tests.support.mirrors.SyclMirror.upload", upload)
         yield
