@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-# A call this long gains nothing from a warm-up, and one sample of it is steady enough.
+# One sample of a call this long is steady enough.
 _LONG_SECONDS = 1.0
 
 
@@ -23,9 +23,10 @@ def seconds_of(call: Callable[[], Any]) -> float:
 
 
 def measure(call: Callable[[], Any], budget_seconds: float = 0.6) -> Timing:
+    call()  # The first call may build kernels.
     if (first := seconds_of(call)) > _LONG_SECONDS:
         return Timing(first, 0.0)
-    samples = [seconds_of(call) for _ in range(3)]
+    samples = [first, seconds_of(call), seconds_of(call)]
     while sum(samples) < budget_seconds and len(samples) < 2000:
         samples.append(seconds_of(call))
     low, median, high = np.percentile(samples, [25, 50, 75])
