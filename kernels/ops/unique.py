@@ -112,10 +112,8 @@ def mark_heads_gpu(itemsize: int) -> Callable[..., None]:
 
 
 def mark_heads_cpu(itemsize: int) -> Callable[..., None]:
-    bits, compare, compare_vector = (
-        bits_of(itemsize),
-        *[_comparer(itemsize, n) for n in (1, _LANES)],
-    )
+    bits = bits_of(itemsize)
+    compare, compare_vector = _comparer(itemsize), _comparer(itemsize, _LANES)
 
     def kernel(table: Table, order: Order, equal_nan: int, heads: Bytes, work: Work) -> None:
         """As `mark_heads_gpu`. Rows of one value go a vector at a time."""

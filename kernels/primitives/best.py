@@ -96,15 +96,21 @@ def _rows_in_strip(step: int, size: int, columns: int, lanes: int) -> int:
 
 
 @device_function
+def _better(place: Value, lowest: Value, other_place: Value, other: Value) -> tuple[Value, Value]:
+    """The finding with the lower rank or, of equal ranks, the earlier place."""
+    place = where(other == lowest, min(place, other_place), place)
+    return where(other < lowest, other_place, place), min(lowest, other)
+
+
+@device_function
 def _join_rows(ranks: Pointer, places: Pointer, rows: int, columns: int) -> None:
     """Leave each column's best finding in the strip's first row."""
     for row in range(1, rows):
         for column in range(columns):
-            lowest, place = ranks[column], places[column]
-            other, other_place = ranks[row * columns + column], places[row * columns + column] + row
-            place = where(other == lowest, min(place, other_place), place)
-            places[column] = where(other < lowest, other_place, place)
-            ranks[column] = min(lowest, other)
+            at = row * columns + column
+            places[column], ranks[column] = _better(
+                places[column], ranks[column], places[at] + row, ranks[at]
+            )
 
 
 def _writer(itemsize: int) -> Callable[..., None]:
@@ -175,8 +181,7 @@ def find_best_gpu(itemsize: int) -> Callable[..., None]:
             barrier()
             if member < half:
                 other, other_place = ranks[item + half * spacing], places[item + half * spacing]
-                place = where(other == lowest, min(place, other_place), place)
-                place, lowest = where(other < lowest, other_place, place), min(lowest, other)
+                place, lowest = _better(place, lowest, other_place, other)
             half = int32(half >> 1)
         if member == 0 and result < end:
             at = convert(place, int64)
@@ -239,10 +244,9 @@ def find_best_cpu(itemsize: int) -> Callable[..., None]:
         A step's last vector overlaps the one before, and so does the last step.
         """
         ranks, places, rows, columns = strip
-        width, last, steps_left = rows * columns, size - rows, divide(size + rows - 1, rows)[0]
-        for row in range(0, size, _STEPS_IN_REGISTERS * rows):
-            steps = min(_STEPS_IN_REGISTERS, steps_left)
-            steps_left -= steps
+        width, last, all_steps = rows * columns, size - rows, divide(size + rows - 1, rows)[0]
+        for done in range(0, all_steps, _STEPS_IN_REGISTERS):
+            row, steps = done * rows, min(_STEPS_IN_REGISTERS, all_steps - done)
             for first in range(0, width, lanes):
                 column = min(first, width - lanes)
                 values = block + column

@@ -190,7 +190,7 @@ def count_digits_gpu(itemsize: int) -> Callable[..., None]:
 
 @device_function
 def _sum_of_counts(counts: Pointer, spans: int) -> int:
-    """Of one digit in consecutive spans."""
+    """Sum one digit's counts over consecutive spans."""
     total, left = 0, convert(spans, Index)
     while left >= _LOADS:
         for step in range(_LOADS):
@@ -218,7 +218,10 @@ def _first_place(spans: Spans, row: int, span: int) -> int:
 
 @device_function
 def _zero(fillers: int, phase: int) -> int:
-    """A phase's own 0, for `item_anew` and `opaque`. No compiler knows that `fillers < TILE`."""
+    """A 0 for `item_anew` and `opaque`, which a compiler cannot foresee or share among phases.
+
+    It is 0 because a tile has fewer fillers than places.
+    """
     return int32(fillers >> PLACE_BITS + phase)
 
 
